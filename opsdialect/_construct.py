@@ -1,0 +1,82 @@
+"""Making arrays of the user's data."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opsdialect._arguments import as_argument, owned
+from opsdialect._dispatch import apply
+from opsdialect._sparse_array import SparseArray, assembled, check_vectors, is_scipy
+from opsdialect._tracing import at_users_line, current_trace
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.ops import arithmetic
+from opsdialect.dialects.syntax import USER_ERRORS
+from opsdialect.runtime import canonical
+
+
+def asarray(x: Any, dtype: Any = None) -> Any:
+    """A `SparseArray` for a sparse `x`, and a NumPy array for any other.
+
+    A SciPy matrix is checked, sorted and copied, and its duplicates are summed. COO stays COO; the rest become CSR.
+    """
+    if trace := current_trace():
+        lifted = trace.lift(x)
+        return apply(arithmetic.astype, [lifted], {"dtype": dtypes.canonical(lifted.dtype if dtype is None else dtype)})
+    try:
+        array = owned(x) if is_scipy(x) else as_argument(x)
+        if not isinstance(array, SparseArray):
+            dense = np.asarray(array, dtype)
+            return np.asarray(dense, dtypes.canonical(dense.dtype))
+    except USER_ERRORS as error:
+        raise at_users_line(error, "asarray") from None
+    return array if dtype is None or dtype == array.dtype else array.astype(dtype)
+
+
+def _indices(x: Any) -> np.ndarray[Any, Any]:
+    array = np.asarray(x)
+    return array if array.size else array.astype(np.int64)  # an empty list has no dtype of its own
+
+
+def _sparse_shape(shape: Sequence[int], values: np.ndarray[Any, Any]) -> tuple[int, ...]:
+    """The extents of the axes that the pattern covers."""
+    extents, trailing = tuple(map(operator.index, shape)), values.shape[1:]
+    split = len(extents) - len(trailing)
+    if not all(0 <= extent < 2**63 for extent in extents):
+        raise ValueError(f"{extents} is not a shape")
+    if not values.ndim or split < 1 or extents[split:] != trailing:
+        raise ValueError(f"values of shape {values.shape} do not go with the shape {extents}")
+    return extents[:split]
+
+
+def csr(values: Any, indices: Any, indptr: Any, shape: Sequence[int]) -> Any:
+    """A CSR array: row `i` has the columns `indices[indptr[i]:indptr[i + 1]]`, and those of the values.
+
+    Columns may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
+    """
+    try:
+        values, indices, indptr = np.asarray(as_argument(values)), _indices(indices), _indices(indptr)
+        sparse_shape = _sparse_shape(shape, values)
+        if len(sparse_shape) < 2:
+            raise ValueError(f"CSR has rows and columns, but the sparse axes have the shape {sparse_shape}")
+        check_vectors(values, indices=indices, indptr=indptr)
+        return assembled(canonical.from_rows(indices, indptr, sparse_shape), values, "csr")
+    except USER_ERRORS as error:
+        raise at_users_line(error, "sparse.csr") from None
+
+
+def coo(values: Any, coords: Any, shape: Sequence[int]) -> Any:
+    """A COO array. `coords` has one row for each sparse axis, and one column for each of the values.
+
+    Entries may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
+    """
+    try:
+        values, rows = np.asarray(as_argument(values)), [_indices(row) for row in coords]
+        sparse_shape = _sparse_shape(shape, values)
+        if len(rows) != len(sparse_shape):
+            raise ValueError(f"coords has {len(rows)} rows, but there are {len(sparse_shape)} sparse axes")
+        check_vectors(values, **{f"coords[{axis}]": row for axis, row in enumerate(rows)})
+        return assembled(canonical.from_coordinates(rows, sparse_shape), values, "coo")
+    except USER_ERRORS as error:
+        raise at_users_line(error, "sparse.coo") from None

@@ -1,0 +1,189 @@
+"""The transforms that differentiate. Each traces its function, and records one `ops.grad`, `ops.vjp` or `ops.jvp`."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opsdialect import _tree
+from opsdialect._arguments import owned
+from opsdialect._dispatch import apply
+from opsdialect._jit import run_traced
+from opsdialect._tracing import (
+    Staged,
+    Trace,
+    Traced,
+    at_users_line,
+    current_trace,
+    escaped,
+    name_of,
+    spec_of_leaf,
+    stage,
+)
+from opsdialect.dialects.ops import derivatives
+from opsdialect.dialects.ops.derivatives import is_floating
+from opsdialect.dialects.syntax import USER_ERRORS
+
+Argnums = int | Sequence[int]
+
+
+def _trace() -> Trace:
+    trace = current_trace()
+    assert trace is not None
+    return trace
+
+
+def _stage_on(
+    function: Callable[..., Any], args: Sequence[Any], name: str
+) -> tuple[Staged, list[Any], _tree.Structure]:
+    leaves, structure = _tree.flatten(tuple(args))
+    try:
+        specs = [spec_of_leaf(leaf) for leaf in leaves]
+    except USER_ERRORS as error:
+        raise at_users_line(error, f"an argument of {name}") from None
+    return stage(lambda *traced: function(*_tree.unflatten(structure, traced)), specs, name), leaves, structure
+
+
+def _positions(argnums: Argnums, count: int) -> list[int]:
+    numbers = [operator.index(number) for number in (argnums if isinstance(argnums, Sequence) else (argnums,))]
+    if not all(-count <= number < count for number in numbers) or len({n % count for n in numbers}) < len(numbers):
+        raise at_users_line(
+            ValueError(f"argnums={argnums} must name distinct ones of the {count} positional arguments")
+        )
+    return [number % count for number in numbers]
+
+
+def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value: bool) -> Callable[..., Any]:
+    name = name_of(f)
+
+    @functools.wraps(f, updated=())
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        positions = _positions(argnums, len(args))
+
+        def of_variables(*variables: Any) -> Any:
+            chosen = dict(zip(positions, variables))
+            return f(*(chosen.get(position, argument) for position, argument in enumerate(args)), **kwargs)
+
+        def differentiate(variables: Sequence[Any]) -> Any:
+            staged, leaves, structure = _stage_on(of_variables, variables, name)
+            loss = _loss_of(staged, leaves, has_aux, name)
+            gradients = _tree.unflatten(structure, _trace().differentiate("grad", loss, leaves, range(len(leaves))))
+            result = gradients if isinstance(argnums, Sequence) else gradients[0]
+            if not with_value and not has_aux:
+                return result
+            value = _tree.unflatten(staged.results, _trace().call(staged, leaves))
+            return (value, result) if with_value else (result, value[1])
+
+        return run_traced(differentiate, [args[position] for position in positions], name)
+
+    return gradient
+
+
+def _loss_of(staged: Staged, leaves: Sequence[Any], has_aux: bool, name: str) -> Staged:
+    """The function that returns the loss alone."""
+    results = staged.results
+    if not has_aux and results is None:
+        return staged
+    if not has_aux or results is None or len(results[2]) != 2 or results[2][0] is not None:
+        wanted = "a pair of the loss and anything else" if has_aux else "one real scalar, unless has_aux=True"
+        raise at_users_line(TypeError(f"{name} must return {wanted}"), "grad")
+    return stage(lambda *traced: _trace().call(staged, traced)[0], [spec_of_leaf(leaf) for leaf in leaves], name)
+
+
+def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """The function that gives the gradient of the real scalar `f`, for the arguments in `argnums`.
+
+    For a complex argument the gradient is dL/dx + i dL/dy, so `z - rate * gradient` descends. For a sparse one it lies
+    on that argument's pattern. With `has_aux`, `f` returns `(loss, aux)` and this gives `(gradient, aux)`.
+    """
+    return _gradient(f, argnums, has_aux, with_value=False)
+
+
+def value_and_grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """Like `grad`, but the function gives `(value, gradient)`, or with `has_aux`, `((value, aux), gradient)`."""
+    return _gradient(f, argnums, has_aux, with_value=True)
+
+
+def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """`f(*args)`, and the pullback from a cotangent of that to a tuple with one for each argument.
+
+    With `has_aux`, `f` returns `(result, aux)` and this gives `(result, pullback, aux)`.
+    """
+    name = name_of(f)
+    if current_trace() is None:
+        args = _tree.map_leaves(_snapshot, args)
+    staged, leaves, structure = _stage_on(f, args, name)
+    if current_trace() is None:
+        staged = replace(staged, captured=[_snapshot(array) for array in staged.captured])
+    if has_aux and (staged.results is None or len(staged.results[2]) != 2):
+        raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
+    outputs = staged.results[2][0] if has_aux and staged.results else staged.results
+
+    def pullback(cotangent: Any) -> Any:
+        try:
+            given = _tree.flatten_like(outputs, cotangent, "cotangents")
+        except TypeError as error:
+            raise at_users_line(error, "vjp") from None
+        floating = [_as_leaf(g) for g, type_ in zip(given, staged.result_types) if is_floating(type_)]
+
+        def pull(operands: Any) -> Any:
+            specs = [spec_of_leaf(leaf) for leaf in leaves]
+            main = stage(lambda *xs: _trace().call(staged, xs)[: len(given)], specs, name) if has_aux else staged
+            results = _trace().differentiate("vjp", main, operands[0], range(len(leaves)), operands[1])
+            return _tree.unflatten(structure, results[len(given) :])
+
+        return run_traced(pull, (leaves, floating), name)
+
+    value = run_traced(lambda xs: _tree.unflatten(staged.results, _trace().call(staged, xs)), leaves, name)
+    return (value[0], pullback, value[1]) if has_aux else (value, pullback)
+
+
+def _snapshot(x: Any) -> Any:
+    if isinstance(x, Traced):
+        raise escaped(x)
+    return owned(x)
+
+
+def _as_leaf(derivative: Any) -> Any:
+    return np.asarray(derivative) if isinstance(derivative, list | tuple) else derivative
+
+
+def _nested_like(args: Sequence[Any], tangents: Any, transform: str) -> Any:
+    structure = _tree.flatten(args)[1]
+    try:
+        if not isinstance(args, tuple | list):
+            raise TypeError("the arguments and the tangents must be tuples")
+        return _tree.unflatten(structure, map(_as_leaf, _tree.flatten_like(structure, tangents, "tangents")))
+    except TypeError as error:
+        raise at_users_line(error, transform) from None
+
+
+def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+    """`f(*args)`, and its derivative in the direction of `tangents`. A result that is not floating has None."""
+    name = name_of(f)
+
+    def push(operands: Any) -> tuple[Any, Any]:
+        staged, leaves, _ = _stage_on(f, operands[0], name)
+        results = _trace().differentiate("jvp", staged, leaves, range(len(leaves)), _tree.flatten(operands[1])[0])
+        changes = iter(results[len(staged.result_types) :])
+        aligned = [next(changes) if is_floating(type_) else None for type_ in staged.result_types]
+        return _tree.unflatten(staged.results, results), _tree.unflatten(staged.results, aligned)
+
+    result: tuple[Any, Any] = run_traced(push, (args, _nested_like(args, tangents, "jvp")), name)
+    return result
+
+
+def hvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, ...]:
+    """The Hessian of the real scalar `f` at `args`, times `tangents`: a tuple with one product for each argument."""
+    gradient = grad(f, tuple(range(len(args))))
+    operands = (args, _nested_like(args, tangents, "hvp"))
+    result: tuple[Any, ...] = run_traced(lambda traced: jvp(gradient, *traced)[1], operands, name_of(f))
+    return result
+
+
+def stop_gradient(x: Any) -> Any:
+    """`x`, which may be nested, with no derivative."""
+    return _tree.map_leaves(lambda leaf: apply(derivatives.stop_gradient, [leaf]), x)

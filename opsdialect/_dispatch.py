@@ -1,0 +1,93 @@
+"""The Python functions of the ops. In a trace they record the op; outside one they compile it and run it."""
+
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from opsdialect._arguments import is_number
+from opsdialect._jit import Bound, as_arguments, signature_of, stage_for
+from opsdialect._tracing import Traced, at_users_line, current_trace, trace_of
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.ops import arithmetic
+from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
+from opsdialect.dialects.ops.pointwise import Pointwise
+from opsdialect.dialects.prim.graph import Kind
+from opsdialect.dialects.syntax import USER_ERRORS, to_attribute
+
+_MOST_KEPT = 1024
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _slot(key: Hashable) -> list[Bound]:
+    """Where the code of one op for one signature is kept."""
+    return []
+
+
+def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
+    operands = _with_long_integers_as_floats(operands)
+    if trace := current_trace():
+        return trace.apply(declaration, operands, params)
+    arguments = as_arguments(operands, declaration.name)
+
+    def alone(*traced: Traced) -> Any:
+        trace = current_trace()
+        assert trace is not None
+        return trace.apply(declaration, traced, params)
+
+    try:
+        attributes = tuple((name, to_attribute(value)) for name, value in params.items())
+        slot = _slot((declaration, attributes, signature_of(arguments)))
+        if not slot:  # the code serves every caller, so it names no line
+            slot.append(Bound(stage_for(alone, arguments, declaration.name, has_positions=False)))
+        return slot[0](arguments)
+    except USER_ERRORS as error:
+        raise at_users_line(error) from None
+
+
+def _with_long_integers_as_floats(operands: Sequence[Any]) -> Sequence[Any]:
+    """Beside a float, a Python integer of any size is just a float."""
+    too_long = [type(x) is int and not -(2**63) <= x < 2**64 for x in operands]
+    if any(too_long) and any(hasattr(x, "dtype") and dtypes.is_inexact(x.dtype) for x in operands):
+        return [float(x) if converts else x for x, converts in zip(operands, too_long)]
+    return operands
+
+
+def _bind(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    try:
+        operands, params = declaration.split(declaration.signature.bind(*args, **kwargs))
+        if params.get("dtype") is not None:
+            params["dtype"] = dtypes.canonical(params["dtype"])
+    except TypeError as error:
+        raise at_users_line(error, declaration.name) from None
+    return operands, params
+
+
+def apply_named(name: str, *args: Any, **kwargs: Any) -> Any:
+    """An operator or a method."""
+    sparse = sys.modules.get("scipy.sparse")
+    if name in ("multiply", "pow") and sparse and any(isinstance(x, sparse.spmatrix) for x in args):
+        if not any(map(is_number, args)):
+            message = "`*` means a matrix product for SciPy's spmatrix; write `@` for that, or od.multiply"
+            raise at_users_line(TypeError(message))
+    return apply(DECLARATIONS[name], *_bind(DECLARATIONS[name], args, kwargs))
+
+
+def function_of(declaration: Declaration, module: str) -> Callable[..., Any]:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        result = apply(declaration, *_bind(declaration, args, kwargs))
+        # Operators on Python scalars give Python scalars, but NumPy's functions give NumPy's.
+        if isinstance(declaration, Pointwise) and isinstance(result, Traced) and result._spec.kind is Kind.SCALAR:
+            return trace_of(result).apply(arithmetic.astype, [result], {"dtype": result.dtype})
+        return result
+
+    function.__name__ = function.__qualname__ = declaration.name
+    function.__module__, function.__doc__ = module, declaration.body.__doc__
+    function.__signature__ = declaration.outline  # type: ignore[attr-defined]
+    return function
+
+
+def functions_in(namespace: str) -> dict[str, Callable[..., Any]]:
+    """The functions of the ops that were declared for one of the public modules."""
+    module = f"opsdialect.{namespace}".rstrip(".")
+    return {name: function_of(d, module) for name, d in DECLARATIONS.items() if d.namespace == namespace}

@@ -1,0 +1,145 @@
+"""`jit`: trace once for each signature, compile, and call."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsdialect import _tree
+from opsdialect._arguments import Argument, as_argument, shared_patterns, spec_of_argument
+from opsdialect._executable import compile_main
+from opsdialect._lowered import Lowered
+from opsdialect._sparse_array import SparseArray
+from opsdialect._tracing import Staged, Traced, at_users_line, current_trace, escaped, name_of, stage, trace_of
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.syntax import USER_ERRORS
+
+
+def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
+    for leaf in leaves:
+        if isinstance(leaf, Traced):
+            raise escaped(leaf)
+    try:
+        return [as_argument(leaf) for leaf in leaves]
+    except USER_ERRORS as error:
+        raise at_users_line(error, f"an argument of {name}") from None
+
+
+def signature_of(arguments: list[Argument]) -> tuple[Hashable, ...]:
+    """All that the code depends on: no value, pattern or entry count."""
+    types = [
+        (x.dtype, x.shape)
+        if isinstance(x, np.ndarray)
+        else (x.dtype, x.shape, x._format, x._values.ndim)
+        if isinstance(x, SparseArray)
+        else dtypes.of_number(x)
+        for x in arguments
+    ]
+    return *types, shared_patterns(arguments)
+
+
+def stage_for(function: Callable[..., Any], arguments: list[Argument], name: str, has_positions: bool = True) -> Staged:
+    """Trace a function of flat arguments for the given ones, outside any other trace."""
+
+    def with_shared_patterns(*leaves: Traced) -> Any:
+        shared = list(leaves)
+        for position, first in shared_patterns(arguments):
+            shared[position] = trace_of(leaves[first]).on_pattern_of(leaves[first], leaves[position])
+        return function(*shared)
+
+    try:
+        specs = [spec_of_argument(argument) for argument in arguments]
+    except USER_ERRORS as error:
+        raise (at_users_line(error, f"an argument of {name}") if has_positions else error) from None
+    return stage(with_shared_patterns, specs, name, has_positions)
+
+
+class Bound:
+    """Machine code, with the arrays that its function captured and the structure of its results."""
+
+    def __init__(self, staged: Staged) -> None:
+        self._captured, self._results = staged.captured, staged.results
+        self._captured_types = signature_of(as_arguments(staged.captured, "a traced function"))[:-1]
+        self._executable = compile_main(staged.link())
+
+    def __call__(self, arguments: list[Argument]) -> Any:
+        if self._captured:
+            captured = as_arguments(self._captured, "a traced function")
+            if signature_of(captured)[:-1] != self._captured_types:
+                raise at_users_line(ValueError("a captured array has changed its shape or dtype"))
+            arguments = arguments + captured
+        return _tree.unflatten(self._results, self._executable(arguments))
+
+
+def run_traced(function: Callable[..., Any], tree: Any, name: str) -> Any:
+    """`function(tree)` on traced values: in the current trace, or else traced anew, compiled and run."""
+    if trace := current_trace():
+        return function(_tree.map_leaves(trace.lift, tree))
+    leaves, structure = _tree.flatten(tree)
+    arguments = as_arguments(leaves, name)
+    return Bound(stage_for(lambda *traced: function(_tree.unflatten(structure, traced)), arguments, name))(arguments)
+
+
+class Compiled:
+    """A function under `jit`."""
+
+    def __init__(self, function: Callable[..., Any], static_argnums: Sequence[int]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function, self._name, self._static = function, name_of(function), tuple(static_argnums)
+        self._bound: dict[Hashable, Bound] = {}
+
+    def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable, Callable[..., Any]]:
+        """The leaves to trace, a key for all the rest, and the function of those leaves."""
+        static = {
+            position % len(args): args[position] for position in self._static if -len(args) <= position < len(args)
+        }
+        leaves, structure = _tree.flatten(([None if n in static else x for n, x in enumerate(args)], kwargs))
+
+        def flat(*traced: Traced) -> Any:
+            positional, keywords = _tree.unflatten(structure, traced)
+            return self._function(*(static.get(n, x) for n, x in enumerate(positional)), **keywords)
+
+        return leaves, (structure, *((value, repr(value)) for value in static.values())), flat
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        leaves, rest, flat = self._split(args, kwargs)
+        if trace := current_trace():
+            return flat(*map(trace.lift, leaves))
+        arguments = as_arguments(leaves, self._name)
+        try:
+            key = (rest, signature_of(arguments))
+            bound = self._bound.get(key)
+        except USER_ERRORS as error:
+            raise at_users_line(error, f"an argument of {self._name}") from None
+        if bound is None:
+            bound = self._bound[key] = Bound(stage_for(flat, arguments, self._name))
+        return bound(arguments)
+
+    def lower(self, *args: Any, **kwargs: Any) -> Lowered:
+        """The program that a call with these arguments runs."""
+        leaves, _, flat = self._split(args, kwargs)
+        return Lowered(stage_for(flat, as_arguments(leaves, self._name), self._name).link())
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else functools.partial(self, instance)
+
+    def __repr__(self) -> str:
+        return f"jit({self._name})"
+
+
+def jit(f: Callable[..., Any], *, static_argnums: int | Sequence[int] = ()) -> Compiled:
+    """Compile `f` at its first call with each combination of dtypes, shapes and sparse formats.
+
+    Arguments and results are arrays, sparse arrays and Python scalars, in tuples, lists and dicts. A new scalar value
+    or a new pattern reuses the code. Arrays that `f` captures are read at each call; Python scalars that it captures
+    are constants. The arguments in `static_argnums` stay Python values, which must be hashable, and each value has
+    code of its own.
+    """
+    if not callable(f):
+        raise TypeError(f"jit takes a function, not {type(f).__name__}")
+    positions = static_argnums if isinstance(static_argnums, Sequence) else (static_argnums,)
+    return Compiled(f, [operator.index(position) for position in positions])

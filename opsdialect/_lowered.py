@@ -1,0 +1,29 @@
+"""A program on its way to machine code, for reading."""
+
+from xdsl.dialects.builtin import ModuleOp
+
+from opsdialect.dialects import source
+from opsdialect.lowering import pipeline
+
+
+class Lowered:
+    """A function for given argument types, which can be printed at every level. Nothing is run."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+
+    def mlir(self, stage: str = "ops") -> str:
+        """The IR at one of the levels "ops", "prim", "kernel" and "loops"."""
+        return source.show(pipeline.lower(self._module.clone(), stage))
+
+    def llvm(self, arch: str = "host") -> str:
+        """The LLVM IR, for this CPU or for "avx512", "avx2" or "neon"."""
+        return pipeline.llvm(self._module.clone(), arch)
+
+    def asm(self, arch: str = "host") -> str:
+        """The assembly, for this CPU or for "avx512", "avx2" or "neon"."""
+        return pipeline.assembly(self._module.clone(), arch)
+
+    def ptx(self, arch: str = "sm_80") -> str:
+        """The kernels as PTX. It needs no GPU and no CUDA toolkit."""
+        return pipeline.ptx(self._module.clone(), arch)

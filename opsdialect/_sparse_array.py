@@ -1,0 +1,140 @@
+"""`SparseArray`: a pattern and its values."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opsdialect._methods import ArrayMethods
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.types import Format
+from opsdialect.runtime import canonical
+from opsdialect.runtime.pattern import Pattern, frozen, index_dtype
+
+
+class SparseArray(ArrayMethods):
+    """An immutable sparse array in canonical form: entries in range, sorted by row, and distinct.
+
+    Make one with `asarray`, `sparse.csr` or `sparse.coo`.
+    """
+
+    __slots__ = ("__weakref__", "_format", "_pattern", "_values")
+    _format: Format
+    _pattern: Pattern
+    _values: NDArray[Any]
+
+    def __init__(self) -> None:
+        raise TypeError("make a SparseArray with od.asarray, od.sparse.csr or od.sparse.coo")
+
+    @property
+    def pattern(self) -> Pattern:
+        """Where the entries lie. Arrays with the same pattern object share their indices and plans."""
+        return self._pattern
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """The stored entries in canonical order, read-only."""
+        return self._values.view()
+
+    @property
+    def format(self) -> Format:
+        """Either "csr" or "coo"."""
+        return self._format
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._pattern.shape + self._values.shape[1:]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._values.dtype
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored entries, explicit zeros included."""
+        return self._pattern.nnz
+
+    def to_scipy(self) -> Any:
+        """A copy as SciPy's `csr_array`, or as its `coo_array` for COO and for what its CSR cannot hold."""
+        import scipy.sparse
+
+        pattern, trailing = self._pattern, self._values.shape[1:]
+        width = index_dtype(max(*self.shape, self._values.size))
+        if self._format == "csr" and self.ndim == 2:
+            parts = (self._values.copy(), pattern.coordinate(1).astype(width), pattern.pointers().astype(width))
+            return scipy.sparse.csr_array(parts, shape=self.shape)
+        within = np.indices(trailing, width).reshape(len(trailing), math.prod(trailing))
+        coordinates = [np.repeat(c.astype(width), within.shape[1]) for c in pattern.coordinates()]
+        coordinates += [np.tile(c, self.nnz) for c in within]
+        return scipy.sparse.coo_array((self._values.flatten(), tuple(coordinates)), shape=self.shape)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        raise TypeError("a SparseArray is not made dense unasked; call .to_dense()")
+
+    def __bool__(self) -> bool:
+        raise ValueError("the truth of a sparse array is ambiguous")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_v1, (self._format, self._pattern.shape, self._pattern.coordinates(), self._values)
+
+    def __repr__(self) -> str:
+        return f"SparseArray({self._format}, shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"
+
+
+def adopt(pattern: Pattern, values: NDArray[Any], format: Format) -> SparseArray:
+    """A sparse array over `values` as they are. Unless they are frozen, it must not reach the user."""
+    array = object.__new__(SparseArray)
+    array._pattern, array._values, array._format = pattern, values, format
+    return array
+
+
+def assembled(assembly: canonical.Assembly, values: NDArray[Any], format: Format) -> SparseArray:
+    """A sparse array with a copy of the given values."""
+    arranged = np.array(assembly.arrange(values), dtypes.canonical(values.dtype), order="C")
+    return adopt(assembly.pattern, frozen(arranged), format)
+
+
+def _unpickle_v1(format: Format, shape: tuple[int, ...], coordinates: list[Any], values: NDArray[Any]) -> SparseArray:
+    """Pickles name this function, so it keeps its module, name and arguments."""
+    return assembled(canonical.from_coordinates(coordinates, shape), values, format)
+
+
+def is_scipy(x: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # whoever has such a matrix has imported it
+    return sparse is not None and bool(sparse.issparse(x))
+
+
+def check_vectors(values: NDArray[Any], **indices: NDArray[Any]) -> None:
+    """Raise unless each of the arrays is a vector of integers with one for each of the values."""
+    for name, array in indices.items():
+        if array.dtype.kind not in "iu":
+            raise TypeError(f"{name} must be integers, not {array.dtype}")
+        if array.ndim != 1 or (name != "indptr" and array.shape != values.shape[:1]):
+            raise ValueError(f"{name} of shape {array.shape} do not go with values of shape {values.shape}")
+
+
+def scipy_parts(matrix: Any) -> tuple[canonical.Assembly, NDArray[Any], Format]:
+    """The checked structure of a SciPy matrix, its values, which may be its own, and its format here."""
+    if matrix.format in ("csr", "csc") and matrix.ndim == 2:
+        values, indices, pointers = matrix.data, matrix.indices, matrix.indptr
+        check_vectors(values, indices=indices, indptr=pointers)
+        if len(pointers) > 0 and 0 <= pointers[-1] < len(indices):  # SciPy allows spare room at the end
+            values, indices = values[: pointers[-1]], indices[: pointers[-1]]
+        if matrix.format == "csr":
+            return canonical.from_rows(indices, pointers, matrix.shape), values, "csr"
+        canonical.from_rows(indices, pointers, matrix.shape[::-1])  # SciPy converts without checking
+    if matrix.format == "bsr":
+        blocks = tuple(extent // size for extent, size in zip(matrix.shape, matrix.blocksize))
+        canonical.from_rows(matrix.indices, matrix.indptr, blocks)
+    listed = matrix.tocoo()
+    check_vectors(listed.data, **{f"coords[{axis}]": c for axis, c in enumerate(listed.coords)})
+    format: Format = "coo" if matrix.format == "coo" or matrix.ndim == 1 else "csr"
+    return canonical.from_coordinates(listed.coords, matrix.shape), listed.data, format

@@ -1,0 +1,263 @@
+"""The tracer: it runs a Python function on stand-ins, and records `ops` IR. It does nothing else."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from opsdialect import _tree
+from opsdialect._arguments import as_argument, is_number, spec_of_argument
+from opsdialect._methods import ArrayMethods
+from opsdialect._sparse_array import SparseArray
+from opsdialect.dialects import dtypes, literals
+from opsdialect.dialects.ops import ConstantOp, structure
+from opsdialect.dialects.ops.declare import Declaration, describe_call, result_types
+from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
+from opsdialect.dialects.prim.graph import Spec, scalar, tensor
+from opsdialect.dialects.prim.text import spec_of, type_of
+from opsdialect.dialects.syntax import USER_ERRORS, located, to_attribute
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+current_trace = _current.get
+
+
+def users_line() -> tuple[str, int]:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def at_users_line(error: Exception, context: str = "") -> Exception:
+    return located(error, "{}:{}".format(*users_line()), context)
+
+
+class Traced(ArrayMethods):
+    """What stands for an array, a sparse array or a Python scalar while a function is traced."""
+
+    __slots__ = ("_ssa", "_trace")
+
+    def __init__(self, trace: Trace, ssa: SSAValue) -> None:
+        self._trace, self._ssa = trace, ssa
+
+    @property
+    def _spec(self) -> Spec:
+        return spec_of(self._ssa.type)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._spec.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._spec.shape)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """An extent that is known only at run time is a traced integer."""
+        static: Any = self._spec.shape
+        return tuple(
+            e if e >= 0 else trace_of(self).apply(structure.dim, [self], {"axis": a}) for a, e in enumerate(static)
+        )
+
+    @property
+    def format(self) -> str:
+        if self._spec.layout is None:
+            raise AttributeError("only a sparse array has a format")
+        return self._spec.layout.format
+
+    @property
+    def values(self) -> Traced:
+        return self._operate("values", self)  # type: ignore[no-any-return]
+
+    @property
+    def nnz(self) -> Traced:
+        return self._operate("nnz", self)  # type: ignore[no-any-return]
+
+    def _unknown(self, wanted: str, advice: str) -> Exception:
+        return at_users_line(TypeError(f"a traced {self._spec} has no {wanted} until the function runs; {advice}"))
+
+    def __bool__(self) -> bool:
+        raise self._unknown("truth", "use od.where, or name the argument in static_argnums")
+
+    def __index__(self) -> int:
+        raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
+        raise self._unknown("elements", "use od's functions in place of NumPy's")
+
+    def __repr__(self) -> str:
+        return f"Traced({self._spec})"
+
+
+def trace_of(value: Traced) -> Trace:
+    trace = current_trace()
+    if trace is None:
+        raise escaped(value)
+    return trace
+
+
+def escaped(value: Traced) -> Exception:
+    return at_users_line(ValueError(f"{value!r} is used after its function has ended; return it instead"))
+
+
+def spec_of_leaf(leaf: Any) -> Spec:
+    return leaf._spec if isinstance(leaf, Traced) else spec_of_argument(as_argument(leaf))
+
+
+@dataclass(eq=False)
+class Staged:
+    """A traced function. What it captured, arrays and other functions' values alike, became its last arguments."""
+
+    function: FuncOp
+    captured: list[Any]
+    results: _tree.Structure
+    callees: dict[str, Staged] = field(default_factory=dict)
+    """By the symbols that its ops use."""
+
+    @property
+    def result_types(self) -> tuple[Attribute, ...]:
+        return self.function.function_type.outputs.data
+
+    def link(self) -> ModuleOp:
+        """A new module, with this function as `main` and all that it calls."""
+        names: dict[Staged, str] = {self: "main"}
+        functions, pending = [], [self]
+        while pending:
+            staged = pending.pop()
+            function = staged.function.clone()
+            function.sym_name = StringAttr(names[staged])
+            function.sym_visibility = None if staged is self else StringAttr("private")
+            for op in function.walk():
+                for holder in (op.properties, op.attributes):
+                    for key, symbol in holder.items():
+                        if isinstance(symbol, SymbolRefAttr):
+                            callee = staged.callees[symbol.string_value()]
+                            if callee not in names:
+                                names[callee] = f"{callee.function.sym_name.data}_{len(names)}"
+                                pending.append(callee)
+                            holder[key] = SymbolRefAttr(names[callee])
+            functions.append(function)
+        return ModuleOp(functions[::-1])
+
+
+class Trace:
+    """One function under construction."""
+
+    def __init__(self, has_positions: bool) -> None:
+        self._block = Block()
+        self._has_positions = has_positions
+        self._captured: list[Any] = []
+        self._lifted: dict[int, Traced] = {}
+        self._patterns: dict[Any, Traced] = {}
+        self._callees: dict[str, Staged] = {}
+
+    def _argument(self, spec: Spec) -> Traced:
+        return Traced(self, self._block.insert_arg(type_of(spec), len(self._block.args)))
+
+    def emit(self, op: Operation) -> list[Traced]:
+        if self._has_positions:
+            file, line = users_line()
+            op.location = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(0))
+        self._block.add_op(op)
+        return [Traced(self, result) for result in op.results]
+
+    def lift(self, x: Any) -> Traced:
+        """`x` as a value of this function."""
+        if isinstance(x, Traced) and x._trace is self:
+            return x
+        if is_number(x) or isinstance(x, np.generic):
+            spec = scalar(dtypes.of_number(x)) if is_number(x) else tensor(dtypes.canonical(x.dtype))
+            value = literals.to_dense(np.asarray(x, spec.dtype))
+            return self.emit(ConstantOp.of((), [type_of(spec)], {"value": value}))[0]
+        if isinstance(x, list | tuple):
+            x = np.array(x)
+        if id(x) not in self._lifted:
+            lifted = self._argument(spec_of_leaf(x))
+            self._captured.append(x)
+            if isinstance(x, SparseArray):
+                lifted = self.on_pattern_of(self._patterns.setdefault(x.pattern, lifted), lifted)
+            self._lifted[id(x)] = lifted
+        return self._lifted[id(x)]
+
+    def on_pattern_of(self, first: Traced, x: Traced) -> Traced:
+        """`x`, written so that the compiler can see that it has the pattern of `first`."""
+        if x is first:
+            return x
+        moved = self.apply(structure.with_values, [first, self.apply(structure.values, [x])])
+        convert = structure.to_csr if x.format == "csr" else structure.to_coo
+        return moved if moved.format == x.format else self.apply(convert, [moved])  # type: ignore[no-any-return]
+
+    def apply(self, declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
+        context = declaration.name
+        try:
+            inputs = [self.lift(operand)._ssa for operand in operands]
+            types = tuple(value.type for value in inputs)
+            attributes = {name: to_attribute(value) for name, value in params.items()}
+            try:
+                outputs = result_types(declaration, types, tuple(attributes.items()))
+            except USER_ERRORS:
+                context = describe_call(declaration.name, types)
+                raise
+        except USER_ERRORS as error:
+            raise (at_users_line(error, context) if self._has_positions else located(error, "", context)) from None
+        results = self.emit(declaration.op.of(inputs, outputs, attributes))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def refer_to(self, callee: Staged, arguments: Sequence[Any]) -> tuple[SymbolRefAttr, list[SSAValue]]:
+        """The symbol of `callee` here, and the operands for a call: the arguments, then what it captured."""
+        symbol = f"callee{len(self._callees)}"
+        self._callees[symbol] = callee
+        return SymbolRefAttr(symbol), [self.lift(argument)._ssa for argument in (*arguments, *callee.captured)]
+
+    def call(self, callee: Staged, arguments: Sequence[Any]) -> list[Traced]:
+        return self.emit(CallOp(*self.refer_to(callee, arguments), callee.result_types))
+
+    def differentiate(
+        self, mode: str, callee: Staged, arguments: Sequence[Any], wrt: Sequence[int], given: Sequence[Any] = ()
+    ) -> list[Traced]:
+        """The results of `ops.grad`, `ops.vjp` or `ops.jvp`."""
+        symbol, operands = self.refer_to(callee, arguments)
+        try:
+            extra = [self.lift(value)._ssa for value in given]
+            types = derivative_types(
+                mode, [x.type for x in operands], callee.result_types, wrt, [x.type for x in extra]
+            )
+        except USER_ERRORS as error:
+            raise at_users_line(error, mode) from None
+        params = {"callee": symbol, "arity": len(operands), "wrt": list(wrt)}
+        return self.emit(DERIVATIVE_OPS[mode].of([*operands, *extra], types, params))
+
+
+def stage(function: Callable[..., Any], specs: Sequence[Spec], name: str = "f", has_positions: bool = True) -> Staged:
+    """Trace a function of flat arguments. It may return nested results."""
+    trace = Trace(has_positions)
+    token = _current.set(trace)
+    try:
+        leaves, results = _tree.flatten(function(*[trace._argument(spec) for spec in specs]))
+        try:
+            returned = [trace.lift(leaf)._ssa for leaf in leaves]
+        except USER_ERRORS as error:
+            raise at_users_line(error, f"the result of {name}") from None
+    finally:
+        _current.reset(token)
+    block = trace._block
+    block.add_op(ReturnOp(*returned))
+    symbol = re.sub(r"[^A-Za-z0-9_]", "", name) or "f"
+    signature = (block.arg_types, [value.type for value in returned])
+    return Staged(FuncOp(symbol, signature, Region(block)), trace._captured, results, trace._callees)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    return str(getattr(function, "__name__", "f"))

@@ -1,0 +1,60 @@
+"""Nested tuples, lists and dicts, as a hashable structure and a flat list of leaves."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+Structure = tuple[type, tuple[Any, ...], tuple[Any, ...]] | None
+"""A container's type, its keys if it is a dict, and its children's structures; None for a leaf."""
+
+_NOTHING: Structure = (type(None), (), ())
+
+
+def flatten(tree: Any) -> tuple[list[Any], Structure]:
+    leaves: list[Any] = []
+
+    def visit(node: Any) -> Structure:
+        if isinstance(node, tuple | list):
+            return type(node), (), tuple(map(visit, node))
+        if type(node) is dict:
+            return dict, tuple(node), tuple(map(visit, node.values()))
+        if node is None:
+            return _NOTHING
+        leaves.append(node)
+        return None
+
+    return leaves, visit(tree)
+
+
+def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+    return _build(structure, iter(leaves))
+
+
+def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(leaves)
+    kind, keys, children = structure
+    items = [_build(child, leaves) for child in children]
+    if kind is tuple or kind is list:
+        return kind(items)
+    if kind is dict:
+        return dict(zip(keys, items))
+    return kind(*items) if hasattr(kind, "_fields") else None if structure == _NOTHING else kind(items)
+
+
+def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
+    """The leaves of a tree that must have the given structure, though a list may stand for a tuple."""
+    if structure is None:
+        return [tree]
+    kind, keys, children = structure
+    if kind is dict and isinstance(tree, dict) and set(tree) == set(keys):
+        tree = [tree[key] for key in keys]
+    elif tree is None and structure == _NOTHING:
+        return []
+    elif kind is dict or not isinstance(tree, tuple | list) or len(tree) != len(children):
+        raise TypeError(f"the {what} must be nested like the values that they belong to")
+    return [leaf for child, item in zip(children, tree) for leaf in flatten_like(child, item, what)]
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    leaves, structure = flatten(tree)
+    return unflatten(structure, map(function, leaves))

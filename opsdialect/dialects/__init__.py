@@ -1,0 +1,1 @@
+"""The four levels of IR: `ops`, `prim`, `kernel` and `loops`."""

@@ -1,0 +1,17 @@
+"""The `ops` dialect: the operations that users write, with broadcasting, promotion and sparse types."""
+
+from xdsl.ir import Dialect
+
+from opsdialect.dialects.ops import arithmetic, derivatives, elementary, logic, reductions, structure
+from opsdialect.dialects.ops.declare import DECLARATIONS
+from opsdialect.dialects.prim import text
+from opsdialect.dialects.syntax import define_op
+
+__all__ = ["arithmetic", "derivatives", "dialect", "elementary", "logic", "reductions", "structure"]
+
+ConstantOp = define_op("ops.constant", text.ConstantOp)
+
+
+def dialect() -> Dialect:
+    declared = (declaration.op for declaration in DECLARATIONS.values())
+    return Dialect("ops", [ConstantOp, *derivatives.DERIVATIVE_OPS.values(), *declared], [])

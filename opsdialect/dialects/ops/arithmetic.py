@@ -1,0 +1,163 @@
+"""The arithmetic operators, and the ops that round or take numbers apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.dtypes import BOOL, DType
+from opsdialect.dialects.ops.declare import op
+from opsdialect.dialects.ops.layouts import map_values
+from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, Alone, Sparsity, pointwise
+from opsdialect.dialects.ops.promotion import common
+from opsdialect.dialects.prim import arithmetic as prim
+from opsdialect.dialects.prim import elementary
+from opsdialect.dialects.prim.array import full, reduce, zeros_like
+from opsdialect.dialects.prim.boundary import as_tensor, check
+from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.patterns import agreed, intersection, union
+
+_SUM = Sparsity((Alone.DENSIFIES, Alone.DENSIFIES), union)
+_PRODUCT = Sparsity((Alone.STORED, Alone.STORED), intersection)
+_QUOTIENT = Sparsity((Alone.STORED,), agreed)
+_EXTREME = Sparsity((Alone.IF_ZERO, Alone.IF_ZERO), union)
+
+_MOST_MULTIPLIED_COMPLEX_POWER = 8  # each product costs about one of the 8 eps that complex powers may lose
+
+
+@pointwise(np.add, _SUM)
+def add(x: Value, y: Value, /) -> Value:
+    """`x + y`."""
+    return x | y if x.dtype == BOOL else x + y
+
+
+@pointwise(np.subtract, _SUM)
+def subtract(x: Value, y: Value, /) -> Value:
+    """`x - y`."""
+    return x - y
+
+
+@pointwise(np.multiply, _PRODUCT, stay_real=(0, 1))
+def multiply(x: Value, y: Value, /) -> Value:
+    """`x * y`. A real factor scales each part of a complex one."""
+    return x & y if x.dtype == BOOL else x * y
+
+
+@pointwise(np.divide, _QUOTIENT, stay_real=(1,))
+def divide(x: Value, y: Value, /) -> Value:
+    """`x / y`, a true division even by a scalar."""
+    return x / y
+
+
+@pointwise(np.floor_divide, _QUOTIENT)
+def floor_divide(x: Value, y: Value, /) -> Value:
+    """`x // y`. An integer divided by 0 gives 0."""
+    return x // y
+
+
+@pointwise(np.remainder, _QUOTIENT)
+def remainder(x: Value, y: Value, /) -> Value:
+    """`x % y`, exactly, with the sign of `y`. An integer modulo 0 is 0."""
+    return x % y
+
+
+@pointwise(np.power, Sparsity((Alone.IF_ZERO,)))
+def pow_(x: Value, y: Value, /) -> Value:
+    """`x ** y`. An integer to a negative integer power raises ValueError."""
+    if x.dtype.kind == "i":
+        natural = reduce(y >= 0, combiner="min", keep=())
+        check(natural, ValueError, "integers to negative integer powers are not allowed")
+    exponent = y.known
+    if exponent == 0:
+        return full(x.shape, 1, x.dtype)
+    if exponent == 1:
+        return x
+    if exponent == 2:
+        return prim.square(x)
+    if exponent == 0.5:
+        return elementary.sqrt(x)
+    if exponent == -1 and dtypes.is_inexact(x.dtype):
+        return 1 / x
+    if dtypes.is_complex(x.dtype) and exponent in range(3, _MOST_MULTIPLIED_COMPLEX_POWER + 1):
+        half, odd = divmod(int(exponent.real), 2)
+        even = prim.square(pow_(x, half))
+        return even * x if odd else even
+    return x**y
+
+
+@pointwise(np.negative, KEEPS_ZERO)
+def negative(x: Value, /) -> Value:
+    """`-x`."""
+    return -x
+
+
+@pointwise(np.positive, KEEPS_ZERO)
+def positive(x: Value, /) -> Value:
+    """`+x`."""
+    return x
+
+
+@pointwise(np.square, KEEPS_ZERO)
+def square(x: Value, /) -> Value:
+    """`x * x`."""
+    return prim.square(x)
+
+
+@pointwise(np.absolute, KEEPS_ZERO)
+def abs_(x: Value, /) -> Value:
+    """The modulus. Its slope is `sign(x)`, so 0 at 0."""
+    return x if x.dtype == BOOL else abs(x)
+
+
+@pointwise(np.sign, KEEPS_ZERO)
+def sign(x: Value, /) -> Value:
+    """`x / abs(x)`, and 0 at 0."""
+    return prim.sign(x)
+
+
+@pointwise(np.floor, KEEPS_ZERO)
+def floor(x: Value, /) -> Value:
+    """The largest integer not above `x`."""
+    return prim.floor(x) if dtypes.is_inexact(x.dtype) else x
+
+
+def _real_common(operands: Sequence[Value]) -> list[DType]:
+    if any(dtypes.is_complex(operand.dtype) for operand in operands):
+        raise TypeError("complex numbers have no order; it takes boolean, integer or real floating operands")
+    return common(operands)
+
+
+@pointwise(_real_common, _EXTREME)
+def maximum(x: Value, y: Value, /) -> Value:
+    """The larger, or NaN if either is. Ties share the gradient equally."""
+    return prim.maximum(x, y)
+
+
+@pointwise(_real_common, _EXTREME)
+def minimum(x: Value, y: Value, /) -> Value:
+    """The smaller, or NaN if either is. Ties share the gradient equally."""
+    return prim.minimum(x, y)
+
+
+@pointwise(common, KEEPS_ZERO)
+def real(x: Value, /) -> Value:
+    """The real part."""
+    return prim.real(x) if dtypes.is_complex(x.dtype) else x
+
+
+@pointwise(common, KEEPS_ZERO)
+def imag(x: Value, /) -> Value:
+    """The imaginary part."""
+    return prim.imag(x) if dtypes.is_complex(x.dtype) else zeros_like(x)
+
+
+@pointwise(np.conjugate, KEEPS_ZERO)
+def conj(x: Value, /) -> Value:
+    """The complex conjugate."""
+    return prim.conj(x) if dtypes.is_complex(x.dtype) else x
+
+
+@op()
+def astype(x: Value, /, dtype: DType) -> Value:
+    """`x` converted to `dtype`. A float that an integer type cannot hold saturates, and NaN becomes 0."""
+    return map_values(lambda values: prim.convert(values, dtype=dtypes.canonical(dtype)), as_tensor(x))

@@ -1,0 +1,23 @@
+"""The `axis` arguments of ops."""
+
+from typing import Any
+
+Axes = int | tuple[int, ...] | None
+
+
+def one_axis(axis: Any, rank: int) -> int:
+    if type(axis) is not int:
+        raise TypeError(f"an axis is an integer, not {axis!r}")
+    if not -rank <= axis < rank:
+        raise ValueError(f"axis {axis} is out of range; a rank of {rank} takes axes from {-rank} to {rank - 1}")
+    return axis % rank
+
+
+def some_axes(axis: Axes, rank: int) -> tuple[int, ...]:
+    """The axes named, in the order given; None names them all."""
+    if axis is None:
+        return tuple(range(rank))
+    axes = tuple(one_axis(item, rank) for item in (axis if isinstance(axis, tuple) else (axis,)))
+    if len(set(axes)) != len(axes):
+        raise ValueError(f"an axis is repeated in {axis}")
+    return axes

@@ -1,0 +1,100 @@
+"""One declaration for each op.
+
+A declaration is a function from `prim` values to `prim` values. Its positional-only parameters are the op's
+operands and the others its attributes. Running it decomposes the op; running it on bare types is the type rule and
+finds the user's errors. The IRDL class and the Python function are made from it.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar
+
+from xdsl.ir import Attribute
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.prim.boundary import constant
+from opsdialect.dialects.prim.graph import Graph, Kind, Value, expect, new_input
+from opsdialect.dialects.prim.text import spec_of, type_of
+from opsdialect.dialects.syntax import CompactOp, define_op, expect_types, from_attribute, params_of
+
+DECLARATIONS: dict[str, Declaration] = {}
+
+
+class Declaration:
+    def __init__(self, body: Callable[..., Any], namespace: str | None) -> None:
+        self.name = body.__name__.strip("_")
+        self.body = body
+        self.namespace = namespace
+        """The module that offers it to users: "" for the top level, None if only methods and operators do."""
+        self.signature = inspect.signature(body)
+        DECLARATIONS[self.name] = self
+
+    def __call__(self, *operands: Any, **params: Any) -> Any:
+        """Decompose. Another op's body may pass Python numbers."""
+        weak = (x if isinstance(x, Value) else constant(x, dtypes.of_number(x), Kind.SCALAR) for x in operands)
+        return self.body(*weak, **params)
+
+    def decompose(self, operands: Sequence[Value], params: Mapping[str, Any]) -> tuple[Value, ...]:
+        expect(all(operand.kind is not Kind.PATTERN for operand in operands), "tensors or scalars")
+        try:
+            bound = self.signature.bind(*operands, **params)
+        except TypeError:
+            raise TypeError(f"expected the arguments {self.outline}") from None
+        expect(len(self.split(bound)[0]) == len(operands), f"the arguments {self.outline}")
+        results = self.body(*operands, **params)
+        return (results,) if isinstance(results, Value) else tuple(results)
+
+    @cached_property
+    def outline(self) -> inspect.Signature:
+        """The signature without its annotations, which speak of IR values."""
+        parameters = [p.replace(annotation=p.empty) for p in self.signature.parameters.values()]
+        return inspect.Signature(parameters)
+
+    def split(self, bound: inspect.BoundArguments) -> tuple[list[Any], dict[str, Any]]:
+        """A call's operands, and those of its attributes that differ from their defaults."""
+        operands, params = list[Any](), {}
+        for name, argument in bound.arguments.items():
+            parameter = self.signature.parameters[name]
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                operands.extend(argument)
+            elif parameter.kind is parameter.POSITIONAL_ONLY:
+                operands.append(argument)
+            elif argument is not parameter.default:
+                params[name] = argument
+        return operands, params
+
+    @cached_property
+    def op(self) -> type[DeclaredOp]:
+        return define_op(f"ops.{self.name}", DeclaredOp, DECLARATION=self)
+
+
+@lru_cache(maxsize=4096)
+def result_types(
+    declaration: Declaration, operands: tuple[Attribute, ...], attributes: tuple[tuple[str, Attribute], ...]
+) -> tuple[Attribute, ...]:
+    with Graph():
+        inputs = [new_input(spec_of(type_)) for type_ in operands]
+        results = declaration.decompose(inputs, {name: from_attribute(value) for name, value in attributes})
+    return tuple(type_of(result.spec) for result in results)
+
+
+def describe_call(name: str, operands: Sequence[Attribute]) -> str:
+    return f"{name}({', '.join(str(spec_of(type_)) for type_ in operands)})"
+
+
+class DeclaredOp(CompactOp):
+    DECLARATION: ClassVar[Declaration]
+
+    def build_in_graph(self, inputs: Sequence[Value]) -> tuple[Value, ...]:
+        return self.DECLARATION.decompose(inputs, params_of(self))
+
+    def check(self) -> None:
+        expect(not self.regions, "no region")
+        expect_types(self, result_types(self.DECLARATION, tuple(self.operand_types), tuple(self.attributes.items())))
+
+
+def op(namespace: str | None = "") -> Callable[[Callable[..., Any]], Declaration]:
+    return lambda body: Declaration(body, namespace)

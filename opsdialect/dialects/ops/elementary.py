@@ -1,0 +1,73 @@
+"""The elementary functions, real and complex. Special values and branch cuts are those of C99's Annexes F and G."""
+
+import numpy as np
+
+from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
+from opsdialect.dialects.prim import elementary as prim
+from opsdialect.dialects.prim.graph import Value
+
+
+@pointwise(np.sqrt, KEEPS_ZERO)
+def sqrt(x: Value, /) -> Value:
+    """The square root; of a complex number, the one with a non-negative real part."""
+    return prim.sqrt(x)
+
+
+@pointwise(np.exp)
+def exp(x: Value, /) -> Value:
+    """`e ** x`."""
+    return prim.exp(x)
+
+
+@pointwise(np.expm1, KEEPS_ZERO)
+def expm1(x: Value, /) -> Value:
+    """`exp(x) - 1`, accurate near 0."""
+    return prim.expm1(x)
+
+
+@pointwise(np.log)
+def log(x: Value, /) -> Value:
+    """The natural logarithm."""
+    return prim.log(x)
+
+
+@pointwise(np.log1p, KEEPS_ZERO)
+def log1p(x: Value, /) -> Value:
+    """`log(1 + x)`, accurate near 0."""
+    return prim.log1p(x)
+
+
+@pointwise(np.sin, KEEPS_ZERO)
+def sin(x: Value, /) -> Value:
+    """The sine."""
+    return prim.sin(x)
+
+
+@pointwise(np.cos)
+def cos(x: Value, /) -> Value:
+    """The cosine."""
+    return prim.cos(x)
+
+
+@pointwise(np.tanh, KEEPS_ZERO)
+def tanh(x: Value, /) -> Value:
+    """The hyperbolic tangent."""
+    return prim.tanh(x)
+
+
+@pointwise(np.arcsin, KEEPS_ZERO)
+def asin(x: Value, /) -> Value:
+    """The inverse sine."""
+    return prim.asin(x)
+
+
+@pointwise(np.arcsinh, KEEPS_ZERO)
+def asinh(x: Value, /) -> Value:
+    """The inverse hyperbolic sine."""
+    return prim.asinh(x)
+
+
+@pointwise(np.arctan, KEEPS_ZERO)
+def atan(x: Value, /) -> Value:
+    """The inverse tangent."""
+    return prim.atan(x)

@@ -1,0 +1,75 @@
+"""Reading a tensor at some indices, by reading its operands there instead.
+
+This is why `A * (x @ y.T)` never forms `x @ y.T`. It happens while ops are decomposed, before autodiff, so no
+derivative sees the dense value either.
+"""
+
+from collections.abc import Callable, Mapping
+
+from opsdialect.dialects.prim.array import broadcast, keeps_axes, long_axes, reduce, reshape, transpose
+from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
+from opsdialect.dialects.prim.elementwise import Elementwise
+from opsdialect.dialects.prim.graph import Recursion, Value, current_graph, unwind
+from opsdialect.dialects.prim.indexing import gather
+
+Indices = Mapping[int, Value]
+"""A vector of indices for each of some axes."""
+
+
+def take(x: Value, indices: Indices) -> Value:
+    """`x` at the given indices. Their common axis comes first, and the axes that are not indexed follow."""
+    return _Sampler(indices, lambda value, at: len(at) > 1).run(x)
+
+
+def reorder(x: Value, index: Value, is_stored: Callable[[Value], bool]) -> Value:
+    """`gather(x, index)`, done on the stored values that `x` is computed from."""
+    return _Sampler({0: index}, lambda value, at: not is_stored(value)).run(x)
+
+
+class _Sampler:
+    def __init__(self, indices: Indices, enters: Callable[[Value, Indices], bool]) -> None:
+        self._indices, self._enters = indices, enters
+        self._length = next(iter(indices.values())).shape[0]
+
+    def run(self, x: Value) -> Value:
+        return unwind(self._take(x, self._indices))
+
+    def _take(self, x: Value, at: Indices) -> Recursion[Value]:
+        key = ("take", x.serial, self._length, *((axis, index.serial) for axis, index in sorted(at.items())))
+        memo = current_graph().memo
+        if key not in memo:
+            memo[key] = yield from self._take_anew(x, at)
+        result: Value = memo[key]
+        return result
+
+    def _take_anew(self, x: Value, at: Indices) -> Recursion[Value]:
+        free = [axis for axis in range(x.rank) if axis not in at]
+        shape = (self._length, *(x.shape[axis] for axis in free))
+        if not at:
+            return broadcast(x, axes=tuple(range(1, len(shape))), shape=shape)
+        node = x.node
+        if node and node.primitive is broadcast:
+            axes = node.params["axes"]
+            source = yield self._take(node.operands[0], {a: at[axis] for a, axis in enumerate(axes) if axis in at})
+            return broadcast(source, axes=(0, *(1 + free.index(axis) for axis in axes if axis in free)), shape=shape)
+        if node and self._enters(x, at):
+            if isinstance(node.primitive, Elementwise) or node.primitive in (stop_gradient, with_derivative):
+                operands = []
+                for operand in node.operands:
+                    operands.append((yield self._take(operand, at)) if operand.rank else operand)
+                return node.reapply(*operands)
+            if node.primitive is reduce:
+                keep, source = node.params["keep"], node.operands[0]
+                inner = {keep[axis]: index for axis, index in at.items()}
+                remaining = [axis for axis in range(source.rank) if axis not in inner]
+                kept = (0, *(1 + remaining.index(keep[axis]) for axis in free))
+                return reduce((yield self._take(source, inner)), combiner=node.params["combiner"], keep=kept)
+            if node.primitive is reshape and keeps_axes(node):
+                source = node.operands[0]
+                moved = dict(zip(long_axes(x.shape), long_axes(source.shape)))
+                inner = {moved[axis]: index for axis, index in at.items() if axis in moved}
+                return reshape((yield self._take(source, inner)), shape=shape)
+            if node.primitive is gather and list(at) == [0]:
+                source, *indices = node.operands
+                return gather(source, *(gather(index, at[0]) for index in indices))
+        return gather(transpose(x, [*sorted(at), *free]), *(at[axis] for axis in sorted(at)))

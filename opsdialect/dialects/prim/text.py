@@ -1,0 +1,177 @@
+"""Between graphs and IR: the types, the op classes, and reading and writing one op.
+
+A run-time extent among an op's attributes is written "?", and its value follows the operands.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+from xdsl.dialects.builtin import NoneAttr, TensorType
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.traits import Pure
+
+from opsdialect.dialects import dtypes, literals
+from opsdialect.dialects.prim.array import MAX_RANK
+from opsdialect.dialects.prim.boundary import check_, constant, constant_
+from opsdialect.dialects.prim.graph import (
+    UNKNOWN,
+    Graph,
+    Kind,
+    Node,
+    Primitive,
+    Size,
+    Spec,
+    Value,
+    ancestors,
+    as_extent,
+    expect,
+    new_input,
+    scalar,
+)
+from opsdialect.dialects.prim.patterns import pattern_spec
+from opsdialect.dialects.syntax import CompactOp, LiteralOp, define_op, expect_types, params_of
+from opsdialect.dialects.types import EncodingAttr, PatternType
+
+_RUN_TIME = "?"
+
+
+def anonymous(spec: Spec) -> Spec:
+    """`spec` without the names of its run-time extents: no more than a type says."""
+    shape = tuple(UNKNOWN if isinstance(extent, Size) else extent for extent in spec.shape)
+    return Spec(spec.kind, spec.dtype, shape, spec.layout)
+
+
+def type_of(spec: Spec) -> Attribute:
+    return _type_of(anonymous(spec))
+
+
+@lru_cache(maxsize=4096)
+def _type_of(spec: Spec) -> Attribute:
+    shape: Any = spec.shape
+    if spec.kind is Kind.PATTERN:
+        return PatternType(shape)
+    element = dtypes.type_of(spec.dtype)
+    if spec.kind is Kind.SCALAR:
+        return element
+    return TensorType(element, shape, EncodingAttr(spec.layout) if spec.layout else NoneAttr())
+
+
+@lru_cache(maxsize=4096)
+def spec_of(type_: Attribute) -> Spec:
+    if isinstance(type_, PatternType):
+        return pattern_spec(type_.data)
+    if not isinstance(type_, TensorType):
+        return scalar(dtypes.dtype_of(type_))
+    dtype, shape = dtypes.dtype_of(type_.element_type), type_.get_shape()
+    if len(shape) > MAX_RANK or any(extent >= 2**63 for extent in shape):
+        raise ValueError(f"a tensor has at most {MAX_RANK} axes, each shorter than 2**63")
+    if isinstance(type_.encoding, NoneAttr):
+        return Spec(Kind.TENSOR, dtype, shape)
+    if not isinstance(type_.encoding, EncodingAttr) or type_.encoding.data.rank != len(shape):
+        raise TypeError(f"the encoding of {type_} must be a #sparse_tensor.encoding of its rank")
+    return Spec(Kind.SPARSE, dtype, shape, type_.encoding.data)
+
+
+def fill_extents(
+    params: Mapping[str, Any], inputs: Sequence[Any], convert: Callable[[Any], Any] = lambda extent: extent
+) -> tuple[list[Any], dict[str, Any]]:
+    """An op's true operands, and its parameters with each "?" replaced by one of the inputs that follow them."""
+    count = sum(param.count(_RUN_TIME) for param in params.values() if isinstance(param, tuple))
+    expect(count <= len(inputs), 'an operand for each "?"')
+    extents, filled = iter(inputs[len(inputs) - count :]), dict(params)
+    for name, param in params.items():
+        if isinstance(param, tuple) and _RUN_TIME in param:
+            filled[name] = tuple(convert(next(extents)) if item == _RUN_TIME else item for item in param)
+    return list(inputs[: len(inputs) - count]), filled
+
+
+class PrimitiveOp(CompactOp):
+    PRIMITIVE: ClassVar[Primitive]
+
+    def arguments(self, inputs: Sequence[Value]) -> tuple[list[Value], dict[str, Any]]:
+        return fill_extents(params_of(self), inputs, as_extent)
+
+    def build_in_graph(self, inputs: Sequence[Value]) -> tuple[Value, ...]:
+        return self.PRIMITIVE.apply(*self.arguments(inputs))
+
+    def check(self) -> None:
+        with Graph():
+            inputs = [new_input(spec_of(type_)) for type_ in self.operand_types]
+            operands, params = fill_extents(params_of(self), inputs, _extent)
+            specs = self.PRIMITIVE.infer(*operands, **params)
+        expect_types(self, [type_of(spec) for spec in ([specs] if isinstance(specs, Spec) else specs)])
+
+
+def _extent(value: Value) -> Size:
+    expect(value.spec == scalar(dtypes.INT64), "i64 extents")
+    return Size(value)
+
+
+class ConstantOp(LiteralOp):
+    """`ops.constant` and `prim.constant`."""
+
+    def build_in_graph(self, inputs: Sequence[Value]) -> tuple[Value, ...]:
+        spec = spec_of(self.results[0].type)
+        return (constant(self.array, spec.dtype, spec.kind),)
+
+    def check(self) -> None:
+        expect(not self.operands and len(self.results) == 1, "one result and no operands")
+        kind = Kind.SCALAR if spec_of(self.results[0].type).kind is Kind.SCALAR else Kind.TENSOR
+        expect_types(self, [type_of(Spec(kind, self.array.dtype, self.array.shape))])
+        expect(kind is Kind.TENSOR or not self.array.ndim, "one element for a scalar")
+
+
+@cache
+def op_class(primitive: Primitive) -> type[CompactOp]:
+    if primitive is constant_:
+        return define_op(repr(primitive), ConstantOp)
+    return define_op(repr(primitive), PrimitiveOp, () if primitive is check_ else (Pure(),), PRIMITIVE=primitive)
+
+
+class Writer:
+    """Appends to a block the ops that compute the values asked for, each once."""
+
+    def __init__(self, block: Block, known: Iterable[tuple[Value, SSAValue]] = ()) -> None:
+        self.block = block
+        self.written: dict[Value, SSAValue] = dict(known)
+        self._nodes: set[Node] = set()
+        self.originals: list[Operation] = []
+        """The ops of other dialects that it has copied."""
+
+    def write(self, roots: Sequence[Value | Node]) -> None:
+        for node in ancestors(roots):
+            self.write_node(node)
+
+    def write_node(self, node: Node) -> None:
+        if node in self._nodes or (node.results and node.result in self.written):
+            return
+        self._nodes.add(node)
+        operands = [self.written[value] for value in node.inputs]
+        types = [type_of(result.spec) for result in node.results]
+        op: Operation
+        if node.primitive is constant_:
+            spec = node.params["spec"]
+            array = np.frombuffer(node.params["data"], spec.dtype).reshape(spec.shape)
+            op = op_class(constant_).of((), types, {"value": literals.to_dense(array)})
+        elif node.primitive is kept:
+            op = node.params["op"].clone(dict(zip(node.params["op"].operands, operands)))
+            op.operands = operands
+            self.originals.append(node.params["op"])
+        else:
+            op = op_class(node.primitive).of(operands, types, {k: _encode(v) for k, v in node.params.items()})
+        self.block.add_op(op)
+        self.written.update(zip(node.results, op.results))
+
+
+def _encode(param: Any) -> Any:
+    if isinstance(param, tuple):
+        return tuple(_RUN_TIME if isinstance(item, Size) else item for item in param)
+    return param
+
+
+kept = Primitive("kept", lambda *operands, op: [spec_of(type_) for type_ in op.result_types], dialect="")
+"""An op of another dialect that a pass leaves as it is."""

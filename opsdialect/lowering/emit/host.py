@@ -1,0 +1,128 @@
+"""Host programs as native code. They reach the runtime through its frame, its allocator and its launcher."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.loops import LoopsOp
+from opsdialect.dialects.prim.boundary import ERRORS
+from opsdialect.dialects.prim.graph import Kind
+from opsdialect.dialects.prim.text import fill_extents, spec_of
+from opsdialect.dialects.syntax import from_attribute
+from opsdialect.lowering.emit.walk import I1, I64, POINTER, Walker, llvm_type
+from opsdialect.runtime import frame as frames
+from opsdialect.runtime.caller import ArrayLayout
+from opsdialect.runtime.plans import PLANS
+from opsdialect.runtime.program import Site, Slot
+
+
+def read_words(walker: Walker, words: Any, types: Sequence[Attribute], first: int = 0) -> list[Any]:
+    """Values of any type, each in the low bytes of a word."""
+    addresses = [walker.address(words, I64(first + position), I64) for position in range(len(types))]
+    return [walker.builder.load(address, typ=llvm_type(type_)) for address, type_ in zip(addresses, types)]
+
+
+class HostWalker(Walker):
+    def __init__(self, function: Any, kernels: Mapping[str, Any], sites: list[Site]) -> None:
+        """`kernels` gives, by symbol, what the launcher knows each kernel by. The sites are added to `sites`."""
+        super().__init__(function)
+        self._frame, self._words = function.args
+        self._kernels, self._sites = kernels, sites
+        self._entry_block = self.builder.block
+
+    def emit(self, function: FuncOp) -> None:
+        types = function.function_type.inputs.data
+        self._write_words(self._words, self.walk(function.body.block, read_words(self, self._words, types)), len(types))
+        self.builder.ret(I64(0))
+
+    def _write_words(self, words: Any, values: Sequence[Any], first: int = 0) -> None:
+        for position, value in enumerate(values, first):
+            self.builder.store(value, self.address(words, I64(position), I64))
+
+    def _on_stack(self, values: Sequence[Any], spare: int = 0) -> Any:
+        entry = ir.IRBuilder(self._entry_block)
+        entry.position_at_start(self._entry_block)
+        words = entry.alloca(I64, len(values) + spare)
+        words.type = POINTER
+        self.builder.position_at_end(self.builder.block)  # the builder counts instructions, and one was put in front
+        self._write_words(words, values)
+        return words
+
+    def _frame_word(self, word: int, type_: Any) -> Any:
+        return self.builder.load(self.address(self._frame, I64(word), I64), typ=type_)
+
+    def _leave_if(self, condition: Any, status: Any) -> None:
+        with self.builder.if_then(condition, likely=False):
+            self.builder.ret(status)
+
+    def loops_threads(self, op: Operation) -> Any:
+        return self._frame_word(frames.THREADS, I64)
+
+    def loops_allocate(self, op: Any, *extents: Any) -> Any:
+        builder = self.builder
+        size = I64(dtypes.dtype_of(op.results[0].type.element_type).itemsize)
+        for extent in extents:  # a product that overflows sticks at -1, which the allocator refuses
+            product = builder.umul_with_overflow(size, extent)
+            size = builder.select(builder.extract_value(product, 1), I64(-1), builder.extract_value(product, 0))
+        buffer = self.call("od_allocate", POINTER, self._frame, size)
+        self._leave_if(builder.icmp_unsigned("==", builder.ptrtoint(buffer, I64), I64(0)), I64(frames.OUT_OF_MEMORY))
+        return buffer
+
+    def loops_free(self, op: Operation, buffer: Any) -> list[Any]:
+        self.call("od_free", I64, buffer)
+        return []
+
+    def loops_data(self, op: Operation) -> Any:
+        return self.constant_data(op.attributes["value"])
+
+    def loops_read(self, op: Operation, buffer: Any, index: Any) -> list[Any]:
+        return self.loops_load(op, buffer, index)
+
+    def loops_launch(self, op: Any, tasks: Any, work: Any, *arguments: Any) -> list[Any]:
+        kernel = self.builder.ptrtoint(self._kernels[op.attributes["kernel"].string_value()], I64)
+        widened = [self.builder.zext(value, I64) if value.type == I1 else value for value in arguments]
+        self.call("od_launch", I64, self._frame, kernel, self._on_stack(widened), tasks, work)
+        return []
+
+    def serve(self, site: Site, op: Operation, arguments: Sequence[Any]) -> list[Any]:
+        """Call Python, and leave if it raises."""
+        words = self._on_stack(arguments, len(op.results))
+        service = self._frame_word(frames.SERVICE, ir.FunctionType(I64, [I64, POINTER]).as_pointer())
+        status = self.builder.call(service, [I64(len(self._sites)), words])
+        self._sites.append(site)
+        self._leave_if(self.builder.icmp_unsigned("!=", status, I64(0)), status)
+        return read_words(self, words, op.result_types, len(arguments))
+
+    def loops_plan(self, op: LoopsOp, *arguments: Any) -> list[Any]:
+        signature = op.attributes["signature"]
+        assert isinstance(signature, FunctionType)
+        params = {name: from_attribute(value) for name, value in op.attributes.items() if name not in op.ATTRIBUTES}
+        function = partial(_call_plan, PLANS[op.param("plan")], params)
+        site = Site(function, tuple(map(_slot, signature.inputs)), tuple(map(_slot, signature.outputs)))
+        return self.serve(site, op, arguments)
+
+    def loops_fail(self, op: LoopsOp, *details: Any) -> list[Any]:
+        function = partial(_raise, *(op.param(name) for name in ("error", "where", "message")))
+        return self.serve(Site(function, ("integer",) * len(details), ()), op, details)
+
+
+def _slot(type_: Attribute) -> Slot:
+    spec: Any = spec_of(type_)
+    return ArrayLayout(spec.dtype, spec.shape) if spec.kind is Kind.TENSOR else "pattern" if spec.shape else "integer"
+
+
+def _call_plan(plan: Callable[..., Any], params: Mapping[str, Any], *inputs: Any) -> Any:
+    operands, filled = fill_extents(params, inputs)
+    return plan(*operands, **filled)
+
+
+def _raise(error: str, where: str, message: str, *details: int) -> None:
+    for detail in details:
+        message = message.replace("{}", str(detail), 1)
+    raise ERRORS[error](f"{where}: {message}" if where else message)

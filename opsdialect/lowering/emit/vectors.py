@@ -1,0 +1,183 @@
+"""Lanes on a CPU: a value that differs from lane to lane becomes a vector.
+
+An index that goes up by a fixed stride stays a scalar for as long as it can, which is how a contiguous access is
+told from a gather.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from xdsl.ir import Operation
+
+from opsdialect.dialects.loops import LoopsOp
+from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, predicate_of, size_of, suffix
+from opsdialect.lowering.machine import Machine
+
+_SIGNED_LESS = 2
+
+
+class _Strided(NamedTuple):
+    """`base + stride * lane`."""
+
+    base: Any
+    stride: int
+
+
+def _varies(value: Any) -> bool:
+    return isinstance(value, _Strided) or isinstance(value.type, ir.VectorType)
+
+
+def _indices(numbers: Any, type_: Any = I32) -> Any:
+    numbers = list(numbers)
+    return ir.VectorType(type_, len(numbers))([type_(number) for number in numbers])
+
+
+class VectorWalker(Walker):
+    def __init__(self, function: Any, machine: Machine) -> None:
+        super().__init__(function)
+        self._machine = machine
+        self._width = 1
+
+    def loops_lanes(self, op: LoopsOp) -> list[Any]:
+        self._width = op.param("width")
+        self.walk(op.regions[0].block, [_Strided(I64(0), 1) if self._width > 1 else I64(0)])
+        self._width = 1
+        return []
+
+    def type_like(self, type_: Any, operand: Any) -> Any:
+        return ir.VectorType(type_, self._width) if _varies(operand) else type_
+
+    def carried(self, value: Any) -> Any:
+        return self._widen(value) if self._width > 1 else value
+
+    def _shuffle(self, first: Any, second: Any, lanes: Any) -> Any:
+        return self.builder.shuffle_vector(first, second, _indices(lanes))
+
+    def _widen(self, value: Any) -> Any:
+        if isinstance(value, _Strided):
+            steps = _indices((lane * value.stride for lane in range(self._width)), I64)
+            return self.builder.add(self._widen(value.base), steps)
+        if _varies(value):
+            return value
+        vector = ir.VectorType(value.type, self._width)
+        if isinstance(value, ir.Constant):
+            splat = ir.FormattedConstant(I8, f"splat ({value})")
+            splat.type = vector  # given a vector type, llvmlite would repeat the text for each lane
+            return splat
+        first = self.builder.insert_element(vector(ir.Undefined), value, I32(0))
+        return self.builder.shuffle_vector(first, first, ir.VectorType(I32, self._width)([I32(0)] * self._width))
+
+    def arithmetic(self, op: Operation, name: str, operands: list[Any]) -> Any:
+        if not any(map(_varies, operands)):
+            return super().arithmetic(op, name, operands)
+        if all(isinstance(operand, _Strided) or not _varies(operand) for operand in operands) and len(operands) == 2:
+            left, right = (x if isinstance(x, _Strided) else _Strided(x, 0) for x in operands)
+            if (result := self._on_strided(op, name, left, right)) is not None:
+                return result
+        return super().arithmetic(op, name, [self._widen(operand) for operand in operands])
+
+    def _on_strided(self, op: Operation, name: str, left: _Strided, right: _Strided) -> Any:
+        builder = self.builder
+        if name == "addi":
+            return _Strided(builder.add(left.base, right.base), left.stride + right.stride)
+        if name == "subi":
+            return _Strided(builder.sub(left.base, right.base), left.stride - right.stride)
+        if name == "muli" and isinstance(right.base, ir.Constant) and not right.stride:
+            return _Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
+        if name == "cmpi" and predicate_of(op) == _SIGNED_LESS and (left.stride, right.stride) == (1, 0):
+            # A tail's mask, from narrow integers: 64-bit ones would take several registers.
+            count = self.call("llvm.smin.i64", I64, builder.sub(right.base, left.base), I64(self._width))
+            count = self.call("llvm.smax.i64", I64, count, I64(0))
+            return builder.icmp_signed("<", _indices(range(self._width)), self._widen(builder.trunc(count, I32)))
+        return None
+
+    def _as_integer(self, mask: Any) -> Any:
+        return self.builder.bitcast(mask, ir.IntType(mask.type.count))
+
+    def loops_any(self, op: Operation, condition: Any) -> Any:
+        if not _varies(condition):
+            return condition
+        bits = self._as_integer(condition)
+        return self.builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    def loops_swap(self, op: LoopsOp, value: Any) -> Any:
+        vector = self._widen(value)
+        return self._shuffle(vector, vector, (lane ^ op.param("distance") for lane in range(self._width)))
+
+    def loops_prefetch(self, op: Operation, buffer: Any, index: Any) -> list[Any]:
+        if not _varies(index):
+            address = self.address(buffer, index, I8, op.operands[0].type.element_type.compile_time_size)  # type: ignore[attr-defined]
+            self.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+        return []
+
+    def _contiguous(self, mask: Any, count: int, plain: Callable[[], Any], masked: Callable[[Any], Any]) -> list[Any]:
+        """An access to adjacent elements. Where masked ones are slow, only a partial vector takes one."""
+        if mask is None:
+            return list(plain())
+        lanes = self._widen(mask)
+        each_part = (
+            lanes if count == 1 else self._shuffle(lanes, lanes, (n // count for n in range(self._width * count)))
+        )
+        if self._machine.has_masks:
+            return list(masked(each_part))
+        bits = self._as_integer(lanes)
+        return self.guarded(self.builder.icmp_unsigned("==", bits, bits.type(-1)), plain, lambda: masked(each_part))
+
+    def _addresses(self, buffer: Any, index: Any, type_: Any, count: int, part: int) -> Any:
+        addresses = self.address(self.address(buffer, I64(part), type_), self._widen(index), type_, count)
+        addresses.type = ir.VectorType(POINTER, self._width)
+        return addresses
+
+    def load(self, buffer: Any, index: Any, type_: Any, count: int, mask: Any) -> list[Any]:
+        if not _varies(index) and (mask is None or not _varies(mask)):
+            return super().load(buffer, index, type_, count, mask)
+        alignment = size_of(type_)
+        if not isinstance(index, _Strided) or index.stride != 1:
+            vector, lanes = ir.VectorType(type_, self._width), self._widen(I1(True) if mask is None else mask)
+            name = f"llvm.masked.gather.{suffix(vector)}.v{self._width}p0"
+            addresses = [self._addresses(buffer, index, type_, count, part) for part in range(count)]
+            return [self.call(name, vector, part, I32(alignment), lanes, vector(None)) for part in addresses]
+        address, vector = self.address(buffer, index.base, type_, count), ir.VectorType(type_, self._width * count)
+        name = f"llvm.masked.load.{suffix(vector)}.p0"
+        (whole,) = self._contiguous(
+            mask,
+            count,
+            lambda: [self.builder.load(address, typ=vector, align=alignment)],
+            lambda lanes: [self.call(name, vector, address, I32(alignment), lanes, vector(None))],
+        )
+        return (
+            [whole]
+            if count == 1
+            else [self._shuffle(whole, whole, range(p, vector.count, count)) for p in range(count)]
+        )
+
+    def store(self, buffer: Any, index: Any, parts: list[Any], mask: Any) -> None:
+        if not _varies(index) and (mask is None or not _varies(mask)):
+            first = [self.builder.extract_element(self._widen(p), I32(0)) if _varies(p) else p for p in parts]
+            super().store(buffer, index, first, mask)
+            return
+        parts = [self._widen(part) for part in parts]
+        type_, count, width = parts[0].type.element, len(parts), self._width
+        alignment = size_of(type_)
+        if not isinstance(index, _Strided) or index.stride != 1:
+            lanes = self._widen(I1(True) if mask is None else mask)
+            for number, part in enumerate(parts):
+                addresses = self._addresses(buffer, index, type_, count, number)
+                name = f"llvm.masked.scatter.{suffix(part.type)}.v{width}p0"
+                self.call(name, ir.VoidType(), part, addresses, I32(alignment), lanes)
+            return
+        address = self.address(buffer, index.base, type_, count)
+        whole = parts[0] if count == 1 else self._shuffle(*parts, (n // 2 + n % 2 * width for n in range(2 * width)))  # type: ignore[call-arg]
+
+        def plain() -> list[Any]:
+            self.builder.store(whole, address, align=alignment)
+            return []
+
+        def masked(lanes: Any) -> list[Any]:
+            self.call(
+                f"llvm.masked.store.{suffix(whole.type)}.p0", ir.VoidType(), whole, address, I32(alignment), lanes
+            )
+            return []
+
+        self._contiguous(mask, count, plain, masked)

@@ -1,0 +1,150 @@
+"""`prim-fuse`: a function's primitives become kernels, with the host's own steps between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from opsdialect.dialects.kernel import Map, MapOp, TiledOp, YieldOp
+from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
+from opsdialect.dialects.prim.arithmetic import copy
+from opsdialect.dialects.prim.array import reshape
+from opsdialect.dialects.prim.boundary import constant_, extent_value
+from opsdialect.dialects.prim.graph import Graph, Node, Size, Value, ancestors
+from opsdialect.dialects.prim.patterns import Plan, values_of
+from opsdialect.dialects.prim.text import Writer, type_of
+from opsdialect.lowering.fusion.placement import Placement, Role, role_of, storage_of
+from opsdialect.lowering.fusion.segments import SegmentingReader
+from opsdialect.lowering.fusion.stages import ROW, Stage, Stages
+from opsdialect.lowering.fusion.tiling import Launch, group
+from opsdialect.transforms.rebuild import functions_of, inputs_of, new_body, replace_body
+
+
+@dataclass(frozen=True)
+class Fuse(ModulePass):
+    name = "prim-fuse"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        fused = [(function, *_fuse(function)) for function in functions_of(op)]
+        for function, block, results in fused:
+            replace_body(function, block, results)
+            function.function_type = FunctionType.from_lists(block.arg_types, [value.type for value in results])
+
+
+def _fuse(function: FuncOp) -> tuple[Block, list[SSAValue]]:
+    with Graph() as graph:
+        inputs = inputs_of(function)
+        results = _in_memory_of_their_own(SegmentingReader().call(function.body.block, inputs))
+        writer = new_body(function, inputs)
+        return writer.block, KernelWriter(writer).write(graph.effects, results)
+
+
+def _in_memory_of_their_own(results: Sequence[Value]) -> list[Value]:
+    """No result shares memory with an argument, a plan, a constant or another result. Scalars become tensors."""
+    taken: set[Value] = set()
+    owned = []
+    for position, result in enumerate(results):
+        numbers = numbers_of(result)
+        stored = storage_of(numbers)
+        borrowed = stored.node is None or isinstance(stored.node.primitive, Plan) or stored.made_by(values_of)
+        if borrowed or stored in taken or (stored.rank and stored.made_by(constant_)):
+            numbers = reshape(copy(stored, serial=position), shape=numbers.shape)
+        taken.add(stored)
+        owned.append(with_numbers(result, numbers) if is_sparse(result) else numbers)
+    return owned
+
+
+class KernelWriter:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+
+    def write(self, effects: Sequence[Node], results: Sequence[Value]) -> list[SSAValue]:
+        nodes = ancestors([*effects, *results])
+        placement = Placement(nodes)
+        whole = [node for node in nodes if node in placement.epochs or role_of(node.result) is Role.ALIAS]
+        in_memory = map(storage_of, [*results, *(operand for node in whole for operand in node.operands)])
+        self._roots = dict.fromkeys(value for value in in_memory if role_of(value) is not Role.HOST)
+        folds = [node.result for node in nodes if node.results and role_of(node.result) is Role.FOLD]
+        stages = Stages(placement, folds, list(self._roots))
+
+        self._readers: dict[Value, set[Stage]] = {}
+        by_epoch: dict[int, list[Stage]] = {}
+        for stage in stages.in_order:
+            by_epoch.setdefault(stage.time.epoch, []).append(stage)
+            for value, _ in stage.body.reads if stage.body else ():
+                self._readers.setdefault(value, set()).add(stage)
+        checks: dict[int, list[Node]] = {}
+        for effect in effects:
+            checks.setdefault(placement.epochs[effect], []).append(effect)
+
+        # The host's other steps are written when something first needs them.
+        for epoch in sorted({*by_epoch, *checks}):
+            for check in checks.get(epoch, ()):
+                self._host([check])
+            for launch in group(by_epoch.get(epoch, ()), stages.homes):
+                self._write_launch(launch)
+        self._host(results)
+        return [self._writer.written[result] for result in results]
+
+    def _host(self, wanted: Sequence[Value | Node]) -> None:
+        """Write the host's steps that lead to `wanted` from what is in memory already."""
+        written, pending = self._writer.written, list(reversed(wanted))
+        while pending:
+            item = pending[-1]
+            if isinstance(item, Value) and item in written:
+                pending.pop()
+                continue
+            node = item if isinstance(item, Node) else item.node
+            assert node is not None
+            needs = node.inputs
+            if isinstance(item, Value) and storage_of(item) is not item:
+                needs = (storage_of(item), *(extent.value for extent in item.shape if isinstance(extent, Size)))
+                node = Node(reshape, needs[:1], {"shape": item.shape})
+                node.results = (item,)
+            missing = [value for value in needs if value not in written]
+            if missing:
+                pending.extend(reversed(missing))
+            else:
+                self._writer.write_node(node)
+                pending.pop()
+
+    def _write_launch(self, launch: Launch) -> None:
+        produced = [value for stage in launch.stages for value in stage.outputs]
+        inside, members = set(produced), set(launch.stages)
+        for stage in launch.stages:
+            assert stage.body is not None
+            self._host([*_domain_of(stage), *(value for value in stage.body.outer if value not in inside)])
+        tiles = [] if launch.pattern is None else [launch.pattern]
+
+        block, written = Block(), self._writer.written
+        for stage in launch.stages:
+            block.add_op(made := self._map(stage))
+            written.update(zip(stage.outputs, made.results))
+        escaping = [value for value in produced if value in self._roots or self._readers.get(value, set()) - members]
+        block.add_op(YieldOp.of([written[value] for value in escaping]))
+        types = [written[value].type for value in escaping]
+        tiled = TiledOp.of([written[pattern] for pattern in tiles], types, regions=[Region(block)])
+        self._writer.block.add_op(tiled)
+        written.update(zip(escaping, tiled.results))
+
+    def _map(self, stage: Stage) -> Map:
+        body, written = stage.body, self._writer.written
+        assert body is not None
+        axes = [axis for axis in body.axes if axis != ROW or stage.pattern is not None]
+        block = Block(arg_types=[type_of(body.axes[axis].spec) for axis in axes])
+        captured = [(inner, written[outer]) for outer, inner in body.outer.items()]
+        writer = Writer(block, [*zip((body.axes[axis] for axis in axes), block.args), *captured])
+        writer.write(body.yields)
+        block.add_op(YieldOp.of([writer.written[value] for value in body.yields]))
+        outputs = [(out.combiner, [axes.index(axis) for axis in out.keep]) for out in stage.outputs.values()]
+        types = [type_of(value.spec) for value in stage.outputs]
+        return MapOp.of([written[value] for value in _domain_of(stage)], types, {"outputs": outputs}, [Region(block)])
+
+
+def _domain_of(stage: Stage) -> list[Value]:
+    extents = [extent_value(extent) for extent in stage.domain]
+    return extents if stage.pattern is None else [stage.pattern, *extents[1:]]

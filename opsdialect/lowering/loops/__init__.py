@@ -1,0 +1,1 @@
+"""From `kernel` to `loops`: schedules, buffers and the host program."""

@@ -1,0 +1,221 @@
+"""The loops of one scheduled nest.
+
+A fold lives in registers across the innermost loops that it folds. If it folds an outer loop too, its memory is
+first filled with the identity, and the registers are folded into it.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsdialect.dialects import dtypes, loops
+from opsdialect.dialects.dtypes import BOOL, DType
+from opsdialect.dialects.kernel import STORE
+from opsdialect.lowering import math
+from opsdialect.lowering.loops import control
+from opsdialect.lowering.loops.memory import Buffer
+from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
+from opsdialect.lowering.loops.scalar import Scalar, effect, index, pure
+from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
+from opsdialect.lowering.machine import Machine
+from opsdialect.lowering.math.basic import multiply_add, where
+from opsdialect.lowering.math.registry import Element, from_parts, literal, parts_of
+
+Range = tuple[Scalar, Scalar]
+Segments = Callable[[Scalar], Range]
+"""Gives a row's entries."""
+
+_PRIMITIVES = {"sum": "add", "merge": "add", "max": "maximum", "min": "minimum"}
+
+
+class _Step(NamedTuple):
+    index: Scalar
+    mask: Scalar | None = None
+
+
+_Block = dict[int, list[_Step]]
+"""For each axis whose loop has been entered, the steps that one iteration takes."""
+_Accumulators = dict[tuple[Target, tuple[int, ...]], Element]
+"""By the target and the steps of the axes that it keeps."""
+
+
+def identity(combiner: str, dtype: DType) -> Element:
+    if combiner in ("sum", "merge"):
+        zero = np.zeros((), dtype)
+        return literal(-zero if combiner == "merge" else zero, dtype)
+    limits: Any = (False, True) if dtype == BOOL else (-np.inf, np.inf)
+    if dtypes.is_integer(dtype):
+        limits = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return literal(limits[combiner == "min"], dtype)
+
+
+def combine(combiner: str, total: Element, term: Element) -> Element:
+    return math.compute(_PRIMITIVES[combiner], [total, term], total.dtype)
+
+
+def generate(
+    nest: Nest,
+    machine: Machine,
+    ranges: Mapping[int, Range],
+    destinations: Mapping[Target, Buffer] | None = None,
+    segments: Segments | None = None,
+) -> None:
+    """Run `nest`, whole on the axes that `ranges` leaves out."""
+    _Generator(nest, machine, ranges, destinations or {}, segments).run()
+    if machine.is_gpu:
+        effect(loops.BarrierOp, [])
+
+
+class _Generator:
+    def __init__(
+        self,
+        nest: Nest,
+        machine: Machine,
+        ranges: Mapping[int, Range],
+        destinations: Mapping[Target, Buffer],
+        segments: Segments | None,
+    ) -> None:
+        self._nest, self._machine, self._segments = nest, machine, segments
+        self._ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
+        self._schedule = choose(nest, machine)
+        self._buffers = {
+            target: destinations.get(target, target.buffer).viewed_as(nest.extents[axis] for axis in target.keep)
+            for target in nest.targets
+        }
+        order = self._schedule.order
+        self._depths = {
+            target: max(
+                (depth + 1 for depth, axis in enumerate(order) if axis not in nest.folded_by(target)), default=0
+            )
+            for target in nest.targets
+        }
+        self._in_memory = [t for t in nest.targets if nest.folded_by(t) & set(order[: self._depths[t]])]
+
+    def run(self) -> None:
+        for target in self._in_memory:
+            self._prefill(target)
+        with control.lanes(self._schedule.width) as self._lane:
+            self._enter(0, {}, {})
+
+    def _prefill(self, target: Target) -> None:
+        fill, keep = identity(target.combiner, target.buffer.dtype), target.keep
+        extents = [self._nest.extents[axis] for axis in keep]
+        store = Target(self._buffers[target], STORE, tuple(range(len(keep))))
+        nest = Nest(extents, lambda point: [fill], [store], [], self._nest.element_size)
+        nest.merged = frozenset(position for position, axis in enumerate(keep) if axis in self._nest.merged)
+        generate(nest, self._machine, {position: self._ranges[keep[position]] for position in nest.axes})
+
+    def _steps_kept(self, target: Target, block: _Block) -> Iterator[tuple[int, ...]]:
+        return itertools.product(*(range(len(block[axis])) if axis in block else (0,) for axis in target.keep))
+
+    def _enter(self, depth: int, block: _Block, accumulators: _Accumulators) -> _Accumulators:
+        starting = [t for t in self._nest.targets if self._depths[t] == depth and self._nest.folded_by(t)]
+        accumulators = accumulators | {
+            (target, steps): identity(target.combiner, target.buffer.dtype)
+            for target in starting
+            for steps in self._steps_kept(target, block)
+        }
+        if depth < len(self._schedule.order):
+            accumulators = self._loop(depth, block, accumulators)
+        else:
+            accumulators = self._body(block, accumulators)
+        for target in starting:
+            for steps in self._steps_kept(target, block):
+                self._flush(target, block, steps, accumulators.pop((target, steps)))
+        return accumulators
+
+    def _loop(self, depth: int, block: _Block, accumulators: _Accumulators) -> _Accumulators:
+        nest, schedule = self._nest, self._schedule
+        axis = schedule.order[depth]
+        is_segment = self._segments is not None and axis == ENTRIES
+        start, stop = self._segments(block[ROWS][0].index) if self._segments and is_segment else self._ranges[axis]
+        in_lanes = axis == schedule.lane_axis and schedule.width > 1
+        stride, unroll = schedule.width if in_lanes else 1, schedule.unroll[axis]
+
+        def iterate(first: Scalar, count: int, masked: bool, current: _Accumulators) -> _Accumulators:
+            steps = [_Step(first + n * stride + (self._lane if in_lanes else 0)) for n in range(count)]
+            if masked:
+                steps[-1] = _Step(steps[-1].index, steps[-1].index < stop)
+            return self._enter(depth + 1, block | {axis: steps}, current)
+
+        def loop(first: Scalar, last: Scalar, count: int, masked: bool, current: _Accumulators) -> _Accumulators:
+            length = (last - first).known
+            if length is not None and length <= count * stride:
+                return iterate(first, count, masked, current) if length > 0 else current
+
+            def body(counter: Scalar, carried: list[Scalar]) -> list[Scalar]:
+                return _flatten(iterate(counter, count, masked, _unflatten(carried, current)))
+
+            return _unflatten(control.for_range(first, last, count * stride, body, _flatten(current)), current)
+
+        length = (stop - start).known
+        divides = stride == 1 or (length is not None and length % stride == 0)
+        if unroll == 1 and (divides or is_segment or nest.cost > HEAVY_COST or self._machine.is_gpu):
+            return loop(start, stop, 1, not divides, accumulators)
+        middle = start + (stop - start) // (unroll * stride) * (unroll * stride)
+        accumulators = loop(start, middle, unroll, False, accumulators)
+        count = 1 if length is None else max(-(-(length % (unroll * stride)) // stride), 1)
+        return loop(middle, stop, count, not divides, accumulators)
+
+    def _body(self, block: _Block, accumulators: _Accumulators) -> _Accumulators:
+        nest, lane_axis = self._nest, self._schedule.lane_axis
+        accumulators = dict(accumulators)
+        for numbers in itertools.product(*(range(len(steps)) for steps in block.values())):
+            chosen = dict(zip(block, numbers))
+            indices = [block[a][chosen[a]].index if a in block else index(0) for a in range(len(nest.extents))]
+            mask = None if lane_axis is None else block[lane_axis][chosen[lane_axis]].mask
+            for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
+                steps = tuple(chosen.get(axis, 0) for axis in target.keep)
+                if (target, steps) not in accumulators:
+                    self._store(target, block, steps, lambda *_, t=term, d=target.buffer.dtype: _multiplied(t, d))
+                    continue
+                total = accumulators[target, steps]
+                updated = self._accumulate(target, total, term)
+                past_the_end = mask is not None and lane_axis not in target.keep
+                accumulators[target, steps] = (
+                    where(mask, updated, total) if mask is not None and past_the_end else updated
+                )
+        return accumulators
+
+    def _accumulate(self, target: Target, total: Element, term: Element | Product) -> Element:
+        # A lone accumulator would wait out the latency of each FMA; an addition's is shorter.
+        if isinstance(term, Product) and target.combiner == "sum" and self._schedule.width > 1:
+            return multiply_add(term.left, term.right, total)
+        return combine(target.combiner, total, _multiplied(term, total.dtype))
+
+    def _flush(self, target: Target, block: _Block, steps: tuple[int, ...], total: Element) -> None:
+        if self._schedule.lane_axis in self._nest.folded_by(target):
+            distance = self._schedule.width
+            while distance := distance // 2:
+                attributes = loops.SwapOp.of(params={"distance": distance}).attributes
+                parts = [pure(loops.SwapOp, [part], [part.dtype], attributes=attributes)[0] for part in parts_of(total)]
+                total = combine(target.combiner, total, from_parts(parts, total.dtype))
+
+        def updated(indices: Sequence[Scalar], mask: Scalar | None) -> Element:
+            if target not in self._in_memory:
+                return total
+            return combine(target.combiner, self._buffers[target].reload(indices, mask), total)
+
+        self._store(target, block, steps, updated)
+
+    def _store(self, target: Target, block: _Block, steps: tuple[int, ...], element: Callable[..., Element]) -> None:
+        kept = {axis: block[axis][n] if axis in block else _Step(index(0)) for axis, n in zip(target.keep, steps)}
+        lane_axis = self._schedule.lane_axis
+        mask = kept[lane_axis].mask if lane_axis in kept else self._lane == 0 if self._machine.is_gpu else None
+        indices = [step.index for step in kept.values()]
+        self._buffers[target].store(indices, element(indices, mask), mask)
+
+
+def _multiplied(term: Element | Product, dtype: DType) -> Element:
+    return math.compute("product", term, dtype) if isinstance(term, Product) else term
+
+
+def _flatten(accumulators: _Accumulators) -> list[Scalar]:
+    return [part for element in accumulators.values() for part in parts_of(element)]
+
+
+def _unflatten(parts: Sequence[Scalar], like: _Accumulators) -> _Accumulators:
+    remaining = iter(parts)
+    return {key: from_parts([next(remaining) for _ in parts_of(old)], old.dtype) for key, old in like.items()}

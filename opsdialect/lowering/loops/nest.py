@@ -1,0 +1,121 @@
+"""A loop nest before it is scheduled: what it computes at each point, what it touches, and where results go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from opsdialect.dialects.kernel import STORE
+from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
+from opsdialect.lowering.loops.scalar import Scalar
+from opsdialect.lowering.math.registry import Element
+
+ROWS, ENTRIES = 0, 1
+"""The first two axes of a nest over a pattern."""
+
+
+class Product(NamedTuple):
+    """A term that is left unmultiplied, so that a sum can take it with an FMA."""
+
+    left: Element
+    right: Element
+
+
+@dataclass(frozen=True)
+class Point:
+    indices: Sequence[Scalar]
+    lane_axis: int | None = None
+    mask: Scalar | None = None
+    """False in the lanes that are past the end of the lane axis."""
+
+    def mask_for(self, axes: frozenset[int]) -> Scalar | None:
+        return self.mask if self.lane_axis in axes else None
+
+
+@dataclass(frozen=True)
+class Access:
+    """How the address of a load or store follows the axes of the nest."""
+
+    axes: frozenset[int]
+    spans: tuple[int | None, ...]
+    """For each long axis of the buffer, the axis that runs over just that one, if any."""
+    contiguous: int | None
+    """The axis along which it visits adjacent elements."""
+
+    @staticmethod
+    def along(*axes: int) -> Access:
+        return Access(frozenset(axes), axes, axes[-1] if axes else None)
+
+    def joins(self, axis: int) -> bool:
+        """Whether `axis` and the next one can be run as one."""
+        if not {axis, axis + 1} & self.axes:
+            return True
+        once = self.spans.count(axis) == self.spans.count(axis + 1) == 1
+        return once and self.spans.index(axis) + 1 == self.spans.index(axis + 1)
+
+
+@dataclass(eq=False)
+class Target:
+    buffer: Buffer
+    combiner: str
+    keep: tuple[int, ...]
+    escapes: bool = True
+    """Whether anything reads it after its launch."""
+
+    @property
+    def is_fold(self) -> bool:
+        return self.combiner != STORE
+
+
+@dataclass(eq=False)
+class Nest:
+    extents: Sequence[Scalar]
+    compute: Callable[[Point], Sequence[Element | Product]]
+    """Gives an element for each target."""
+    targets: Sequence[Target]
+    reads: Sequence[Access]
+    element_size: int
+    """In bytes, of the reals that it mostly computes on."""
+    cost: int = 1
+    pattern: PatternRef | None = None
+    pinned: frozenset[int] = frozenset()
+    """The axes whose index is used for more than addressing."""
+    is_contraction: bool = False
+    merged: frozenset[int] = field(init=False)
+    """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
+
+    def __post_init__(self) -> None:
+        accesses = [*self.reads, *(Access.along(*target.keep) for target in self.targets)]
+        self.merged = frozenset(
+            axis
+            for axis in range(ENTRIES + 1 if self.pattern else 0, len(self.extents) - 1)
+            if not {axis, axis + 1} & self.pinned and all(access.joins(axis) for access in accesses)
+        )
+
+    @property
+    def axes(self) -> list[int]:
+        return [axis for axis in range(len(self.extents)) if axis not in self.merged]
+
+    def span(self, axis: int, first: int = 0) -> Scalar:
+        """The extent of `axis` with those merged into it, going back no further than `first`."""
+        start = axis
+        while start > first and start - 1 in self.merged:
+            start -= 1
+        return size_of(self.extents[max(start, first) : axis + 1])
+
+    def folded_by(self, target: Target) -> set[int]:
+        kept = {*target.keep, ROWS} if self.pattern and ENTRIES in target.keep else set(target.keep)
+        return set(self.axes) - kept
+
+    @property
+    def width(self) -> Scalar:
+        """The points for each row, or on a pattern, for each entry."""
+        return size_of(self.extents[ENTRIES + 1 if self.pattern else 1 :])
+
+    @property
+    def work(self) -> Scalar:
+        """Roughly, the vector instructions that it takes in all."""
+        points = size_of(self.extents[ENTRIES if self.pattern else 0 :])
+        each = (self.cost + len(self.reads) + len(self.targets)) * self.element_size
+        return points * each // (16 if self.pattern else 64)

@@ -1,0 +1,51 @@
+"""The primitives that are not maps, and so bring loops of their own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from opsdialect.dialects.kernel import STORE
+from opsdialect.dialects.prim.graph import Primitive
+from opsdialect.dialects.prim.indexing import put
+from opsdialect.lowering.loops.launcher import Launcher
+from opsdialect.lowering.loops.memory import Buffer, both, size_of
+from opsdialect.lowering.loops.nest import Access, Nest, Point, Target
+from opsdialect.lowering.loops.scalar import Scalar
+from opsdialect.lowering.loops.tiles import launch_nests
+from opsdialect.lowering.math.registry import Element, part_dtypes
+
+ROUTINES: dict[Primitive, Callable[..., Any]] = {}
+"""Each takes the launcher, the operands and the parameters, and gives one or more new buffers."""
+
+
+def lowers(primitive: Primitive) -> Callable[[Callable[..., Any]], None]:
+    return lambda function: ROUTINES.update({primitive: function})
+
+
+def copy_of(launcher: Launcher, source: Buffer) -> Buffer:
+    flat, copy = source.viewed_as([size_of(source.shape)]), Buffer(source.dtype, source.shape)
+    nest = Nest(
+        flat.shape,
+        lambda point: [flat.load(point.indices, point.mask)],
+        [Target(copy, STORE, (0,))],
+        [Access.along(0)],
+        part_dtypes(source.dtype)[0].itemsize,
+    )
+    launch_nests(launcher, [nest])
+    return copy
+
+
+@lowers(put)
+def _(launcher: Launcher, base: Buffer, x: Buffer, rows: Buffer) -> Buffer:
+    result, row_size = copy_of(launcher, base), size_of(x.shape[1:])
+    source, destination = x.viewed_as((x.shape[0], row_size)), result.viewed_as((base.shape[0], row_size))
+
+    def compute(point: Point) -> list[Element]:
+        row = rows.load(point.indices[:1], point.mask_for(frozenset([0])))
+        assert isinstance(row, Scalar)
+        element = source.load(point.indices, point.mask)
+        destination.store([row.to(row_size.dtype), point.indices[1]], element, both(row >= 0, point.mask))
+        return []
+
+    reads = [Access.along(0), Access.along(0, 1), Access(frozenset((0, 1)), (None, 1), 1)]
+    launch_nests(launcher, [Nest(source.shape, compute, [], reads, part_dtypes(x.dtype)[0].itemsize)])
+    return result

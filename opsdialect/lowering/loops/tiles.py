@@ -1,0 +1,261 @@
+"""A `kernel.tiled` as a launch: tiles, the buffers that they share or keep to themselves, and partial results.
+
+The tiles depend on shapes and patterns alone, and partial results are folded in order, so the number of threads
+never changes a bit.
+"""
+
+import abc
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opsdialect.dialects import loops
+from opsdialect.dialects.dtypes import INT64
+from opsdialect.dialects.prim.graph import UNKNOWN, scalar, tensor
+from opsdialect.lowering.loops import control
+from opsdialect.lowering.loops.generate import Range, Segments, generate
+from opsdialect.lowering.loops.launcher import Launcher, request_plan
+from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
+from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Access, Nest, Point, Target
+from opsdialect.lowering.loops.scalar import Scalar, ceil_divide, index, larger, pure, select, smaller
+from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
+from opsdialect.lowering.math.registry import Element, part_dtypes
+from opsdialect.runtime import tiles as table
+
+_POINTS_PER_TILE, _HEAVY_POINTS_PER_TILE = 16384, 4096
+_ROWS_FOR_REUSE = 48  # of a matrix product: enough to pay for fetching a strip of the other operand
+_MOST_PARTIAL_ARRAYS, _ROWS_PER_PARTIAL_ARRAY = 32, 16
+_LANE_ROWS = 256
+_POINTS_PER_SPARSE_TILE, _FEWEST_ENTRIES = 65536, 128
+
+
+def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None) -> None:
+    """Run the nests in order, tile by tile, and give their targets memory."""
+    (_DenseTiles(launcher, nests) if pattern is None else _PatternTiles(launcher, nests, pattern)).run()
+
+
+class _Tiles(abc.ABC):
+    count: Scalar
+
+    def __init__(self, launcher: Launcher, nests: Sequence[Nest]) -> None:
+        self._launcher, self._machine, self._nests = launcher, launcher.machine, nests
+        self._work: Scalar = sum((nest.work for nest in nests), index(0))
+        self._partials: dict[Target, Buffer] = {}
+        self._scratch: list[Buffer] = []
+
+    def run(self) -> None:
+        for nest in self._nests:
+            for target in nest.targets:
+                if target.buffer.handle is None:
+                    self._allocate(nest, target)
+                if nest.extents and nest.folded_by(target) & {nest.axes[0]} and self.count.known != 1:
+                    shape = (self.count, size_of(target.buffer.shape))
+                    self._partials[target] = Buffer(target.buffer.dtype, shape).allocate()
+        self._launch()
+        for target, partials in self._partials.items():
+            self._fold_partials(target, partials)
+            partials.free()
+        for nest in self._nests:
+            for target in nest.targets:
+                if not target.escapes:
+                    target.buffer.free()
+
+    @abc.abstractmethod
+    def _allocate(self, nest: Nest, target: Target) -> None:
+        """Give a target its memory."""
+
+    @abc.abstractmethod
+    def _launch(self) -> None:
+        """Launch the kernel, in which each nest runs on its part of a tile."""
+
+    def _is_private(self, target: Target) -> bool:
+        """Whether a thread can reuse one tile's worth of memory for the target, which then stays in cache."""
+        return not target.escapes and not self._machine.is_gpu and self.count.known != 1
+
+    def _threads(self) -> Scalar:
+        return smaller(pure(loops.ThreadsOp, [], [INT64])[0], self.count)
+
+    def _destinations(self, nest: Nest, tile: Scalar) -> dict[Target, Buffer]:
+        partials = {target: self._partials[target] for target in nest.targets if target in self._partials}
+        return {target: replace(buffer, origin=tile * buffer.shape[1]) for target, buffer in partials.items()}
+
+    def _fold_partials(self, target: Target, partials: Buffer) -> None:
+        def compute(point: Point) -> list[Element]:
+            return [partials.load(point.indices[::-1], point.mask)]
+
+        read = Access(frozenset((0, 1)), (1, 0), 1 if partials.shape[1].known == 1 else 0)
+        total = Target(target.buffer, target.combiner, (0,))
+        element_size = part_dtypes(partials.dtype)[0].itemsize
+        launch_nests(self._launcher, [Nest(partials.shape[::-1], compute, [total], [read], element_size)])
+
+
+def _row_size(buffer: Buffer) -> Scalar:
+    return size_of([extent for extent in buffer.shape if extent.known != 1][1:])
+
+
+class _DenseTiles(_Tiles):
+    """Equal ranges of the first axis."""
+
+    def __init__(self, launcher: Launcher, nests: Sequence[Nest]) -> None:
+        super().__init__(launcher, nests)
+        # A lone nest has no one to line up with, so its merged axes are tiled as one.
+        self._alone = len(nests) == 1
+        first = nests[0]
+        self._extent = index(1) if not first.extents else first.span(first.axes[0]) if self._alone else first.extents[0]
+        self._rows = index(1)
+        if first.extents:
+            fitting = functools.reduce(smaller, map(self._rows_for_cache, nests))
+            self._rows = functools.reduce(larger, map(self._least_rows, nests), fitting)
+        self.count = larger(ceil_divide(self._extent, self._rows), 1)
+
+    def _scale(self, nest: Nest) -> Scalar:
+        """The steps of the nest's first loop for each row of a tile."""
+        return index(1) if self._alone else nest.span(nest.axes[0], first=1)
+
+    def _rows_for_cache(self, nest: Nest) -> Scalar:
+        inner = size_of(nest.extents[nest.axes[0] + 1 if self._alone else 1 :])
+        return ceil_divide(
+            index(_HEAVY_POINTS_PER_TILE if nest.cost > HEAVY_COST else _POINTS_PER_TILE), larger(inner, 1)
+        )
+
+    def _least_rows(self, nest: Nest) -> Scalar:
+        rows = index(_ROWS_FOR_REUSE if nest.is_contraction else 1)
+        if choose(nest, self._machine).lane_axis == nest.axes[0]:
+            rows = larger(rows, ceil_divide(index(_LANE_ROWS), larger(self._scale(nest), 1)))
+        if any(target.keep and nest.axes[0] in nest.folded_by(target) for target in nest.targets):
+            rows = larger(rows, larger(ceil_divide(self._extent, _MOST_PARTIAL_ARRAYS), _ROWS_PER_PARTIAL_ARRAY))
+        return rows
+
+    def _allocate(self, nest: Nest, target: Target) -> None:
+        if self._is_private(target):
+            target.buffer.allocate(self._threads(), smaller(self._rows, self._extent), _row_size(target.buffer))
+            self._scratch.append(target.buffer)
+        else:
+            target.buffer.allocate()
+
+    def _launch(self) -> None:
+        def body(task: Scalar, thread: Scalar) -> None:
+            start = index(0) if self.count.known == 1 else task * self._rows
+            stop = smaller(start + self._rows, self._extent)
+            for buffer in self._scratch:
+                buffer.origin = (thread * self._rows - start) * _row_size(buffer)
+            for nest in self._nests:
+                ranges = {nest.axes[0]: (start * self._scale(nest), stop * self._scale(nest))} if nest.extents else {}
+                generate(nest, self._machine, ranges, self._destinations(nest, task))
+
+        self._launcher.launch(self.count, self._work, body)
+
+
+class _PatternTiles(_Tiles):
+    """Runs of rows with about equally many entries.
+
+    A row too long for one tile is cut into pieces. These run afterwards, one nest at a time, since the next nest may
+    need a fold over the whole row: each piece leaves its part in a spare row, and the first piece folds those.
+    """
+
+    def __init__(self, launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef) -> None:
+        super().__init__(launcher, nests)
+        self._pattern = pattern
+        widest = max(nest.width.known or _FEWEST_ENTRIES for nest in nests if nest.pattern)
+        size = min(max(_POINTS_PER_SPARSE_TILE >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
+        results = [tensor(INT64, (UNKNOWN, table.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
+        self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, {"size": size})
+        self.count = self._table.shape[0]
+        self._pieces = self.count - self._whole
+
+    def _is_on_entries(self, nest: Nest, target: Target) -> bool:
+        return target.keep[:1] == (ENTRIES,) if nest.pattern else nest.extents[0].same(self._pattern.entries)
+
+    @staticmethod
+    def _row_folds(nest: Nest) -> list[Target]:
+        return [target for target in nest.targets if nest.pattern and target.keep[:1] == (ROWS,)]
+
+    def _allocate(self, nest: Nest, target: Target) -> None:
+        if target in self._row_folds(nest):
+            target.buffer.allocate(self._pattern.shape[0] + self._pieces, *(nest.extents[a] for a in target.keep[1:]))
+        elif self._is_private(target) and self._is_on_entries(nest, target):
+            capacity = smaller(self._pattern.entries, table.CAPACITY)
+            target.buffer.allocate(self._threads() + self._pieces, capacity, _row_size(target.buffer))
+            self._scratch.append(target.buffer)
+        else:
+            target.buffer.allocate()
+
+    def _launch(self) -> None:
+        phases = sum(2 if self._row_folds(nest) else 1 for nest in self._nests)
+        threads = self._threads()
+
+        def launch(phase: Scalar, _: object) -> None:
+            """Phase -1 is the whole tiles, with all the nests."""
+            whole = phase < 0
+            first = select(whole, 0, self._whole)
+            tasks = select(whole, self._whole, self._pieces)
+            work = self._work // larger(self.count, 1) * tasks
+
+            def body(task: Scalar, thread: Scalar) -> None:
+                self._run_tile(first + task, select(whole, thread, threads + task), phase)
+
+            self._launcher.launch(tasks, work, body)
+
+        control.for_range(index(-1), select(self._pieces > 0, index(phases), 0), 1, launch)
+
+    def _run_tile(self, tile: Scalar, slot: Scalar, phase: Scalar) -> None:
+        def field(name: int) -> Scalar:
+            return self._table.load_index(tile, name)
+
+        first_row, entries = field(table.FIRST_ROW), (field(table.FIRST_ENTRY), field(table.END_ENTRY))
+        capacity = smaller(self._pattern.entries, table.CAPACITY)
+        for buffer in self._scratch:
+            buffer.origin = (slot * capacity - entries[0]) * _row_size(buffer)
+
+        def segments(row: Scalar) -> Range:
+            start, stop = self._pointers.load_index(row), self._pointers.load_index(row + 1)
+            return larger(start, entries[0]), smaller(stop, entries[1])
+
+        number = 0
+        for nest in self._nests:
+            destinations = self._destinations(nest, tile)
+            for target in self._row_folds(nest):
+                row_size = size_of(nest.extents[axis] for axis in target.keep[1:])
+                destinations[target] = replace(target.buffer, origin=field(table.SHIFT) * row_size)
+            if nest.pattern:
+                ranges = {ROWS: (first_row, field(table.END_ROW)), ENTRIES: entries}
+            else:
+                on_entries = nest.extents[0].same(self._pattern.entries)
+                start, stop = entries if on_entries else (first_row, field(table.END_OWN_ROW))
+                scale = nest.span(nest.axes[0], first=1)
+                ranges = {nest.axes[0]: (start * scale, stop * scale)}
+            self._generate_if((phase < 0) | (phase == number), nest, ranges, destinations, segments)
+            number += 1
+            if self._row_folds(nest):
+                for target in self._row_folds(nest):
+                    joining = self._joining_nest(nest, target, first_row, field(table.SHIFT), field(table.PIECES))
+                    self._generate_if((phase == number) & (field(table.PIECES) > 0), joining, {}, {}, None)
+                number += 1
+
+    def _generate_if(
+        self,
+        condition: Scalar,
+        nest: Nest,
+        ranges: dict[int, Range],
+        destinations: dict[Target, Buffer],
+        segments: Segments | None,
+    ) -> None:
+        control.when(
+            condition, lambda: generate(nest, self._machine, ranges, destinations, segments if nest.pattern else None)
+        )
+
+    @staticmethod
+    def _joining_nest(nest: Nest, target: Target, row: Scalar, shift: Scalar, pieces: Scalar) -> Nest:
+        """Folds the spare rows of a long row's pieces into that row."""
+        size = size_of(nest.extents[axis] for axis in target.keep[1:])
+        spare = target.buffer.viewed_as((pieces, size), (row + shift) * size)
+        total = Target(target.buffer.viewed_as((size,), row * size), target.combiner, (1,))
+        # It is rare, so a cost that forbids unrolling keeps its code small.
+        return Nest(
+            (pieces, size),
+            lambda point: [spare.load(point.indices, point.mask)],
+            [total],
+            [Access(frozenset((0, 1)), (0, 1), 0 if size.known == 1 else 1)],
+            nest.element_size,
+            cost=HEAVY_COST + 1,
+        )

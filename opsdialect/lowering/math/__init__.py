@@ -1,0 +1,23 @@
+"""The math library: every elementwise primitive as scalar arithmetic, written once for all targets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.dtypes import DType
+from opsdialect.lowering.math import basic, conversions
+from opsdialect.lowering.math.registry import ROUTINES, Complex, Element, Narrow
+
+__all__ = ["basic", "compute", "conversions"]
+
+_KEEP_BITS = ("where", "copy", "convert")
+
+
+def compute(name: str, operands: Sequence[Element], result: DType, **params: Any) -> Element:
+    """The primitive called `name`, applied to scalars."""
+    if name not in _KEEP_BITS and any(isinstance(operand, Narrow) for operand in operands):
+        wide = [conversions.convert(operand, dtypes.FLOAT32) for operand in operands]
+        return conversions.convert(compute(name, wide, dtypes.computed_as(result), **params), result)
+    kind = "c" if any(isinstance(operand, Complex) for operand in operands) else dtypes.kind(operands[-1].dtype)
+    element: Element = ROUTINES[name, kind](*operands, **params)
+    return element

@@ -1,0 +1,81 @@
+"""The road from `ops` to machine code, as named passes that can be entered and left anywhere."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.passes import ModulePass
+
+from opsdialect.dialects import loops
+from opsdialect.dialects.kernel import Tiled
+from opsdialect.lowering.emit.cpu import emit_cpu
+from opsdialect.lowering.emit.nvptx import emit_nvptx
+from opsdialect.lowering.fusion.fuse import Fuse
+from opsdialect.lowering.loops.host import KernelToLoops
+from opsdialect.lowering.machine import Machine, machine_named
+from opsdialect.transforms.autodiff import Autodiff
+from opsdialect.transforms.decompose import Decompose
+from opsdialect.transforms.rebuild import functions_of
+from opsdialect.transforms.simplify import Simplify
+
+STAGES = ("ops", "prim", "kernel", "loops")
+
+
+def stage_of(module: ModuleOp) -> str:
+    """How far down a module is. One that is `prim` passes for `ops`, whose passes leave it as it is."""
+    if loops.TARGET in module.attributes:
+        return "loops"
+    bodies = (function.body.block.ops for function in functions_of(module))
+    return "kernel" if any(isinstance(op, Tiled) for body in bodies for op in body) else "ops"
+
+
+def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
+    """Run, in place, whatever is left of the passes that lead to `stage`."""
+    if stage not in STAGES:
+        raise ValueError(f"unknown stage {stage!r}; use one of {', '.join(STAGES)}")
+    steps: list[list[ModulePass]] = [[Decompose(), Autodiff(), Simplify()], [Fuse()], [KernelToLoops(arch)]]
+    for step in steps[STAGES.index(stage_of(module)) : STAGES.index(stage)]:
+        for module_pass in step:
+            module_pass.apply(Context(), module)
+    return module
+
+
+@dataclass(frozen=True)
+class LowerToLoops(ModulePass):
+    name = "ops-lower-to-loops"
+
+    arch: str = "host"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower(op, "loops", self.arch)
+
+
+PASSES = (Decompose, Autodiff, Simplify, Fuse, KernelToLoops, LowerToLoops)
+
+
+def llvm_source(module: ModuleOp, arch: str) -> tuple[str, Machine]:
+    """Lower a module in place, and emit it for `arch`."""
+    machine = machine_named(arch)
+    scheduled = lower(module, "loops", arch).attributes[loops.TARGET]
+    if not isinstance(scheduled, StringAttr) or machine_named(scheduled.data).is_gpu != machine.is_gpu:
+        raise ValueError(
+            f"these loops were scheduled for {scheduled}; lower them with ops-lower-to-loops{{arch={arch}}}"
+        )
+    return emit_nvptx(module) if machine.is_gpu else emit_cpu(module, machine).source, machine
+
+
+def llvm(module: ModuleOp, arch: str = "host") -> str:
+    source, machine = llvm_source(module, arch)
+    return machine.processor.optimise(source)
+
+
+def assembly(module: ModuleOp, arch: str = "host") -> str:
+    """The CPU's assembly, or for a GPU's architecture, PTX."""
+    source, machine = llvm_source(module, arch)
+    return machine.processor.assembly(source)
+
+
+def ptx(module: ModuleOp, arch: str) -> str:
+    if not machine_named(arch).is_gpu:
+        raise ValueError(f"PTX is for NVIDIA's architectures, such as sm_80, and not for {arch!r}")
+    return assembly(module, arch)

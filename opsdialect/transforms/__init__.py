@@ -1,0 +1,1 @@
+"""Rewrites within a level: decomposition, autodiff and simplification."""

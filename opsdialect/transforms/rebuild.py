@@ -1,0 +1,122 @@
+"""The frame of every pass over `ops` and `prim`: read a function into a graph, and write back what is live."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr, ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from opsdialect.dialects import literals
+from opsdialect.dialects.ops.declare import DeclaredOp, describe_call
+from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
+from opsdialect.dialects.prim.boundary import constant
+from opsdialect.dialects.prim.graph import Graph, Node, Value, current_graph, new_input
+from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, Writer, kept, spec_of
+from opsdialect.dialects.syntax import USER_ERRORS, located, position_of
+
+MAX_CALL_DEPTH = 100
+
+
+class Reader:
+    """Builds a function's ops in the current graph. It decomposes ops and inlines calls, unless it `keeps` them."""
+
+    def __init__(self, keeps: Callable[[Operation], bool] = lambda op: False) -> None:
+        self._keeps = keeps
+        self._depth = 0
+
+    def call(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
+        values: dict[SSAValue, Value] = dict(zip(block.args, arguments))
+        *body, terminator = block.ops
+        for op in body:
+            values.update(zip(op.results, self._read(op, [values[operand] for operand in op.operands])))
+        return [values[operand] for operand in terminator.operands]
+
+    def _read(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
+        if self._keeps(op):
+            return kept.apply(operands, {"op": op}) if op.results else self.expand(op, operands)
+        if op.regions or isinstance(op, CallOp | DerivativeOp):
+            return self.expand(op, operands)
+        context = describe_call(op.name.partition(".")[2], op.operand_types) if isinstance(op, DeclaredOp) else ""
+        position = ": ".join(filter(None, (position_of(op), context)))
+        try:
+            with current_graph().at(position):
+                return self.expand(op, operands)
+        except USER_ERRORS as error:
+            raise located(error, position) from None
+
+    def expand(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
+        if isinstance(op, DeclaredOp | PrimitiveOp | ConstantOp):
+            return op.build_in_graph(operands)
+        if isinstance(op, arith.ConstantOp):
+            return [_read_arith_constant(op)]
+        if isinstance(op, CallOp):
+            return self.call_function(op, operands)
+        raise TypeError(f"{op.name} is not supported here; this pass takes the ops and prim dialects")
+
+    def call_function(self, op: Operation, arguments: Sequence[Value]) -> list[Value]:
+        if self._depth >= MAX_CALL_DEPTH:
+            raise located(ValueError(f"calls nest at most {MAX_CALL_DEPTH} deep"), position_of(op))
+        self._depth += 1
+        try:
+            return self.call(callee_of(op).body.block, arguments)
+        finally:
+            self._depth -= 1
+
+
+def _read_arith_constant(op: arith.ConstantOp) -> Value:
+    spec, value = spec_of(op.result.type), op.value
+    if isinstance(value, DenseIntOrFPElementsAttr) and spec.layout is None:
+        return constant(literals.from_dense(value), spec.dtype)
+    if isinstance(value, IntegerAttr | FloatAttr):
+        return constant(np.array(value.value.data).astype(spec.dtype), spec.dtype, spec.kind)
+    raise TypeError("a constant is a number or a dense tensor")
+
+
+def inputs_of(function: FuncOp) -> list[Value]:
+    return [new_input(spec_of(type_)) for type_ in function.function_type.inputs]
+
+
+def functions_of(module: ModuleOp) -> list[FuncOp]:
+    return [op for op in module.ops if isinstance(op, FuncOp)]
+
+
+def is_private(function: FuncOp) -> bool:
+    return function.sym_visibility is not None and function.sym_visibility.data == "private"
+
+
+def new_body(function: FuncOp, inputs: Sequence[Value]) -> Writer:
+    block = Block(arg_types=function.function_type.inputs.data)
+    for old, new in zip(function.args, block.args):
+        new.name_hint = old.name_hint
+    return Writer(block, zip(inputs, block.args))
+
+
+def replace_body(function: FuncOp, block: Block, results: Sequence[SSAValue]) -> None:
+    block.add_op(ReturnOp(*results))
+    function.detach_region(function.body)
+    function.add_region(Region(block))
+
+
+def rebuild(module: ModuleOp, reader: Reader) -> None:
+    """Pass each function that can be reached through `reader`, and drop the private ones that cannot."""
+    pending = [function for function in functions_of(module) if not is_private(function)] or functions_of(module)
+    rebuilt: dict[FuncOp, tuple[Block, list[SSAValue]]] = {}
+    while pending:
+        function = pending.pop()
+        if function in rebuilt:
+            continue
+        with Graph() as graph:
+            inputs = inputs_of(function)
+            results = reader.call(function.body.block, inputs)
+        writer = new_body(function, inputs)
+        roots: list[Node | Value] = [*graph.effects, *results]
+        writer.write(roots)
+        rebuilt[function] = writer.block, [writer.written[result] for result in results]
+        pending += [callee_of(op) for op in writer.originals if isinstance(op, CallOp | DerivativeOp)]
+    for function in functions_of(module):
+        if function in rebuilt:
+            replace_body(function, *rebuilt[function])
+        else:
+            module.body.block.erase_op(function)

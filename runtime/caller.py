@@ -1,0 +1,143 @@
+"""The native bridge from Python to a compiled entry point: NumPy arrays in, NumPy arrays out.
+
+An entry point is `(frame, words) -> status`. Each array takes one word for its address and one for each extent;
+the entry point reads its arguments from the front of `words` and writes its results behind them. One
+`METH_FASTCALL` function serves every program, guided by a descriptor. It returns the tuple of results, None when
+an argument is not the expected contiguous array, or a failure's status.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+
+from opsdialect.runtime import buffers, threads
+from opsdialect.runtime import frame as frames
+from opsdialect.runtime.assembler import Routine, Word
+
+ANY_EXTENT = -1
+
+_ENTRY, _SERVICE, _ARGUMENT_COUNT, _RESULT_COUNT, _WORD_COUNT, _ARRAYS = range(6)
+
+# PyArrayObject's fields, in words from the start of the object, and two of its flags.
+_HEAD = object.__basicsize__ // 8
+_TYPE = _HEAD - 1
+_DATA, _RANK, _EXTENTS, _, _, _DTYPE, _FLAGS = range(_HEAD, _HEAD + 7)
+_CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
+
+_NUMPY_API = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+
+
+class ArrayLayout(NamedTuple):
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+
+def describe(
+    entry: int, service: int, arguments: Sequence[ArrayLayout], results: Sequence[ArrayLayout]
+) -> np.ndarray[Any, Any]:
+    """The descriptor of a program. It borrows the dtypes, which NumPy never frees."""
+    layouts = [*arguments, *results]
+    words = [entry, service, len(arguments), len(results), sum(1 + len(shape) for _, shape in layouts)]
+    for dtype, shape in layouts:
+        words += [id(np.dtype(dtype.type)), len(shape), *shape]
+    return np.array(words, np.int64)
+
+
+def imported_symbols() -> dict[str, int]:
+    """What the bridge needs from NumPy's C API, which is a table and not a set of exported symbols."""
+    unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_size_t), ctypes.py_object, ctypes.c_char_p)
+    table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(_multiarray_umath._ARRAY_API, None)
+    return {name: table[index] for name, index in _NUMPY_API.items()}
+
+
+def define(module: Any) -> None:
+    _define_release(module)
+    _define_wrap(module)
+    _define_call(module)
+
+
+def _define_release(module: Any) -> None:
+    """The destructor of the capsule that owns a result's block."""
+    code = Routine(module, "od_release", 1)
+    code.call("od_recycle", code.call("PyCapsule_GetPointer", code.arguments[0], 0))
+    code.finish()
+
+
+def _define_wrap(module: Any) -> None:
+    """(dtype, rank, words) -> the array, or for rank 0 the scalar, that `words` describe; 0 on failure."""
+    code = Routine(module, "od_wrap", 3)
+    dtype, rank, words = code.arguments
+    block = words[0]
+    with code.when(rank.equals(0)):
+        code.finish(code.call("PyArray_Scalar", block, dtype, 0))
+    code.call("Py_IncRef", dtype)
+    flags = _CONTIGUOUS_AND_ALIGNED | _WRITEABLE
+    array = code.call("PyArray_NewFromDescr", id(np.ndarray), dtype, rank, words.at(1), 0, block, flags, 0)
+    with code.when(array):
+        owner = code.call("PyCapsule_New", block, 0, code.address("od_release"))
+        with code.when(owner):
+            buffers.unlink(code, block)
+            code.call("PyArray_SetBaseObject", array, owner)
+            code.finish(array)
+        code.call("Py_DecRef", array)
+    code.finish(0)
+
+
+def _refuse_when(code: Routine, condition: Word) -> None:
+    with code.when(condition):
+        code.call("Py_IncRef", id(None))
+        code.finish(id(None))
+
+
+def _define_call(module: Any) -> None:
+    code = Routine(module, "od_call", 3)
+    descriptor_array, arguments, count = code.arguments
+    descriptor = descriptor_array[_DATA]
+    words = code.stack(descriptor[_WORD_COUNT])
+    frame = code.stack(frames.WORDS)
+    layout, cursor = code.variable(descriptor.at(_ARRAYS)), code.variable(words)
+
+    def advance(rank: Word) -> None:
+        layout[0], cursor[0] = layout[0].at(rank + 2), cursor[0].at(rank + 1)
+
+    _refuse_when(code, count.differs(descriptor[_ARGUMENT_COUNT]))
+    with code.count(count) as position:
+        array, dtype, rank = arguments[position], layout[0][0], layout[0][1]
+        _refuse_when(code, array[_TYPE].differs(id(np.ndarray)))
+        flags = array.at(_FLAGS).read_int32() & _CONTIGUOUS_AND_ALIGNED
+        differs = array[_DTYPE].differs(dtype) | array.at(_RANK).read_int32().differs(rank)
+        _refuse_when(code, differs | flags.differs(_CONTIGUOUS_AND_ALIGNED))
+        cursor[0][0] = array[_DATA]
+        with code.count(rank) as axis:
+            expected, extent = layout[0][axis + 2], array[_EXTENTS][axis]
+            _refuse_when(code, expected.differs(ANY_EXTENT) & expected.differs(extent))
+            cursor[0][axis + 1] = extent
+        advance(rank)
+
+    frame[frames.BLOCKS] = 0
+    frame[frames.THREADS] = code.address(threads.STATE)[threads.LIMIT]
+    frame[frames.SERVICE] = descriptor[_SERVICE]
+    interpreter = code.call("PyEval_SaveThread")
+    status = code.call(descriptor[_ENTRY], frame, words)
+    code.call("PyEval_RestoreThread", interpreter)
+
+    def leave(result: Word | int) -> None:
+        code.call("od_abandon", frame)
+        code.finish(result)
+
+    with code.when(status):
+        leave(code.call("PyLong_FromSsize_t", status))
+    results = code.call("PyTuple_New", descriptor[_RESULT_COUNT])
+    with code.when(results.equals(0)):
+        leave(0)
+    with code.count(descriptor[_RESULT_COUNT]) as position:
+        result = code.call("od_wrap", layout[0][0], layout[0][1], cursor[0])
+        with code.when(result.equals(0)):
+            code.call("Py_DecRef", results)
+            leave(0)
+        code.call("PyTuple_SetItem", results, position, result)
+        advance(layout[0][1])
+    leave(results)

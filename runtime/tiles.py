@@ -1,0 +1,41 @@
+"""The plan that shares a pattern's rows among tasks, by their entries."""
+
+import numpy as np
+
+from opsdialect.runtime.pattern import Indices, Pattern, frozen
+
+CAPACITY = 4096
+"""The most entries in a tile."""
+_LONGEST_WHOLE_ROW = CAPACITY // 2
+
+FIRST_ROW, END_ROW, FIRST_ENTRY, END_ENTRY, END_OWN_ROW, SHIFT, PIECES = range(FIELDS := 7)
+"""The columns of the table. The last three matter for the pieces of a long row: only its first piece owns the
+row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the row itself."""
+
+
+def tiles(pattern: Pattern, *, size: int) -> tuple[Indices, int, Indices]:
+    """The table of tiles, how many of them (the first ones) are whole rows, and the row pointers."""
+    return pattern.plan(("tiles", size), lambda: _cut(pattern.pointers(), min(size, CAPACITY - _LONGEST_WHOLE_ROW)))
+
+
+def _cut(pointers: Indices, size: int) -> tuple[Indices, int, Indices]:
+    rows = len(pointers) - 1
+    lengths = np.diff(pointers)
+    long_rows = np.flatnonzero(lengths > _LONGEST_WHOLE_ROW)
+
+    effort = pointers + np.arange(rows + 1)  # a row costs about what an entry does
+    even = np.searchsorted(effort, np.arange(0, effort[-1], size))
+    cuts = np.unique(np.concatenate([even, long_rows, long_rows + 1, [0, rows]]))
+    is_whole = ~np.isin(cuts[:-1], long_rows)
+    first, end = cuts[:-1][is_whole], cuts[1:][is_whole]
+    whole = np.zeros((len(first), FIELDS), np.int64)
+    whole[:, :SHIFT] = np.stack([first, end, pointers[first], pointers[end], end], axis=1)
+
+    counts = -(-lengths[long_rows] // size)
+    row = np.repeat(long_rows, counts)
+    number = np.arange(len(row)) - np.repeat(np.cumsum(counts) - counts, counts)
+    start, is_first = pointers[row] + number * size, number == 0
+    stop = np.minimum(start + size, pointers[row + 1])
+    shift = rows + np.arange(len(row)) - row
+    pieces = np.stack([row, row + 1, start, stop, row + is_first, shift, np.repeat(counts, counts) * is_first], axis=1)
+    return frozen(np.concatenate([whole, pieces])), len(whole), pointers
