@@ -5,10 +5,31 @@ from typing import Any
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
-from opsdialect.lowering.math import basic, complex_arithmetic, conversions
+from opsdialect.lowering.math import (
+    basic,
+    complex_arithmetic,
+    conversions,
+    exponential,
+    inverse,
+    logarithm,
+    power,
+    quotients,
+    trigonometric,
+)
 from opsdialect.lowering.math.registry import ROUTINES, Complex, Element, Narrow
 
-__all__ = ["basic", "complex_arithmetic", "compute", "conversions"]
+__all__ = [
+    "basic",
+    "complex_arithmetic",
+    "compute",
+    "conversions",
+    "exponential",
+    "inverse",
+    "logarithm",
+    "power",
+    "quotients",
+    "trigonometric",
+]
 
 _KEEP_BITS = ("where", "copy", "convert")
 

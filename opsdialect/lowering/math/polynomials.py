@@ -1,0 +1,28 @@
+"""Evaluating the tables of `coefficients.py`."""
+
+from collections.abc import Mapping, Sequence
+
+from opsdialect.lowering.loops.scalar import Scalar, constant, fma
+
+Table = Mapping[str, Sequence[float]]
+"""Numbers by the name of a dtype."""
+
+_LONGEST_CHAIN = 8
+_LEADING_TERMS = 2
+
+
+def polynomial(x: Scalar, table: Table) -> Scalar:
+    """A long one runs as two chains side by side, but for its leading terms, whose order decides the error."""
+    coefficients = table[x.dtype.name]
+    if len(coefficients) <= _LONGEST_CHAIN:
+        return _horner(x, coefficients)
+    even, odd = (_horner(x * x, coefficients[_LEADING_TERMS + parity :: 2]) for parity in (0, 1))
+    return _horner(x, [*coefficients[:_LEADING_TERMS], fma(odd, x, even)])
+
+
+def _horner(x: Scalar, coefficients: Sequence[Scalar | float]) -> Scalar:
+    *rest, last = coefficients
+    total = last if isinstance(last, Scalar) else constant(last, x.dtype)
+    for coefficient in reversed(rest):
+        total = fma(total, x, coefficient)
+    return total
