@@ -158,8 +158,9 @@ def _retrace_op(op: Operation, operands: list[Traced]) -> Sequence[Traced]:
 class LoadedModule:
     """The functions of a `.mlir` file, as attributes."""
 
-    def __init__(self, path: Path) -> None:
-        module = source.read(path)
+    def __init__(self, text: str, path: str) -> None:
+        module = source.parse(text, path)
+        source.verify(module)
         if pipeline.stage_of(module) != "ops":
             raise ValueError(f"{path}: only the ops and prim dialects can be run, and this file is lowered further")
         self.__path = path
@@ -169,12 +170,16 @@ class LoadedModule:
             if not is_private(function)
         }
 
+    def _function_named(self, name: str, error: type[Exception]) -> LoadedFunction:
+        if name not in self.__functions:
+            others = ", ".join(f"@{other}" for other in self.__functions) or "none"
+            raise error(f"{self.__path} has no public function @{name}; it has {others}")
+        return self.__functions[name]
+
     def __getattr__(self, name: str) -> LoadedFunction:
         if name.startswith("_LoadedModule"):
             raise AttributeError(name)
-        if name not in self.__functions:
-            raise AttributeError(f"{self.__path} has no public function @{name}; it has: {', '.join(self.__functions)}")
-        return self.__functions[name]
+        return self._function_named(name, AttributeError)
 
     def __dir__(self) -> list[str]:
         return list(self.__functions)
@@ -188,4 +193,4 @@ def load(path: str | os.PathLike[str]) -> LoadedModule:
 
     A mistake in the file raises a ValueError that begins `file:line:column:`.
     """
-    return LoadedModule(Path(path))
+    return LoadedModule(source.read_text(Path(path)), os.fspath(path))

@@ -16,7 +16,7 @@ from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
 
 _MOST_LISTED = 100
-_MOST_SPLAT_ELEMENTS = 1 << 27
+_MOST_SPLAT_ELEMENTS = 1 << 24
 
 _Element = tuple[int | float, bool]
 """A number as written, and whether it was hexadecimal."""
@@ -36,14 +36,21 @@ def show_elements(array: NDArray[Any]) -> str:
     """The text between `dense<` and `>`."""
     if array.size == 0:
         return ""
+    data = array.tobytes()
+    if array.size > 1 and data == data[: array.itemsize] * array.size:
+        return show_elements(np.asarray(array.flat[0]))
+    return _show_all(array)
+
+
+def _show_all(array: NDArray[Any]) -> str:
     if array.size > _MOST_LISTED and array.dtype != dtypes.BOOL:  # upstream packs booleans in bits
         return f'"0x{array.tobytes().hex().upper()}"'
     if array.ndim:
-        return f"[{', '.join(show_elements(part[...]) for part in array)}]"
+        return f"[{', '.join(_show_all(np.asarray(part)) for part in array)}]"
     if array.dtype == dtypes.BOOL:
         return "true" if array else "false"
     if dtypes.is_complex(array.dtype):
-        return f"({show_elements(array.real)}, {show_elements(array.imag)})"
+        return f"({_show_all(array.real)}, {_show_all(array.imag)})"
     if dtypes.is_integer(array.dtype):
         return str(array)
     if not np.isfinite(array):
@@ -98,7 +105,7 @@ def _assemble(written: Any, dtype: DType, shape: tuple[int, ...]) -> NDArray[Any
             raise ValueError("the elements do not have that shape")
         return np.stack([_assemble(row, dtype, shape[1:]) for row in written])
     if isinstance(written, str):
-        elements = np.frombuffer(bytes.fromhex(written.removeprefix("0x")), dtype)
+        elements = _from_bytes(bytes.fromhex(written.removeprefix("0x")), dtype, math.prod(shape))
     elif len(written) != (2 if dtypes.is_complex(dtype) else 1):
         raise ValueError("complex numbers, and only they, are written (real, imaginary)")
     else:
@@ -108,6 +115,14 @@ def _assemble(written: Any, dtype: DType, shape: tuple[int, ...]) -> NDArray[Any
     if math.prod(shape) > _MOST_SPLAT_ELEMENTS:
         raise ValueError(f"a constant has at most {_MOST_SPLAT_ELEMENTS} elements; broadcast a scalar instead")
     return np.broadcast_to(elements[0], shape)
+
+
+def _from_bytes(data: bytes, dtype: DType, count: int) -> NDArray[Any]:
+    if dtype == dtypes.BOOL and len(data) == (count + 7) // 8:  # upstream packs booleans in bits
+        return np.unpackbits(np.frombuffer(data, np.uint8), count=count, bitorder="little").astype(bool)
+    if len(data) not in (dtype.itemsize, count * dtype.itemsize):
+        raise ValueError(f"{len(data)} bytes are not {count} elements")
+    return np.frombuffer(data, np.uint8).astype(bool) if dtype == dtypes.BOOL else np.frombuffer(data, dtype)
 
 
 def _convert(number: int | float, hexadecimal: bool, dtype: DType) -> NDArray[Any]:

@@ -19,13 +19,14 @@ from xdsl.dialects.builtin import (
     FunctionType,
     IntegerAttr,
     StringAttr,
+    SymbolRefAttr,
     TensorType,
     UnitAttr,
     f64,
     i1,
     i64,
 )
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue, TypeAttribute
 from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand_def, var_region_def, var_result_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -77,9 +78,11 @@ def from_attribute(attribute: Attribute) -> Any:
             return tuple(from_attribute(item) for item in attribute.data)
         case DenseArrayBase():
             return tuple(attribute.get_values())
-        case DenseIntOrFPElementsAttr() | FunctionType():
+        case DenseIntOrFPElementsAttr() | FunctionType() | SymbolRefAttr():
             return attribute
-    return dtypes.dtype_of(attribute)
+        case TypeAttribute():
+            return dtypes.dtype_of(attribute)
+    raise TypeError(f"expected a number, a string, an element type or a list of these, got {attribute}")
 
 
 def params_of(op: Operation) -> dict[str, Any]:
@@ -95,10 +98,33 @@ def position_of(op: Operation) -> str:
     return f"{location.filename.data}:{location.line.data}{column}"
 
 
+def first_position(op: Operation) -> str:
+    """The position of `op`, or else of the first op inside it that has one."""
+    return next(filter(None, map(position_of, op.walk())), "")
+
+
 def located(error: Exception, position: str, context: str = "") -> Exception:
     """An error of the same built-in kind, whose message begins with the position and the context."""
     kind = next((kind for kind in USER_ERRORS if isinstance(error, kind)), ValueError)
     return kind(": ".join(part for part in (position, context, str(error)) if part))
+
+
+def _print_entry(printer: Printer, name: str, attribute: Attribute) -> None:
+    printer.print_identifier_or_string_literal(name)
+    if not isinstance(attribute, UnitAttr):
+        printer.print_string(" = ")
+        _print_briefly(printer, attribute)
+
+
+def _print_briefly(printer: Printer, attribute: Attribute) -> None:
+    """An integer is read as i64 unless it says otherwise, so that type is left out."""
+    if isinstance(attribute, ArrayAttr):
+        with printer.in_square_brackets():
+            printer.print_list(attribute.data, lambda item: _print_briefly(printer, item))
+    elif isinstance(attribute, IntegerAttr) and attribute.type == i64:
+        printer.print_string(str(attribute.value.data))
+    else:
+        printer.print_attribute(attribute)
 
 
 class CompactOp(IRDLOperation):
@@ -137,7 +163,10 @@ class CompactOp(IRDLOperation):
         if self.operands:
             printer.print_string(" ")
             printer.print_list(self.operands, printer.print_ssa_value)
-        printer.print_op_attributes(self.attributes)
+        if self.attributes:
+            printer.print_string(" ")
+            with printer.in_braces():
+                printer.print_list(self.attributes.items(), lambda item: _print_entry(printer, *item))
         printer.print_string(" : ")
         if len(self.results) == 1 and all(type_ == self.results[0].type for type_ in self.operand_types):
             printer.print_attribute(self.results[0].type)

@@ -96,7 +96,10 @@ class PatternType(Data[tuple[int, ...]], TypeAttribute):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> tuple[int, ...]:
         def parse_extent() -> int:
-            return DYNAMIC_INDEX if parser.parse_optional_punctuation("?") else parser.parse_integer()
+            if parser.parse_optional_punctuation("?"):
+                return DYNAMIC_INDEX
+            extent = parser.parse_integer(allow_boolean=False, allow_negative=False)
+            return extent if extent < 2**63 else parser.raise_error("an axis is shorter than 2**63")
 
         return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parse_extent))
 

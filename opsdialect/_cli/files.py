@@ -1,0 +1,89 @@
+"""Arrays to and from files, and output that appears whole or not at all."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opsdialect._arguments import Argument, as_argument
+from opsdialect._sparse_array import SparseArray
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` unless the block raises."""
+    if path.exists() and not path.is_file():  # a device or a pipe is written, never replaced
+        yield path
+        return
+    target = path.resolve()
+    staged = target.with_name(f".opsdialect-{uuid.uuid4().hex}")
+    try:
+        staged.touch(exist_ok=False)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        yield staged
+        if target.exists():
+            shutil.copymode(target, staged)
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _read_npy(path: Path) -> Any:
+    with path.open("rb") as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _read_npz(path: Path) -> Any:
+    import zipfile
+
+    import scipy.sparse
+
+    zipfile.ZipFile(path).close()  # NumPy takes any other file for a pickle, and advises loading it unsafely
+    return scipy.sparse.load_npz(path)
+
+
+def _read_matrix_market(path: Path) -> Any:
+    import scipy.io
+
+    return scipy.io.mmread(path, spmatrix=False)
+
+
+_READERS: dict[str, Callable[[Path], Any]] = {
+    ".npy": _read_npy,
+    ".npz": _read_npz,
+    ".mtx": _read_matrix_market,
+    ".mtx.gz": _read_matrix_market,
+}
+
+
+def read_array(path: Path) -> Argument:
+    suffix = next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), None)
+    if suffix is None:
+        raise ValueError(f"expected a number, or a file whose name ends in one of {', '.join(_READERS)}")
+    path.open("rb").close()  # so that a missing file has one message for all formats
+    try:
+        loaded = _READERS[suffix](path)
+    except Exception as error:  # for a damaged file, the readers let errors of zlib, zipfile and tokenize through
+        raise ValueError(f"cannot be read as {suffix}: {error}") from None
+    return as_argument(loaded)
+
+
+def write_results(directory: Path, results: Sequence[Any]) -> None:
+    """Write `result0.npy` or `result0.npz`, and so on. No file is replaced until all are written."""
+    directory.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for position, result in enumerate(results):
+            suffix = "npz" if isinstance(result, SparseArray) else "npy"
+            with stack.enter_context(replacing(directory / f"result{position}.{suffix}")).open("wb") as file:
+                if isinstance(result, SparseArray):
+                    import scipy.sparse
+
+                    scipy.sparse.save_npz(file, result.to_scipy(), compressed=False)
+                else:
+                    np.save(file, result, allow_pickle=False)
