@@ -90,7 +90,7 @@ def _tanh_and_slope(x: Scalar) -> tuple[Scalar, Scalar]:
     numerator = fma(-p, power, 1 - power)
     reciprocal = 1 / (2 - numerator)
     rough = numerator * reciprocal
-    residual = fma(rough, numerator, fma(rough, -2, numerator))  # undoes the last three roundings
+    residual = fma(rough, numerator, fma(-p, power, fma(rough, -2, 1 - power)))  # undoes the last four roundings
     slope = fma(p, raised, raised) * (reciprocal * reciprocal) * 2.0 ** (2 - _HEADROOM)
     return copysign(fma(residual, reciprocal, rough), x), slope
 

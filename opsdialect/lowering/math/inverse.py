@@ -49,13 +49,14 @@ def atan2(y: Scalar, x: Scalar) -> Scalar:
 @routine("asin", "f")
 def asin(x: Scalar) -> Scalar:
     """Above 1/2 it is `pi / 2 - 2 asin(sqrt((1 - x) / 2))`."""
-    half_pi, half_pi_low, _ = HALF_PI[x.dtype.name]
     size = abs(x)
     is_high = size > 0.5
     square = select(is_high, fma(size, -0.5, 0.5), x * x)
     linear = select(is_high, sqrt(square) * -2, size)
-    rest = fma(linear * square, polynomial(square, ASIN), select(is_high, constant(half_pi_low, x.dtype), 0))
-    return copysign(select(is_high, linear + half_pi, linear) + rest, x)
+    # pi / 2 enters as 1.5 and the remainder, so that the first sum is exact wherever the result is below 1.
+    remainder = constant(math.fsum([*HALF_PI["float64"], -1.5]), x.dtype)
+    rest = fma(linear * square, polynomial(square, ASIN), select(is_high, remainder, 0))
+    return copysign(select(is_high, linear + 1.5, linear) + rest, x)
 
 
 @routine("asin_slope", "f")

@@ -22,7 +22,7 @@ def _reduce(size: Scalar) -> list[Scalar]:
     holder = fma(size, 2 / math.pi, rounder)
     k = holder - rounder
     exact = fma(k, -first, size)
-    r = fma(k, -second, exact)
+    r = exact - k * second  # with the product rounded, `exact - r` below is exact
     return [holder, r, fma(k, -third, fma(k, -second, exact - r))]
 
 
