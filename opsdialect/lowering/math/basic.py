@@ -82,7 +82,9 @@ def multiply(x: Scalar | Complex, y: Scalar | Complex) -> Complex:
 
 @routine("square", "c")
 def square(z: Complex) -> Complex:
-    return Complex((z.real - z.imag) * (z.real + z.imag), z.real * z.imag * 2)
+    x, y = z
+    # Doubling first could overflow, and doubling last would double the rounding error of a subnormal product.
+    return Complex((x - y) * (x + y), select(abs(x) < 1, (x + x) * y, x * y * 2))
 
 
 def _is_ordinary(x: Scalar) -> bool:
