@@ -8,6 +8,9 @@ from opsdialect.dialects.dtypes import DType
 from opsdialect.lowering.math import (
     basic,
     complex_arithmetic,
+    complex_exponential,
+    complex_inverse,
+    complex_power,
     conversions,
     exponential,
     inverse,
@@ -21,6 +24,9 @@ from opsdialect.lowering.math.registry import ROUTINES, Complex, Element, Narrow
 __all__ = [
     "basic",
     "complex_arithmetic",
+    "complex_exponential",
+    "complex_inverse",
+    "complex_power",
     "compute",
     "conversions",
     "exponential",

@@ -57,7 +57,7 @@ def factored(z: Complex) -> Factored:
     return Factored(unit, select(infinite, inf, root), select(infinite, inf, exponent.to(INT32).to(dtype)))
 
 
-def _plain_quotient(z: Complex, w: Complex) -> Complex:
+def plain_quotient(z: Complex, w: Complex) -> Complex:
     # The real part rounds as the divisor does and the imaginary part has no FMA, so that z / z is exactly 1.
     divisor = squared_modulus(w)
     return Complex(fma(z.real, w.real, z.imag * w.imag) / divisor, (z.imag * w.real - z.real * w.imag) / divisor)
@@ -73,12 +73,12 @@ def divide(x: Scalar | Complex, w: Scalar | Complex) -> Complex:
     def careful() -> Complex:
         above, below = factored(z), factored(w)
         ratio = above.root / below.root
-        quotient = Complex(*(part * ratio * ratio for part in _plain_quotient(above.unit, below.unit)))
+        quotient = Complex(*(part * ratio * ratio for part in plain_quotient(above.unit, below.unit)))
         return choose(squared_modulus(below.unit) == 0, Complex(z.real * inf, z.imag * inf), quotient)
 
     size = abs(z.real) + abs(z.imag)
     extreme = is_extreme(squared_modulus(w)) | (is_extreme(size) & (size != 0))
-    return Complex(*rarely(extreme, careful, _plain_quotient(z, w)))
+    return Complex(*rarely(extreme, careful, plain_quotient(z, w)))
 
 
 def plain_reciprocal(z: Complex) -> Complex:

@@ -1,0 +1,107 @@
+"""The complex functions made of a real exponential, a sine and a cosine: exp, expm1, sin, cos and tanh."""
+
+from math import inf, log
+
+from opsdialect.lowering.loops.control import rarely
+from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, select, shared
+from opsdialect.lowering.math import exponential
+from opsdialect.lowering.math.floats import bits_of, format_of, with_exponent_field
+from opsdialect.lowering.math.registry import Complex, routine
+from opsdialect.lowering.math.trigonometric import sincos
+
+_TANH_IS_ONE = 20.0
+"""From here on, exp(-2x) is nothing beside 1; up to here, exp(4x) fits a float32."""
+
+
+def _leaves_range(x: Scalar) -> Scalar:
+    """Whether `x` is NaN, or its exponential comes near overflow or underflow."""
+    return ~(abs(x) < -log(format_of(x.dtype).smallest_normal) - 2)
+
+
+def _exp_and_expm1(x: Scalar) -> tuple[Scalar, Scalar]:
+    """For an `x` that stays in range."""
+    form, (k, p) = format_of(x.dtype), exponential.reduce_exponential(x)
+    power = with_exponent_field(bits_of(k + (form.rounder + form.bias)), x.dtype)
+    return fma(p, power, power), fma(p, power, power - 1)
+
+
+def _times_square(factor: Scalar, root: Scalar) -> Scalar:
+    """`factor * root**2`, though the square may overflow. A zero factor stays zero."""
+    return select(factor == 0, factor, factor * root * root)
+
+
+def times_exp(direction: Complex, x: Scalar) -> Complex:
+    """`direction * exp(x)` for any `x`. As in Annex G, a modulus of zero or infinity shows through a NaN direction."""
+    root, lost = exponential.exp(x * 0.5), direction.real != direction.real
+    cosine, sine = select(lost & (abs(x) == inf), 1, direction.real), select(lost & (x == -inf), 0, direction.imag)
+    return Complex(_times_square(cosine, root), _times_square(sine, root))
+
+
+@routine("exp", "c")
+@shared
+def exp(z: Complex) -> Complex:
+    (sine, cosine), (size, _) = sincos(z.imag), _exp_and_expm1(z.real)
+    usual = Complex(size * cosine, size * sine)
+    return Complex(*rarely(_leaves_range(z.real), lambda: times_exp(Complex(cosine, sine), z.real), usual))
+
+
+@routine("expm1", "c")
+@shared
+def expm1(z: Complex) -> Complex:
+    (sine, cosine), power = sincos(z.imag), exp(z)
+    versine = select(cosine > 0.5, sine * sine / (1 + cosine), 1 - cosine)
+    real = fma(copysign(_exp_and_expm1(z.real)[1], z.real), cosine, -versine)
+    return Complex(select(_leaves_range(z.real), power.real - 1, real), power.imag)
+
+
+@shared
+def _sin_and_cos(z: Complex) -> tuple[Complex, Complex]:
+    sine, cosine = sincos(z.real)
+    height = abs(z.imag)
+
+    def careful() -> list[Scalar]:
+        root = exponential.exp(height * 0.5)
+        known = select((height == inf) & (sine != sine), 1, cosine)
+        with_cosh = [select(factor == 0, factor, factor * root * (root * 0.5)) for factor in (sine, known)]
+        with_sinh = [select(height == 0, z.imag, part * copysign(1.0, z.imag)) for part in with_cosh]
+        return [*with_cosh, *with_sinh]
+
+    growth, rise = _exp_and_expm1(height)
+    fall = rise / growth  # 1 - exp(-height)
+    cosh, sinh = fma(rise * 0.5, fall, 1), copysign((rise + fall) * 0.5, z.imag)
+    usual = [sine * cosh, cosine * cosh, sine * sinh, cosine * sinh]
+    sin_cosh, cos_cosh, sin_sinh, cos_sinh = rarely(_leaves_range(height) | (sine != sine), careful, usual)
+    return Complex(sin_cosh, cos_sinh), Complex(cos_cosh, -sin_sinh)
+
+
+routine("sin", "c")(lambda z: _sin_and_cos(z)[0])
+routine("cos", "c")(lambda z: _sin_and_cos(z)[1])
+
+
+@shared
+def _tanh_and_slope(z: Complex) -> tuple[Complex, Complex]:
+    """With e = exp(2|x|), 2 sqrt(e) cosh(z) is (e + 1) cos y + i (e - 1) sin y: nothing cancels, even beside a pole."""
+    sine, cosine = sincos(z.imag)
+    width, side = abs(z.real), copysign(1.0, z.real)
+
+    def careful() -> list[Scalar]:
+        root, lost = exponential.exp(-width), (width == inf) & (sine != sine)
+        product = sine * cosine * 4
+        factors = (product, (cosine - sine) * (cosine + sine) * 4, product * -2 * side)
+        imag, *slope = (_times_square(select(lost, 0, factor), root) for factor in factors)
+        return [select(slope[0] == slope[0], side, slope[0]), imag, *slope]
+
+    growth, below = _exp_and_expm1(width + width)
+    above, gain = below + 2, growth * 4
+    weighted = gain * cosine
+    divisor = fma(below, below, weighted * cosine)
+    factor = 1 / divisor
+    a, b = above * cosine * factor, below * sine * factor
+    value = [copysign(below * above / divisor, z.real), weighted * sine * factor]
+    slope = [fma(a, a, -(b * b)) * gain, a * b * (side * -2 * gain)]
+    parts = rarely(~(width < _TANH_IS_ONE), careful, value + slope)
+    return Complex(*parts[:2]), Complex(*parts[2:])
+
+
+routine("tanh", "c")(lambda z: _tanh_and_slope(z)[0])
+routine("tanh_slope", "c")(lambda z: _tanh_and_slope(z)[1])
