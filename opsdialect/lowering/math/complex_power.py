@@ -39,7 +39,7 @@ def _log_modulus(z: Complex) -> tuple[Scalar, Scalar]:
 
 
 def _by_logarithm(z: Complex, w: Complex, less: int) -> Complex:
-    """In float64. An error of one eps in log |z| or in the angle costs |w| eps; one in their last bits would cost more."""
+    """In float64. log |z| can reach 745, so its last bit alone would cost hundreds of eps."""
     (real, real_low), imag = two_sum(w.real, constant(-less, FLOAT64)), w.imag
     (size, size_low), angle = _log_modulus(z), atan2(z.imag, z.real)
     growth, growth_low = _exact_dot(real, size, -imag, angle)
