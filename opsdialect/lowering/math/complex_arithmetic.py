@@ -7,11 +7,10 @@ to a number near one, with a power of four taken out of it.
 from math import inf
 from typing import NamedTuple
 
-import numpy as np
-
 from opsdialect.dialects.dtypes import INT32
 from opsdialect.lowering.loops.control import rarely
 from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, larger, select, shared, sqrt
+from opsdialect.lowering.math.floats import bits_of, format_of, with_exponent_field
 from opsdialect.lowering.math.registry import Complex, routine
 
 
@@ -41,19 +40,22 @@ def is_infinite(z: Complex) -> Scalar:
 
 def is_extreme(size: Scalar) -> Scalar:
     """Whether `size` is NaN, or outside the middle half of the exponents, where any two numbers can be multiplied."""
-    limit = 2.0 ** (np.finfo(size.dtype).maxexp // 2 - 2)
+    limit = 2.0 ** (format_of(size.dtype).bias // 2 - 1)
     return ~((size > 1 / limit) & (size < limit))
 
 
 def factored(z: Complex) -> Factored:
-    dtype = z.real.dtype
-    limits, integer = np.finfo(dtype), np.dtype(f"i{dtype.itemsize}")
-    bias = limits.maxexp - 1
-    size = larger(larger(abs(z.real), abs(z.imag)), float(limits.smallest_normal))
-    exponent = ((size.view(integer) >> limits.nmant) - bias) >> 1
-    root, shrink = (((power + bias) << limits.nmant).view(dtype) for power in (exponent, -2 * exponent))
+    dtype, form = z.real.dtype, format_of(z.real.dtype)
+    size = larger(larger(abs(z.real), abs(z.imag)), form.smallest_normal)
+    exponent = ((bits_of(size) >> form.fraction_bits) - form.bias) >> 1
+    root, shrink = (with_exponent_field(power + form.bias, dtype) for power in (exponent, -2 * exponent))
     infinite = is_infinite(z)
-    unit = Complex(*(select(infinite, copysign((abs(part) == inf).to(dtype), part), part * shrink) for part in z))
+    unit = Complex(
+        *(
+            select(infinite, copysign(select(abs(part) == inf, constant(1, dtype), 0), part), part * shrink)
+            for part in z
+        )
+    )
     return Factored(unit, select(infinite, inf, root), select(infinite, inf, exponent.to(INT32).to(dtype)))
 
 

@@ -51,7 +51,7 @@ def _log(z: Complex, excess: Scalar) -> Complex:
         return [size, size - 1, _offset(size, exponent * (2 * _LOG_2))]
 
     size = select(excess > -0.5, excess + 1, squared_modulus(z))
-    size, excess, offset = rarely(is_extreme(size), careful, [size, excess, constant(0, size.dtype)])
+    size, excess, offset = rarely(is_extreme(squared_modulus(z)), careful, [size, excess, constant(0, size.dtype)])
     return Complex(fma(_real_log(size, excess), 0.5, offset), atan2(z.imag, z.real))
 
 
