@@ -6,6 +6,7 @@ shares its work with the function's, and its own slope closes the family, so eve
 
 from collections.abc import Callable
 
+from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import INEXACT, NUMBERS, scale, square
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.graph import Value
@@ -34,14 +35,33 @@ asin_slope = _function("asin_slope", lambda y, x: scale(x, y) * y * y)
 asinh_slope = _function("asinh_slope", lambda y, x: -scale(x, y) * y * y)
 atan_slope = _function("atan_slope", lambda y, x: -2 * scale(x, y) * y)
 
+
+def _times_power(factor: Value, x: Value, y: Value, less: int) -> Value:
+    params = {"less": less} if less else {}
+    return scale(factor, pow_(x, y, **params)) if dtypes.is_complex(x.dtype) else pow_term(factor, x, y, **params)
+
+
 pow_: Elementwise = Elementwise(
     "pow",
     2,
     NUMBERS,
     cost=80,
     slopes=[
-        lambda power, x, y, less=0: scale(y - less if less else y, pow_(x, y, less=less + 1)),
-        lambda power, x, y, less=0: scale(power, log(x)),
+        lambda _, x, y, less=0: _times_power(y - less if less else y, x, y, less + 1),
+        lambda _, x, y, less=0: _times_power(log(x), x, y, less),
     ],
 )
 """`x ** (y - less)`. The subtraction is the routine's, since rounding it first would cost the slope its digits."""
+
+pow_term: Elementwise = Elementwise(
+    "pow_term",
+    3,
+    "f",
+    cost=80,
+    slopes=[
+        lambda _, factor, x, y, **params: pow_(x, y, **params),
+        lambda _, factor, x, y, less=0: _times_power(scale(factor, y - less if less else y), x, y, less + 1),
+        lambda _, factor, x, y, less=0: _times_power(scale(factor, log(x)), x, y, less),
+    ],
+)
+"""`scale(factor, x ** (y - less))`, which may be in range where the power alone is not."""

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from opsdialect.lowering.loops.control import repeat_while
+from opsdialect.lowering.loops.control import rarely, repeat_while
 from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, floor, fma, select
+from opsdialect.lowering.math.basic import scale
 from opsdialect.lowering.math.exponential import exp
-from opsdialect.lowering.math.floats import two_product, two_sum
+from opsdialect.lowering.math.floats import format_of, two_product, two_sum
 from opsdialect.lowering.math.logarithm import log_extended
 from opsdialect.lowering.math.registry import routine
 
@@ -21,22 +22,43 @@ def _by_squaring(x: Scalar, exponent: int) -> Scalar:
     return even * x if exponent % 2 else even
 
 
-@routine("pow", "f")
-def power(x: Scalar, y: Scalar, less: int = 0) -> Scalar:
-    """`x ** (y - less)`. `exp` magnifies the error of its argument, so that is carried in two floats."""
-    if y.known is not None and y.known % 1 == 0 and int(y.known) - less in _MULTIPLIED_POWERS:
-        return _by_squaring(x, int(y.known) - less)
+def _multiplied_exponent(y: Scalar, less: int) -> int | None:
+    is_whole = y.known is not None and y.known % 1 == 0
+    return int(y.known) - less if is_whole and int(y.known) - less in _MULTIPLIED_POWERS else None
+
+
+def _logarithm_of_power(x: Scalar, y: Scalar, less: int) -> tuple[Scalar, Scalar]:
+    """`(y - less) * log(|x|)` as a sum, since `exp` magnifies the error of its argument."""
     logarithm, logarithm_low = log_extended(abs(x))
     exponent, exponent_low = two_sum(y, -less) if less else (y, None)
     product, low = two_product(exponent, logarithm)
     low = fma(exponent, logarithm_low, low)
-    if exponent_low is not None:
-        low = fma(exponent_low, logarithm, low)
-    size = select((exponent == 0) | (x == 1) | ((x == -1) & (y == y)), 1, exp(product, low))
+    return product, low if exponent_low is None else fma(exponent_low, logarithm, low)
 
+
+@routine("pow", "f")
+def power(x: Scalar, y: Scalar, less: int = 0) -> Scalar:
+    if (exponent := _multiplied_exponent(y, less)) is not None:
+        return _by_squaring(x, exponent)
+    size = select((y == less) | (x == 1) | ((x == -1) & (y == y)), 1, exp(*_logarithm_of_power(x, y, less)))
     is_whole, is_even = floor(y) == y, floor(y * 0.5) == y * 0.5
     signed = select(is_whole & (is_even if less % 2 else ~is_even), copysign(size, x), size)
     return select(~is_whole & (x < 0) & (x > -math.inf), math.nan, signed)
+
+
+@routine("pow_term", "f")
+def power_term(factor: Scalar, x: Scalar, y: Scalar, less: int = 0) -> Scalar:
+    """Where the power alone would overflow or lose digits, the factor meets one part of it at a time."""
+    if (exponent := _multiplied_exponent(y, less)) is not None:
+        return scale(scale(factor, x), _by_squaring(x, exponent - 1)) if exponent else factor
+    whole = power(x, y, less)
+
+    def by_halves() -> list[Scalar]:
+        root = exp(*(part * 0.5 for part in _logarithm_of_power(x, y, less)))
+        return [scale(scale(factor, root), copysign(root, whole))]
+
+    is_extreme = (abs(whole) < format_of(x.dtype).smallest_normal) | (abs(whole) == math.inf)
+    return rarely(is_extreme & (x != 0), by_halves, [scale(factor, whole)])[0]
 
 
 @routine("pow", "iu")

@@ -8,7 +8,15 @@ from opsdialect.dialects.dtypes import FLOAT32, FLOAT64
 from opsdialect.lowering.loops.control import rarely
 from opsdialect.lowering.loops.scalar import Scalar, fma, larger, lookup, round_even, select, shared
 from opsdialect.lowering.math.coefficients import COS, HALF_PI, QUARTER_TURN_EXPONENTS, QUARTER_TURNS, SIN
-from opsdialect.lowering.math.floats import bits_of, flip_sign, format_of, two_product, two_sum, with_exponent_field
+from opsdialect.lowering.math.floats import (
+    bits_of,
+    flip_sign,
+    format_of,
+    ordered_sum,
+    two_product,
+    two_sum,
+    with_exponent_field,
+)
 from opsdialect.lowering.math.polynomials import polynomial
 from opsdialect.lowering.math.registry import routine
 
@@ -49,7 +57,7 @@ def _reduce_huge(size: Scalar) -> list[Scalar]:
 
     half_pi, half_pi_low, _ = HALF_PI["float64"]
     r, error = two_product(turns, half_pi)
-    low = fma(low, half_pi, fma(turns, half_pi_low, error))
+    r, low = ordered_sum(r, fma(low, half_pi, fma(turns, half_pi_low, error)))
     narrow = r.to(size.dtype)
     return [k.to(size.dtype) + format_of(size.dtype).rounder, narrow, (r - narrow.to(FLOAT64) + low).to(size.dtype)]
 
