@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from opsdialect import sparse
-from opsdialect._construct import asarray
+from opsdialect import linalg, nn, sparse
+from opsdialect._construct import asarray, at
 from opsdialect._derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
-from opsdialect._dispatch import functions_in as _functions_in
+from opsdialect._dispatch import export_ops as _export_ops
 from opsdialect._jit import jit
 from opsdialect._load import load
 from opsdialect._sparse_array import SparseArray
@@ -16,11 +16,14 @@ __version__ = "0.1.0"
 __all__ = [
     "SparseArray",
     "asarray",
+    "at",
     "grad",
     "hvp",
     "jit",
     "jvp",
+    "linalg",
     "load",
+    "nn",
     "set_num_threads",
     "sparse",
     "stop_gradient",
@@ -28,9 +31,7 @@ __all__ = [
     "vjp",
 ]
 
-_functions = _functions_in("")
-globals().update(_functions)
-__all__ += sorted(_functions)
+__all__ += _export_ops(globals())
 
 if TYPE_CHECKING:
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from opsdialect._arguments import as_argument, owned
 from opsdialect._dispatch import apply
+from opsdialect._methods import At
 from opsdialect._sparse_array import SparseArray, assembled, check_vectors, is_scipy
-from opsdialect._tracing import at_users_line, current_trace
+from opsdialect._tracing import Traced, at_users_line, current_trace
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.ops import arithmetic
+from opsdialect.dialects.ops import arithmetic, construction
 from opsdialect.dialects.syntax import USER_ERRORS
 from opsdialect.runtime import canonical
 
@@ -34,7 +35,13 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     return array if dtype is None or dtype == array.dtype else array.astype(dtype)
 
 
-def _indices(x: Any) -> np.ndarray[Any, Any]:
+def _values(x: Any) -> Any:
+    return np.asarray(x) if isinstance(x, list | tuple) else x
+
+
+def _indices(x: Any) -> Any:
+    if isinstance(x, Traced):
+        return x
     array = np.asarray(x)
     return array if array.size else array.astype(np.int64)  # an empty list has no dtype of its own
 
@@ -55,6 +62,8 @@ def csr(values: Any, indices: Any, indptr: Any, shape: Sequence[int]) -> Any:
 
     Columns may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
     """
+    if current_trace():
+        return apply(construction.csr, [_values(values), _indices(indices), _indices(indptr)], {"shape": tuple(shape)})
     try:
         values, indices, indptr = np.asarray(as_argument(values)), _indices(indices), _indices(indptr)
         sparse_shape = _sparse_shape(shape, values)
@@ -71,6 +80,9 @@ def coo(values: Any, coords: Any, shape: Sequence[int]) -> Any:
 
     Entries may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
     """
+    if current_trace():
+        given = [coords] if hasattr(coords, "ndim") and coords.ndim == 2 else list(map(_indices, coords))
+        return apply(construction.coo, [_values(values), *given], {"shape": tuple(shape)})
     try:
         values, rows = np.asarray(as_argument(values)), [_indices(row) for row in coords]
         sparse_shape = _sparse_shape(shape, values)
@@ -80,3 +92,28 @@ def coo(values: Any, coords: Any, shape: Sequence[int]) -> Any:
         return assembled(canonical.from_coordinates(rows, sparse_shape), values, "coo")
     except USER_ERRORS as error:
         raise at_users_line(error, "sparse.coo") from None
+
+
+def diags(
+    diagonals: Any, offsets: int | Sequence[int] = 0, shape: Sequence[int] | None = None, format: str = "csr"
+) -> Any:
+    """A matrix with the given diagonals, as in SciPy: one for an integer offset, or one for each of several offsets.
+
+    A scalar fills its diagonal. Without `shape` the matrix is square, and just holds the first diagonal.
+    """
+    several = np.ndim(offsets) > 0
+    if not several and isinstance(diagonals, list | tuple) and len(diagonals) == 1:
+        diagonals = diagonals[0]
+    params = {"offsets": tuple(np.atleast_1d(offsets)), "shape": shape, "format": format}
+    return apply(construction.diags, [_values(x) for x in (diagonals if several else [diagonals])], params)
+
+
+def eye(m: int, n: int | None = None, k: int = 0, dtype: Any = float, format: str = "csr") -> Any:
+    """An `m` by `n` matrix with ones on the diagonal `k`."""
+    params = {"shape": (m, m if n is None else n), "k": k, "dtype": dtypes.canonical(dtype), "format": format}
+    return apply(construction.sparse_eye, [], params)
+
+
+def at(x: Any) -> At:
+    """`at(x)[key].add(v)` and `at(x)[key].set(v)` give updated copies of a dense array, traced or not."""
+    return At(x, fixed=current_trace() is not None)

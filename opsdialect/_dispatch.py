@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from opsdialect import _tree
 from opsdialect._arguments import is_number
 from opsdialect._jit import Bound, as_arguments, signature_of, stage_for
 from opsdialect._tracing import Traced, at_users_line, current_trace, trace_of
@@ -13,6 +14,7 @@ from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
 from opsdialect.dialects.ops.pointwise import Pointwise
 from opsdialect.dialects.prim.graph import Kind
+from opsdialect.dialects.prim.text import RUN_TIME
 from opsdialect.dialects.syntax import USER_ERRORS, to_attribute
 
 _MOST_KEPT = 1024
@@ -27,7 +29,9 @@ def _slot(key: Hashable) -> list[Bound]:
 def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
     operands = _with_long_integers_as_floats(operands)
     if trace := current_trace():
-        return trace.apply(declaration, operands, params)
+        extents = [x for _, value in sorted(params.items()) for x in _tree.flatten(value)[0] if isinstance(x, Traced)]
+        marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
+        return trace.apply(declaration, [*operands, *extents], marked)
     arguments = as_arguments(operands, declaration.name)
 
     def alone(*traced: Traced) -> Any:
@@ -43,6 +47,13 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
         return slot[0](arguments)
     except USER_ERRORS as error:
         raise at_users_line(error) from None
+
+
+def _with_marked_extents(param: Any) -> Any:
+    """A traced integer in a shape becomes an operand, and leaves a mark in the attribute."""
+    if isinstance(param, Traced | tuple | list):
+        return tuple(RUN_TIME if isinstance(x, Traced) else x for x in _tree.flatten(param)[0])
+    return param
 
 
 def _with_long_integers_as_floats(operands: Sequence[Any]) -> Sequence[Any]:
@@ -66,10 +77,10 @@ def _bind(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, An
 def apply_named(name: str, *args: Any, **kwargs: Any) -> Any:
     """An operator or a method."""
     sparse = sys.modules.get("scipy.sparse")
-    if name in ("multiply", "pow") and sparse and any(isinstance(x, sparse.spmatrix) for x in args):
-        if not any(map(is_number, args)):
-            message = "`*` means a matrix product for SciPy's spmatrix; write `@` for that, or od.multiply"
-            raise at_users_line(TypeError(message))
+    has_spmatrix = sparse and any(isinstance(x, sparse.spmatrix) for x in args)
+    if name in ("multiply", "pow") and has_spmatrix and not any(map(is_number, args)):
+        message = "`*` means a matrix product for SciPy's spmatrix; write `@` for that, or od.multiply"
+        raise at_users_line(TypeError(message))
     return apply(DECLARATIONS[name], *_bind(DECLARATIONS[name], args, kwargs))
 
 
@@ -87,7 +98,9 @@ def function_of(declaration: Declaration, module: str) -> Callable[..., Any]:
     return function
 
 
-def functions_in(namespace: str) -> dict[str, Callable[..., Any]]:
-    """The functions of the ops that were declared for one of the public modules."""
-    module = f"opsdialect.{namespace}".rstrip(".")
-    return {name: function_of(d, module) for name, d in DECLARATIONS.items() if d.namespace == namespace}
+def export_ops(module: dict[str, Any]) -> list[str]:
+    """Define, among a public module's globals, the functions of the ops declared for it. Gives their names."""
+    namespace = module["__name__"].partition(".")[2]
+    names = sorted(name for name, declaration in DECLARATIONS.items() if declaration.namespace == namespace)
+    module.update({name: function_of(DECLARATIONS[name], module["__name__"]) for name in names})
+    return names

@@ -122,7 +122,10 @@ class Compiled:
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """The program that a call with these arguments runs."""
         leaves, _, flat = self._split(args, kwargs)
-        return Lowered(stage_for(flat, as_arguments(leaves, self._name), self._name).link())
+        arguments = as_arguments(leaves, self._name)
+        staged = stage_for(flat, arguments, self._name)
+        counts = [x.nnz for x in (*arguments, *as_arguments(staged.captured, self._name)) if isinstance(x, SparseArray)]
+        return Lowered(staged.link(), max(counts, default=None))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else functools.partial(self, instance)

@@ -4,17 +4,24 @@ from xdsl.dialects.builtin import ModuleOp
 
 from opsdialect.dialects import source
 from opsdialect.lowering import pipeline
+from opsdialect.lowering.explain import explain
 
 
 class Lowered:
     """A function for given argument types, which can be printed at every level. Nothing is run."""
 
-    def __init__(self, module: ModuleOp) -> None:
-        self._module = module
+    def __init__(self, module: ModuleOp, entries: int | None = None) -> None:
+        self._module, self._entries = module, entries
 
     def mlir(self, stage: str = "ops") -> str:
         """The IR at one of the levels "ops", "prim", "kernel" and "loops"."""
         return source.show(pipeline.lower(self._module.clone(), stage))
+
+    def explain(self) -> str:
+        """Print, and return, an account of the kernels: what each one fused, and the largest temporary."""
+        report = explain(pipeline.lower(self._module.clone(), "kernel"), self._entries)
+        print(report)
+        return report
 
     def llvm(self, arch: str = "host") -> str:
         """The LLVM IR, for this CPU or for "avx512", "avx2" or "neon"."""

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import abc
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from opsdialect._keys import encode_key
 from opsdialect.dialects.operators import Operators
 
 
@@ -17,6 +22,17 @@ def _apply(name: str, *arguments: Any, **keywords: Any) -> Any:
 class ArrayMethods(Operators):
     __slots__ = ()
     __array_priority__ = 100  # SciPy's sparse arrays then leave `matrix + self` to the reflected operator
+
+    _fixes_indices = True
+    """Whether the integers in a key are compiled in. If not, new ones need no new code."""
+
+    @property
+    @abc.abstractmethod
+    def ndim(self) -> int: ...
+
+    @property
+    @abc.abstractmethod
+    def dtype(self) -> np.dtype[Any]: ...
 
     def _operate(self, name: str, *operands: Any) -> Any:
         return _apply(name, *operands)
@@ -43,6 +59,50 @@ class ArrayMethods(Operators):
         """The sum over `axis`, as a dense array."""
         return _apply("sum", self, axis, dtype, keepdims=keepdims)
 
+    def mean(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+        """The mean over `axis`, as a dense array."""
+        return _apply("mean", self, axis, dtype, keepdims=keepdims)
+
+    def max(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The largest element over `axis`, as a dense array."""
+        return _apply("max", self, axis, keepdims=keepdims)
+
+    def min(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The smallest element over `axis`, as a dense array."""
+        return _apply("min", self, axis, keepdims=keepdims)
+
+    def reshape(self, *shape: Any) -> Any:
+        """The same elements in a new shape, given as one tuple or as several extents."""
+        return _apply("reshape", self, shape[0] if len(shape) == 1 else shape)
+
+    def ravel(self) -> Any:
+        """The same elements along one axis."""
+        return self.reshape(-1)
+
+    def transpose(self, *axes: Any) -> Any:
+        """The axes in the given order, by default reversed."""
+        return _apply("transpose", self, (axes[0] if len(axes) == 1 else axes) if axes else None)
+
+    @property
+    def T(self) -> Any:
+        """The axes reversed. A sparse array keeps its format."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Any:
+        """Each matrix of a batch transposed."""
+        return self.transpose(*range(self.ndim - 2), -1, -2)
+
+    @property
+    def H(self) -> Any:
+        """The conjugate transpose; of a batch, that of each matrix."""
+        transposed = self.mT if self.ndim > 1 else self
+        return transposed.conj() if self.dtype.kind == "c" else transposed
+
+    def __getitem__(self, key: Any) -> Any:
+        text, indices = encode_key(key, fixed=self._fixes_indices)
+        return _apply("getitem", self, *indices, key=text)
+
     def with_values(self, values: Any) -> Any:
         """A sparse array with this pattern and the given values, one for each entry."""
         return self._operate("with_values", self, values)
@@ -62,3 +122,34 @@ class ArrayMethods(Operators):
     def to_dense(self) -> Any:
         """A dense array, with zeros for the absent entries."""
         return self._operate("to_dense", self)
+
+
+class At:
+    """What `x.at` and `od.at(x)` give: index it, then `add` or `set`."""
+
+    def __init__(self, array: Any, fixed: bool, key: Any = ...) -> None:
+        self._array, self._fixed, self._key = array, fixed, key
+
+    def __getitem__(self, key: Any) -> At:
+        return At(self._array, self._fixed, key)
+
+    def _update(self, name: str, values: Any) -> Any:
+        text, indices = encode_key(self._key, self._fixed)
+        return _apply(name, self._array, values, *indices, key=text)
+
+    def add(self, values: Any) -> Any:
+        """A copy with `values` added at the key, once for each time that an index appears."""
+        return self._update("at_add", values)
+
+    def set(self, values: Any) -> Any:
+        """A copy with `values` at the key. Where an index repeats, the last value wins."""
+        return self._update("at_set", values)
+
+
+def boxed_for_scipy(x: ArrayMethods) -> np.ndarray[Any, Any] | None:
+    """For `__array__`. SciPy converts its operand, and tries the reflected operator only if that gives a lone object."""
+    if not sys._getframe(2).f_globals.get("__name__", "").startswith("scipy.sparse"):
+        return None
+    box = np.empty((), object)
+    box[()] = x
+    return box

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect._methods import ArrayMethods
+from opsdialect._methods import ArrayMethods, boxed_for_scipy
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.types import Format
 from opsdialect.runtime import canonical
@@ -26,6 +26,8 @@ class SparseArray(ArrayMethods):
     _format: Format
     _pattern: Pattern
     _values: NDArray[Any]
+
+    _fixes_indices = False
 
     def __init__(self) -> None:
         raise TypeError("make a SparseArray with od.asarray, od.sparse.csr or od.sparse.coo")
@@ -77,6 +79,8 @@ class SparseArray(ArrayMethods):
         return scipy.sparse.coo_array((self._values.flatten(), tuple(coordinates)), shape=self.shape)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        if (box := boxed_for_scipy(self)) is not None:
+            return box
         raise TypeError("a SparseArray is not made dense unasked; call .to_dense()")
 
     def __bool__(self) -> bool:

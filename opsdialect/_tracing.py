@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+import operator
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +19,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from opsdialect import _tree
 from opsdialect._arguments import as_argument, is_number, spec_of_argument
-from opsdialect._methods import ArrayMethods
+from opsdialect._methods import ArrayMethods, At, boxed_for_scipy
 from opsdialect._sparse_array import SparseArray
 from opsdialect.dialects import dtypes, literals
 from opsdialect.dialects.ops import ConstantOp, structure
@@ -85,6 +87,23 @@ class Traced(ArrayMethods):
     def nnz(self) -> Traced:
         return self._operate("nnz", self)  # type: ignore[no-any-return]
 
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
+
+    @property
+    def at(self) -> At:
+        """`x.at[key].add(v)` and `x.at[key].set(v)` give updated copies."""
+        return At(self, fixed=True)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise at_users_line(TypeError("a scalar has no length"))
+        return operator.index(self.shape[0])
+
+    def __iter__(self) -> Iterator[Traced]:
+        return iter([self[row] for row in range(len(self))])
+
     def _unknown(self, wanted: str, advice: str) -> Exception:
         return at_users_line(TypeError(f"a traced {self._spec} has no {wanted} until the function runs; {advice}"))
 
@@ -95,6 +114,8 @@ class Traced(ArrayMethods):
         raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
+        if (box := boxed_for_scipy(self)) is not None:
+            return box
         raise self._unknown("elements", "use od's functions in place of NumPy's")
 
     def __repr__(self) -> str:

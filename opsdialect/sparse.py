@@ -1,5 +1,14 @@
 """Making sparse arrays, and the functions that are particular to them."""
 
-from opsdialect._construct import coo, csr
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["coo", "csr"]
+from opsdialect._construct import coo, csr, diags, eye
+from opsdialect._dispatch import export_ops as _export_ops
+from opsdialect._softmax import of_stored_entries as softmax
+
+__all__ = ["coo", "csr", "diags", "eye", "softmax"]
+__all__ += _export_ops(globals())
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import weakref
 from collections.abc import Callable, Hashable, Sequence
@@ -16,6 +17,7 @@ _T = TypeVar("_T")
 ADDRESS, ENTRIES, EXTENTS = range(3)
 """The words of a pattern's header."""
 
+_serials = itertools.count()
 _by_address: weakref.WeakValueDictionary[int, Pattern] = weakref.WeakValueDictionary()
 
 
@@ -49,6 +51,7 @@ class Pattern:
         last = coordinates[-1]
         assert last is not None
         self._nnz = len(last)
+        self.serial = next(_serials)  # a key that, unlike the address, is never used again
         for axis, coordinate in enumerate(coordinates):
             if coordinate is not None:
                 dtype = index_dtype(self._shape[axis])

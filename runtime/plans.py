@@ -1,7 +1,7 @@
 """The plans: what compiled code asks to have worked out from patterns. Each is kept with the pattern it is for."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -56,7 +56,7 @@ def reshaped(pattern: Pattern, *, shape: tuple[int, ...]) -> Pattern:
             raise ValueError(f"a sparse array of shape {pattern.shape} cannot be reshaped to {shape}")
         if math.prod(shape) >= 2**63:
             raise OverflowError(f"a sparse array of shape {shape} has too many elements to be reshaped")
-        rest, coordinates = _keys(pattern)[0], []
+        rest, coordinates = sort_keys(pattern)[0], []
         for extent in reversed(shape):
             rest, last = np.divmod(rest, max(extent, 1))
             coordinates.append(last)
@@ -70,7 +70,7 @@ def stretched(pattern: Pattern, *, shape: tuple[int, ...]) -> tuple[Pattern, Ind
     def build() -> tuple[Pattern, Indices]:
         added = len(shape) - len(pattern.shape)
         grown = [axis for axis, extent in enumerate(shape) if axis < added or pattern.shape[axis - added] != extent]
-        source, *repeats = np.indices((pattern.nnz, *(shape[axis] for axis in grown))).reshape(len(grown) + 1, -1)
+        source, *repeats = (part.ravel() for part in np.indices((pattern.nnz, *(shape[axis] for axis in grown))))
         along = dict(zip(grown, repeats))
         coordinates = [along[a] if a in along else pattern.coordinate(a - added)[source] for a in range(len(shape))]
         order = canonical.sorting_order(coordinates, shape)
@@ -89,26 +89,40 @@ def grouped(index: Indices, *, shape: tuple[int]) -> Pattern:
     return canonical.recall(("grouped", shape), [index], build)
 
 
-def _keys(*patterns: Pattern) -> list[Indices]:
-    """For each pattern, increasing numbers that are equal where the coordinates are."""
+def sort_keys(*patterns: Pattern) -> list[Indices]:
     shape = patterns[0].shape
     if any(pattern.shape != shape for pattern in patterns):
         raise ValueError(f"the sparse arrays' shapes differ: {' and '.join(str(p.shape) for p in patterns)}")
-    if math.prod(shape) >= 2**63:
-        stacked = np.concatenate([np.stack(pattern.coordinates(), axis=1) for pattern in patterns])
-        ranks = np.unique(stacked, axis=0, return_inverse=True)[1].ravel()
-        return np.split(ranks, np.cumsum([pattern.nnz for pattern in patterns[:-1]]))
-    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    zero = np.int64(0)
-    return [sum((c.astype(np.int64) * s for c, s in zip(p.coordinates(), strides)), zero) for p in patterns]  # type: ignore[misc]
+    return keys_of(shape, *(pattern.coordinates() for pattern in patterns))
+
+
+def keys_of(shape: Sequence[int], *entries: Sequence[Indices]) -> list[Indices]:
+    """For each list of coordinates, numbers that are ordered, and equal, as the coordinates are."""
+    if math.prod(shape) < 2**63:
+        return [
+            np.ravel_multi_index(tuple(coordinates), [max(extent, 1) for extent in shape]) for coordinates in entries
+        ]
+    stacked = np.concatenate([np.stack(coordinates, axis=1) for coordinates in entries])
+    ranks = np.unique(stacked, axis=0, return_inverse=True)[1].ravel()
+    return list(np.split(ranks, np.cumsum([len(coordinates[0]) for coordinates in entries[:-1]], dtype=np.int64)))
+
+
+def find(wanted: Indices, present: Indices, missing: int) -> Indices:
+    """The place of each wanted key among the sorted ones."""
+    places = np.searchsorted(present, wanted)
+    return np.where(np.append(present, -1)[places] == wanted, places, missing).astype(np.int64)
+
+
+@plan
+def pointers(pattern: Pattern) -> Indices:
+    return pattern.pointers()
 
 
 @plan
 def positions(pattern: Pattern, among: Pattern) -> Indices:
     def build() -> Indices:
-        wanted, present = _keys(pattern, among)
-        places = np.searchsorted(present, wanted)
-        return np.where(np.append(present, -1)[places] == wanted, places, -1).astype(np.int64)
+        wanted, present = sort_keys(pattern, among)
+        return find(wanted, present, -1)
 
     return pattern.plan("positions", build, among)
 
@@ -119,7 +133,7 @@ def union(first: Pattern, second: Pattern) -> Pattern:
         extra = positions(second, first) < 0
         if not extra.any():
             return first
-        keys, more = _keys(first, second)
+        keys, more = sort_keys(first, second)
         places = np.searchsorted(keys, more[extra])
         pairs = zip(first.coordinates(), second.coordinates())
         return Pattern(first.shape, [np.insert(own, places, other[extra]) for own, other in pairs])

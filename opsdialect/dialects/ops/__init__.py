@@ -2,12 +2,37 @@
 
 from xdsl.ir import Dialect
 
-from opsdialect.dialects.ops import arithmetic, derivatives, elementary, logic, reductions, structure
+from opsdialect.dialects.ops import (
+    arithmetic,
+    construction,
+    derivatives,
+    elementary,
+    indexing,
+    logic,
+    nn,
+    products,
+    reductions,
+    shapes,
+    structure,
+)
 from opsdialect.dialects.ops.declare import DECLARATIONS
 from opsdialect.dialects.prim import text
 from opsdialect.dialects.syntax import define_op
 
-__all__ = ["arithmetic", "derivatives", "dialect", "elementary", "logic", "reductions", "structure"]
+__all__ = [
+    "arithmetic",
+    "construction",
+    "derivatives",
+    "dialect",
+    "elementary",
+    "indexing",
+    "logic",
+    "nn",
+    "products",
+    "reductions",
+    "shapes",
+    "structure",
+]
 
 ConstantOp = define_op("ops.constant", text.ConstantOp)
 

@@ -1,7 +1,5 @@
 """The arithmetic operators, and the ops that round or take numbers apart."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from opsdialect.dialects import dtypes
@@ -9,7 +7,7 @@ from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import map_values
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, Alone, Sparsity, pointwise
-from opsdialect.dialects.ops.promotion import common
+from opsdialect.dialects.ops.promotion import common, real_common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim import elementary
 from opsdialect.dialects.prim.array import full, reduce, zeros_like
@@ -121,19 +119,13 @@ def floor(x: Value, /) -> Value:
     return prim.floor(x) if dtypes.is_inexact(x.dtype) else x
 
 
-def _real_common(operands: Sequence[Value]) -> list[DType]:
-    if any(dtypes.is_complex(operand.dtype) for operand in operands):
-        raise TypeError("complex numbers have no order; it takes boolean, integer or real floating operands")
-    return common(operands)
-
-
-@pointwise(_real_common, _EXTREME)
+@pointwise(real_common, _EXTREME)
 def maximum(x: Value, y: Value, /) -> Value:
     """The larger, or NaN if either is. Ties share the gradient equally."""
     return prim.maximum(x, y)
 
 
-@pointwise(_real_common, _EXTREME)
+@pointwise(real_common, _EXTREME)
 def minimum(x: Value, y: Value, /) -> Value:
     """The smaller, or NaN if either is. Ties share the gradient equally."""
     return prim.minimum(x, y)

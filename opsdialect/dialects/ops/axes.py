@@ -1,6 +1,8 @@
-"""The `axis` arguments of ops."""
+"""The `axis` and `shape` arguments of ops."""
 
 from typing import Any
+
+from opsdialect.dialects.prim.graph import Shape, Size
 
 Axes = int | tuple[int, ...] | None
 
@@ -21,3 +23,13 @@ def some_axes(axis: Axes, rank: int) -> tuple[int, ...]:
     if len(set(axes)) != len(axes):
         raise ValueError(f"an axis is repeated in {axis}")
     return axes
+
+
+def as_shape(shape: Any, allowed: tuple[int, ...] = ()) -> Shape:
+    """One extent or several. `allowed` lists the negative numbers that have a meaning."""
+    extents = shape if isinstance(shape, tuple) else (shape,)
+    if not all(type(extent) in (int, Size) for extent in extents):
+        raise TypeError(f"a shape is made of integers, not {shape!r}")
+    if any(isinstance(extent, int) and extent < 0 and extent not in allowed for extent in extents):
+        raise ValueError(f"the shape {shape} has a negative extent")
+    return extents

@@ -1,7 +1,7 @@
 """One declaration for each op.
 
-A declaration is a function from `prim` values to `prim` values. Its positional-only parameters are the op's
-operands and the others its attributes. Running it decomposes the op; running it on bare types is the type rule and
+A declaration is a function from `prim` values to `prim` values. Its positional-only parameters, and those of
+type `Operand`, are the op's operands; the others are its attributes. Running it decomposes the op; running it on bare types is the type rule and
 finds the user's errors. The IRDL class and the Python function are made from it.
 """
 
@@ -10,15 +10,18 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from xdsl.ir import Attribute
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.graph import Graph, Kind, Value, expect, new_input
-from opsdialect.dialects.prim.text import spec_of, type_of
+from opsdialect.dialects.prim.arithmetic import convert
+from opsdialect.dialects.prim.boundary import as_scalar, check, constant
+from opsdialect.dialects.prim.graph import Extent, Graph, Kind, Size, Value, expect, new_input
+from opsdialect.dialects.prim.text import fill_extents, spec_of, type_of
 from opsdialect.dialects.syntax import CompactOp, define_op, expect_types, from_attribute, params_of
+
+Operand = Annotated[Any, "an operand that may be passed by keyword, or left to its default"]
 
 DECLARATIONS: dict[str, Declaration] = {}
 
@@ -39,12 +42,14 @@ class Declaration:
 
     def decompose(self, operands: Sequence[Value], params: Mapping[str, Any]) -> tuple[Value, ...]:
         expect(all(operand.kind is not Kind.PATTERN for operand in operands), "tensors or scalars")
+        operands, params = fill_extents(params, operands, _checked_extent)
         try:
             bound = self.signature.bind(*operands, **params)
         except TypeError:
             raise TypeError(f"expected the arguments {self.outline}") from None
-        expect(len(self.split(bound)[0]) == len(operands), f"the arguments {self.outline}")
-        results = self.body(*operands, **params)
+        complete, attributes = self.split(bound)
+        expect(attributes.keys() <= params.keys(), f"the arguments {self.outline}")
+        results = self(*complete, **attributes)
         return (results,) if isinstance(results, Value) else tuple(results)
 
     @cached_property
@@ -56,11 +61,11 @@ class Declaration:
     def split(self, bound: inspect.BoundArguments) -> tuple[list[Any], dict[str, Any]]:
         """A call's operands, and those of its attributes that differ from their defaults."""
         operands, params = list[Any](), {}
-        for name, argument in bound.arguments.items():
-            parameter = self.signature.parameters[name]
+        for name, parameter in self.signature.parameters.items():
+            argument = bound.arguments.get(name, parameter.default)
             if parameter.kind is parameter.VAR_POSITIONAL:
-                operands.extend(argument)
-            elif parameter.kind is parameter.POSITIONAL_ONLY:
+                operands.extend(bound.arguments.get(name, ()))
+            elif parameter.kind is parameter.POSITIONAL_ONLY or parameter.annotation is Operand:
                 operands.append(argument)
             elif argument is not parameter.default:
                 params[name] = argument
@@ -69,6 +74,13 @@ class Declaration:
     @cached_property
     def op(self) -> type[DeclaredOp]:
         return define_op(f"ops.{self.name}", DeclaredOp, DECLARATION=self)
+
+
+def _checked_extent(value: Value) -> Extent:
+    expect(dtypes.is_integer(value.dtype) and not value.rank, "integers as extents")
+    extent = as_scalar(convert(value, dtype=dtypes.INT64))
+    check(extent >= 0, ValueError, "an extent cannot be {}", extent)
+    return Size(extent)
 
 
 @lru_cache(maxsize=4096)

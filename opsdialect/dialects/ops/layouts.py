@@ -54,11 +54,21 @@ def stretch(x: Value, shape: Shape) -> Value:
     split = len(shape) - (values.rank - 1)
     aligned = shape[split - pattern.rank : split]
     if split > pattern.rank or any(old == 1 and new != 1 for old, new in zip(pattern.shape, aligned)):
-        pattern, source = patterns.stretched.apply([pattern], {"shape": shape[:split]})
-        values = gather(values, reshape(source, shape=(entry_count(pattern),)))
+        pattern, source = patterns.derive(patterns.stretched, pattern, shape=shape[:split])
+        values = gather(values, source)
     elif any(isinstance(new, int) and old != new for old, new in zip(pattern.shape, aligned)):
         pattern = patterns.reshaped(pattern, shape=tuple(map(same_extent, pattern.shape, aligned)))
     return rebuild(x, pattern, broadcast_to(values, (entry_count(pattern), *shape[split:])))
+
+
+def without_trailing_axes(x: Value) -> Value:
+    """The sparse `x`, with its pattern extended over its dense trailing axes."""
+    pattern, values = pattern_of(x), values_of(x)
+    if values.rank == 1:
+        return x
+    thin = patterns.reshaped(pattern, shape=(*pattern.shape, *[1] * (values.rank - 1)))
+    pattern = patterns.derive(patterns.stretched, thin, shape=x.shape)[0]
+    return rebuild(x, pattern, reshape(values, shape=(entry_count(pattern),)))
 
 
 def values_on(pattern: Value, x: Value) -> Value:

@@ -34,6 +34,16 @@ def common(operands: Sequence[Value]) -> list[DType]:
     return [result_dtype(*operands)] * len(operands)
 
 
+def real_common(operands: Sequence[Value]) -> list[DType]:
+    if any(dtypes.is_complex(operand.dtype) for operand in operands):
+        raise TypeError("complex numbers have no order; it takes boolean, integer or real floating operands")
+    return common(operands)
+
+
+def real_floating(operands: Sequence[Value]) -> list[DType]:
+    return [dtype if dtypes.is_inexact(dtype) else dtypes.FLOAT64 for dtype in real_common(operands)]
+
+
 def like(ufunc: np.ufunc, kinds: str = "biufc") -> Rule:
     """Promote as `ufunc` does, for operands of the given kinds."""
 

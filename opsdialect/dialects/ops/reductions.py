@@ -1,13 +1,20 @@
 """Reductions. Those of a sparse array count its absent entries as zeros, and are dense."""
 
+import functools
+import math
+import operator
+
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT64, UINT64, DType
+from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
+from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.declare import op
-from opsdialect.dialects.ops.layouts import is_sparse
-from opsdialect.dialects.ops.promotion import cast
-from opsdialect.dialects.prim.array import broadcast, reduce
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.ops.layouts import is_sparse, map_values, rebuild, sample
+from opsdialect.dialects.ops.promotion import cast, floating
+from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, root, scale, square, where
+from opsdialect.dialects.prim.array import broadcast, full, reduce
+from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, with_derivative
+from opsdialect.dialects.prim.graph import Kind, Value
 from opsdialect.dialects.prim.indexing import scatter
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
 
@@ -25,6 +32,12 @@ def fold_stored(x: Value, combiner: str, axes: tuple[int, ...]) -> Value:
     indices = [coordinate(pattern, axis=axis) for axis in sparse_axes]
     shape = tuple(x.shape[axis] for axis in sparse_axes)
     return scatter(reduce(values, combiner=combiner, keep=(0, *dense_axes)), *indices, combiner=combiner, shape=shape)
+
+
+def spread_stored(folded: Value, x: Value, axes: tuple[int, ...]) -> Value:
+    """For each element of a dense `x` or entry of a sparse one, the result of the fold that it went into."""
+    spread = broadcast(folded, axes=tuple(axis for axis in range(x.rank) if axis not in axes), shape=x.shape)
+    return sample(pattern_of(x), spread, x.shape) if is_sparse(x) else spread
 
 
 def restore_axes(folded: Value, axes: tuple[int, ...], keepdims: bool = True) -> Value:
@@ -48,3 +61,78 @@ def sum_(x: Value, /, axis: Axes = None, dtype: DType | None = None, *, keepdims
     """The sum over `axis`: one axis, several, or by default all."""
     axes, x = some_axes(axis, x.rank), cast(x, accumulator_dtype(x, dtype))
     return restore_axes(fold_stored(x, "max" if x.dtype == BOOL else "sum", axes), axes, keepdims)
+
+
+def count_along(x: Value, axes: tuple[int, ...]) -> Value:
+    """The number of elements that are folded, as a float64: a sparse array's can be beyond 64 bits."""
+    extents = (convert(extent_value(x.shape[axis]), dtype=FLOAT64) for axis in axes)
+    return as_tensor(functools.reduce(operator.mul, extents, constant(1, FLOAT64, Kind.SCALAR)))
+
+
+@op()
+def mean(x: Value, /, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False) -> Value:
+    """The mean over `axis`. That of integers is float64."""
+    axes, x = some_axes(axis, x.rank), floating(x) if dtype is None else cast(x, dtypes.canonical(dtype))
+    total = floating(fold_stored(cast(x, dtypes.computed_as(x.dtype)), "sum", axes))
+    quotient = total / convert(count_along(x, axes), dtype=dtypes.real_part(total.dtype))
+    return restore_axes(convert(quotient, dtype=x.dtype), axes, keepdims)
+
+
+def _extreme(x: Value, combiner: str, axis: Axes, keepdims: bool) -> Value:
+    if dtypes.is_complex(x.dtype):
+        raise TypeError("complex numbers have no order; it takes boolean, integer or real floating operands")
+    axes, x = some_axes(axis, x.rank), as_tensor(x)
+    for folded in axes:
+        check(extent_value(x.shape[folded]) > 0, ValueError, f"an empty axis has no {combiner}imum")
+    stored = fold_stored(x, combiner, axes)
+    if not is_sparse(x):
+        return restore_axes(stored, axes, keepdims)
+
+    def count(chosen: Value) -> Value:
+        return fold_stored(rebuild(x, pattern_of(x), convert(chosen, dtype=FLOAT64)), "sum", axes)
+
+    absent = count_along(x, axes) - count(full(values_of(x).shape, True, BOOL))
+    result = where(absent > 0, (maximum if combiner == "max" else minimum)(stored, 0), stored)
+    if dtypes.is_inexact(x.dtype):  # stored zeros share a tie with the absent ones
+        zeros = count(values_of(x) == 0)
+        share = where(stored == 0, zeros / (zeros + absent), convert(result == stored, dtype=FLOAT64))
+        result = with_derivative(result, scale(stored, convert(share, dtype=x.dtype)))
+    return restore_axes(result, axes, keepdims)
+
+
+@op()
+def max_(x: Value, /, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """The largest element over `axis`, or NaN if there is one. Ties share the gradient equally."""
+    return _extreme(x, "max", axis, keepdims)
+
+
+@op()
+def min_(x: Value, /, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """The smallest element over `axis`, or NaN if there is one. Ties share the gradient equally."""
+    return _extreme(x, "min", axis, keepdims)
+
+
+@op("linalg")
+def norm(x: Value, /, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Value:
+    """A norm of vectors along one axis, or of matrices over two; by default the 2-norm of all the elements.
+
+    Vectors take any `ord`. Matrices take "fro", 1, -1, inf and -inf. The square of the 2-norm is smooth at 0.
+    """
+    axes, x = some_axes(axis, x.rank), floating(x)
+    size, result = arithmetic.abs_(cast(x, dtypes.computed_as(x.dtype))), dtypes.real_part(x.dtype)
+    if ord is None or (len(axes), ord) in ((1, 2), (2, "fro")):
+        length = root(fold_stored(map_values(square, size), "sum", axes))
+    elif len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
+        summed, compared = axes if ord in (1, -1) else axes[::-1]
+        length = (max_ if ord in (1, math.inf) else min_)(sum_(size, axis=summed), axis=compared - (compared > summed))
+    elif len(axes) != 1 or isinstance(ord, str) or (ord < 0 and ord != -math.inf and is_sparse(x)):
+        raise ValueError(
+            f'ord={ord!r} is not supported over {len(axes)} axes; matrices take "fro", 1, -1, inf and -inf'
+        )
+    elif abs(ord) == math.inf:
+        length = (max_ if ord > 0 else min_)(size, axis=axes)
+    elif ord == 0:
+        length = sum_(map_values(lambda values: values != 0, size), axis=axes, dtype=size.dtype)
+    else:
+        length = arithmetic.pow_(sum_(arithmetic.pow_(size, ord), axis=axes), 1 / ord)
+    return restore_axes(convert(length, dtype=result), axes, keepdims)

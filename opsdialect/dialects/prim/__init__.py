@@ -2,12 +2,31 @@
 
 from xdsl.ir import Dialect
 
-from opsdialect.dialects.prim import arithmetic, array, boundary, elementary, indexing, patterns
+from opsdialect.dialects.prim import (
+    arithmetic,
+    array,
+    boundary,
+    construction,
+    elementary,
+    indexing,
+    patterns,
+    sparse_products,
+)
 from opsdialect.dialects.prim.graph import PRIMITIVES
 from opsdialect.dialects.prim.text import op_class
 from opsdialect.dialects.types import PatternType
 
-__all__ = ["arithmetic", "array", "boundary", "dialect", "elementary", "indexing", "patterns"]
+__all__ = [
+    "arithmetic",
+    "array",
+    "boundary",
+    "construction",
+    "dialect",
+    "elementary",
+    "indexing",
+    "patterns",
+    "sparse_products",
+]
 
 
 def dialect() -> Dialect:

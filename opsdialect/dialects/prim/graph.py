@@ -167,7 +167,7 @@ class Node:
         self.primitive = primitive
         self.operands = operands
         self.params = params
-        extents = (item for param in params.values() if isinstance(param, tuple) for item in param)
+        extents = (item for _, param in sorted(params.items()) if isinstance(param, tuple) for item in param)
         self.inputs = (*operands, *(extent.value for extent in extents if isinstance(extent, Size)))
         """The operands, and then the run-time extents among the parameters."""
         self.results: tuple[Value, ...] = ()

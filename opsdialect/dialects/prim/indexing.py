@@ -132,6 +132,33 @@ def _(node: Node, cotangent: Value, position: int) -> Value:
     return where(broadcast(skipped, axes=(0,), shape=x.shape), 0, gather(cotangent, where(skipped, 0, index)))
 
 
+@primitive
+def concat(*parts: Value, axis: int) -> Spec:
+    expect(bool(parts) and axis in range(parts[0].rank), "operands that have the axis")
+    expect_tensor(*parts)
+    before, after = parts[0].shape[:axis], parts[0].shape[axis + 1 :]
+    for part in parts:
+        others = (*part.shape[:axis], *part.shape[axis + 1 :])
+        expect(part.dtype == parts[0].dtype and may_equal(others, (*before, *after)), "parts that fit together")
+    return tensor(parts[0].dtype, (*before, sum(part.shape[axis] for part in parts), *after))
+
+
+concat.simplifies(lambda *parts, axis: parts[0] if len(parts) == 1 else None)
+
+
+@concat.differentiates
+def _(node: Node, tangents: Tangents) -> Value:
+    return node.reapply(*(zeros_like(part) if t is None else t for part, t in zip(node.operands, tangents)))
+
+
+@concat.transposes
+def _(node: Node, cotangent: Value, position: int) -> Value:
+    axis, part = node.params["axis"], node.operands[position]
+    start = sum(earlier.shape[axis] for earlier in node.operands[:position])
+    starts = tuple(start if other == axis else 0 for other in range(part.rank))
+    return slice_(cotangent, starts=starts, steps=(1,) * part.rank, shape=part.shape)
+
+
 def _expect_window(x: Value, starts: Shape, steps: tuple[int, ...], shape: Shape) -> None:
     expect_tensor(x)
     expect_shape(shape)

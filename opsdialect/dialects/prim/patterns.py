@@ -4,10 +4,11 @@ What depends on patterns alone is a *plan*: the runtime computes it on first use
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
-from opsdialect.dialects.prim.array import size_of
+from opsdialect.dialects.prim.array import expect_shape, reshape, size_of
 from opsdialect.dialects.prim.graph import (
     UNKNOWN,
     Extent,
@@ -38,6 +39,18 @@ def plan(infer: Callable[..., Spec | Sequence[Spec]]) -> Plan:
 
 def pattern_spec(shape: Shape) -> Spec:
     return Spec(Kind.PATTERN, dtypes.INT64, shape)
+
+
+def derived_specs(shape: Shape, sources: int = 1) -> list[Spec]:
+    """A new pattern, and vectors that say where each of its entries takes its value from."""
+    expect_shape(shape)
+    return [pattern_spec(shape), *[tensor(dtypes.INT64, (UNKNOWN,))] * sources]
+
+
+def derive(derivation: Primitive, *operands: Value, **params: Any) -> list[Value]:
+    """The results of a plan of `derived_specs`, with their common length made known."""
+    pattern, *sources = derivation.apply(operands, params)
+    return [pattern, *(reshape(source, shape=(entry_count(pattern),)) for source in sources)]
 
 
 def expect_pattern(*values: Value) -> None:
@@ -80,7 +93,10 @@ def entries(pattern: Value) -> Spec:
     return scalar(dtypes.INT64)
 
 
-entries.simplifies(lambda pattern: entries(node.operands[0]) if (node := pattern.made_by(permuted, reshaped)) else None)
+RELABELLINGS: list[Primitive] = []
+"""The plans that give their operand's entries other coordinates."""
+
+entries.simplifies(lambda pattern: entries(node.operands[0]) if (node := pattern.made_by(*RELABELLINGS)) else None)
 
 
 def entry_count(pattern: Value) -> Size:
@@ -163,12 +179,15 @@ def _(pattern: Value, *, shape: Shape) -> Value | None:
     return pattern if shape == pattern.shape else None
 
 
+RELABELLINGS += (permuted, reshaped)
+
+
 @plan
 def stretched(pattern: Value, *, shape: Shape) -> list[Spec]:
     """The pattern broadcast to `shape`, and for each of its entries the place of the one that it repeats."""
     expect_pattern(pattern)
     expect(len(shape) >= pattern.rank, "at least the pattern's axes")
-    return [pattern_spec(shape), tensor(dtypes.INT64, (UNKNOWN,))]
+    return derived_specs(shape)
 
 
 @plan

@@ -36,7 +36,7 @@ from opsdialect.dialects.prim.patterns import pattern_spec
 from opsdialect.dialects.syntax import CompactOp, LiteralOp, define_op, expect_types, params_of
 from opsdialect.dialects.types import EncodingAttr, PatternType
 
-_RUN_TIME = "?"
+RUN_TIME = "?"
 
 
 def anonymous(spec: Spec) -> Spec:
@@ -80,12 +80,12 @@ def fill_extents(
     params: Mapping[str, Any], inputs: Sequence[Any], convert: Callable[[Any], Any] = lambda extent: extent
 ) -> tuple[list[Any], dict[str, Any]]:
     """An op's true operands, and its parameters with each "?" replaced by one of the inputs that follow them."""
-    count = sum(param.count(_RUN_TIME) for param in params.values() if isinstance(param, tuple))
+    count = sum(param.count(RUN_TIME) for param in params.values() if isinstance(param, tuple))
     expect(count <= len(inputs), 'an operand for each "?"')
     extents, filled = iter(inputs[len(inputs) - count :]), dict(params)
-    for name, param in params.items():
-        if isinstance(param, tuple) and _RUN_TIME in param:
-            filled[name] = tuple(convert(next(extents)) if item == _RUN_TIME else item for item in param)
+    for name, param in sorted(params.items()):
+        if isinstance(param, tuple) and RUN_TIME in param:
+            filled[name] = tuple(convert(next(extents)) if item == RUN_TIME else item for item in param)
     return list(inputs[: len(inputs) - count]), filled
 
 
@@ -169,7 +169,7 @@ class Writer:
 
 def _encode(param: Any) -> Any:
     if isinstance(param, tuple):
-        return tuple(_RUN_TIME if isinstance(item, Size) else item for item in param)
+        return tuple(RUN_TIME if isinstance(item, Size) else item for item in param)
     return param
 
 

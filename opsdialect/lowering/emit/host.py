@@ -18,7 +18,7 @@ from opsdialect.dialects.syntax import from_attribute
 from opsdialect.lowering.emit.walk import I1, I64, POINTER, Walker, llvm_type
 from opsdialect.runtime import frame as frames
 from opsdialect.runtime.caller import ArrayLayout
-from opsdialect.runtime.plans import PLANS
+from opsdialect.runtime.construction import PLANS
 from opsdialect.runtime.program import Site, Slot
 
 

@@ -22,7 +22,7 @@ TRIVIAL_COST = 1
 """A value this cheap is computed again at every read."""
 _CHEAP_COST = 6  # and one this cheap, again in every nest that reads each element once
 _CHEAP_SCALAR_COST = 60  # values of rank 0 are hoisted out of loops, so they can cost more
-_GATHER_COST = 2
+_GATHER_COST = 1
 
 
 class Role(enum.Enum):

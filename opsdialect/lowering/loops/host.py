@@ -23,7 +23,7 @@ from opsdialect.dialects.prim.boundary import check_, to_scalar
 from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, dim, tensor
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, fill_extents, spec_of
 from opsdialect.dialects.syntax import params_of
-from opsdialect.lowering.loops import control
+from opsdialect.lowering.loops import control, sparse_product  # noqa: F401 (it registers its routine)
 from opsdialect.lowering.loops.launcher import Launcher, from_words, request_plan, word_types
 from opsdialect.lowering.loops.maps import compute_scalar, nest_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, SparseRef
@@ -130,7 +130,7 @@ class HostProgram:
         if op.PRIMITIVE is patterns.coordinate:
             params["dtype"] = specs[0].dtype
         results = request_plan(op.PRIMITIVE.name, operands, specs, params)
-        if op.PRIMITIVE in (patterns.permuted, patterns.reshaped):  # so that their entries are known to line up
+        if op.PRIMITIVE in patterns.RELABELLINGS:  # so that their entries are known to line up
             return [PatternRef(results[0].header, results[0].shape, operands[0].entries)]
         return results
 

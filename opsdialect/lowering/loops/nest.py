@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from opsdialect.dialects.dtypes import BOOL
 from opsdialect.dialects.kernel import STORE
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
-from opsdialect.lowering.loops.scalar import Scalar
+from opsdialect.lowering.loops.scalar import Scalar, constant
 from opsdialect.lowering.math.registry import Element
 
 ROWS, ENTRIES = 0, 1
@@ -28,6 +29,10 @@ class Point:
     lane_axis: int | None = None
     mask: Scalar | None = None
     """False in the lanes that are past the end of the lane axis."""
+
+    @property
+    def is_active(self) -> Scalar:
+        return constant(True, BOOL) if self.mask is None else self.mask
 
     def mask_for(self, axes: frozenset[int]) -> Scalar | None:
         return self.mask if self.lane_axis in axes else None
@@ -82,6 +87,8 @@ class Nest:
     pinned: frozenset[int] = frozenset()
     """The axes whose index is used for more than addressing."""
     is_contraction: bool = False
+    is_serial: bool = False
+    """Whether each point runs loops of its own, so that a CPU cannot take several in one vector."""
     merged: frozenset[int] = field(init=False)
     """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from opsdialect.dialects.kernel import STORE
 from opsdialect.dialects.prim.graph import Primitive
-from opsdialect.dialects.prim.indexing import put
+from opsdialect.dialects.prim.indexing import concat, put
 from opsdialect.lowering.loops.launcher import Launcher
 from opsdialect.lowering.loops.memory import Buffer, both, size_of
 from opsdialect.lowering.loops.nest import Access, Nest, Point, Target
-from opsdialect.lowering.loops.scalar import Scalar
+from opsdialect.lowering.loops.scalar import Scalar, index
 from opsdialect.lowering.loops.tiles import launch_nests
 from opsdialect.lowering.math.registry import Element, part_dtypes
 
@@ -48,4 +48,27 @@ def _(launcher: Launcher, base: Buffer, x: Buffer, rows: Buffer) -> Buffer:
 
     reads = [Access.along(0), Access.along(0, 1), Access(frozenset((0, 1)), (None, 1), 1)]
     launch_nests(launcher, [Nest(source.shape, compute, [], reads, part_dtypes(x.dtype)[0].itemsize)])
+    return result
+
+
+@lowers(concat)
+def _(launcher: Launcher, *parts: Buffer, axis: int) -> Buffer:
+    before, after = parts[0].shape[:axis], parts[0].shape[axis + 1 :]
+    result = Buffer(parts[0].dtype, (*before, sum((part.shape[axis] for part in parts), index(0)), *after)).allocate()
+    rows = result.viewed_as((size_of(before), size_of(result.shape[axis:])))
+
+    def copy(source: Buffer, start: Scalar) -> None:
+        def compute(point: Point) -> list[Element]:
+            rows.store([point.indices[0], point.indices[1] + start], source.load(point.indices, point.mask), point.mask)
+            return []
+
+        # With a single row, its elements are what there is to share out.
+        merges = rows.shape[0].known == 1
+        reads = [Access.along(0, 1), Access(frozenset((0, 1)), (0, 1 if merges else None), 1)]
+        launch_nests(launcher, [Nest(source.shape, compute, [], reads, part_dtypes(source.dtype)[0].itemsize)])
+
+    start = index(0)
+    for part in parts:
+        copy(part.viewed_as((rows.shape[0], size_of(part.shape[axis:]))), start)
+        start += size_of(part.shape[axis:])
     return result

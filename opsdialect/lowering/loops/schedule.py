@@ -35,6 +35,8 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
         return min(machine.vector_bytes // nest.element_size, 1 << max(lengths[axis] - 1, 0).bit_length())
 
     candidates: list[int | None] = [*reversed(free), *([] if machine.is_gpu and free else [None])]
+    if nest.is_serial and not machine.is_gpu:
+        candidates = [None]
     lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, lengths, axis, width_along(axis)))
     width = width_along(lane_axis)
     vectors = 1 if lane_axis is None else max(math.ceil(lengths[lane_axis] / width), 1)

@@ -26,7 +26,7 @@ _POINTS_PER_TILE, _HEAVY_POINTS_PER_TILE = 16384, 4096
 _ROWS_FOR_REUSE = 48  # of a matrix product: enough to pay for fetching a strip of the other operand
 _MOST_PARTIAL_ARRAYS, _ROWS_PER_PARTIAL_ARRAY = 32, 16
 _LANE_ROWS = 256
-_POINTS_PER_SPARSE_TILE, _FEWEST_ENTRIES = 65536, 128
+_POINTS_PER_SPARSE_TILE, _FEWEST_ENTRIES, _ASSUMED_WIDTH = 65536, 128, 128
 
 
 def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None) -> None:
@@ -156,7 +156,7 @@ class _PatternTiles(_Tiles):
     def __init__(self, launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef) -> None:
         super().__init__(launcher, nests)
         self._pattern = pattern
-        widest = max(nest.width.known or _FEWEST_ENTRIES for nest in nests if nest.pattern)
+        widest = max((nest.width.known or _ASSUMED_WIDTH for nest in nests if nest.pattern), default=_ASSUMED_WIDTH)
         size = min(max(_POINTS_PER_SPARSE_TILE >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
         results = [tensor(INT64, (UNKNOWN, table.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
         self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, {"size": size})

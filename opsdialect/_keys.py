@@ -1,0 +1,33 @@
+"""Python's `x[key]` as the attribute and operands of an indexing op."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+
+def encode_key(key: Any, fixed: bool) -> tuple[str, list[Any]]:
+    """With `fixed`, integers are written into the text; otherwise they are operands, like arrays."""
+    operands: list[Any] = []
+
+    def part(index: Any) -> str:
+        if isinstance(index, int | np.integer) and not isinstance(index, bool):
+            index = min(max(int(index), -(2**63)), 2**63 - 1)
+            if fixed:
+                return str(index)
+        elif isinstance(index, list | tuple | range):
+            index = np.asarray(index, None if len(index) else np.int64)
+        elif isinstance(index, str):
+            raise IndexError("an index is an integer, a slice, None, ..., or an array of integers or booleans")
+        operands.append(index)
+        return "?"
+
+    def item(entry: Any) -> str:
+        if entry is None or entry is Ellipsis:
+            return "None" if entry is None else "..."
+        if not isinstance(entry, slice):
+            return part(entry)
+        bounds = ":".join("" if bound is None else part(bound) for bound in (entry.start, entry.stop))
+        return bounds if entry.step is None else f"{bounds}:{operator.index(entry.step)}"
+
+    return ", ".join(map(item, key if isinstance(key, tuple) else (key,))), operands

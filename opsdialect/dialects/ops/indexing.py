@@ -1,0 +1,184 @@
+"""`x[key]`, `x.at[key].add(v)` and `x.at[key].set(v)`, with NumPy's keys."""
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.dtypes import BOOL
+from opsdialect.dialects.ops import shapes
+from opsdialect.dialects.ops.declare import op
+from opsdialect.dialects.ops.keys import Key, resolve
+from opsdialect.dialects.ops.layouts import dense, is_sparse, rebuild, without_trailing_axes
+from opsdialect.dialects.ops.promotion import cast, result_dtype
+from opsdialect.dialects.prim import construction
+from opsdialect.dialects.prim.arithmetic import maximum, where
+from opsdialect.dialects.prim.array import (
+    broadcast,
+    broadcast_shapes,
+    broadcast_to,
+    full,
+    iota,
+    long_axes,
+    reduce,
+    reshape,
+    size_of,
+    transpose,
+)
+from opsdialect.dialects.prim.boundary import as_tensor
+from opsdialect.dialects.prim.graph import Shape, Value
+from opsdialect.dialects.prim.indexing import gather, pad, scatter, slice_
+from opsdialect.dialects.prim.patterns import derive, entry_count, pattern_of, reshaped, values_of
+from opsdialect.dialects.prim.sampling import take
+
+
+class _Selection:
+    """How a key moves the elements of a dense array, in either direction.
+
+    In between they lie in rows: one for each tuple of indices, over the window's other axes.
+    """
+
+    def __init__(self, key: Key, shape: Shape) -> None:
+        self._key, self._whole = key, shape
+        try:
+            self.index_shape = broadcast_shapes((), *(index.shape for index in key.indices.values()))
+        except ValueError:
+            raise IndexError("the shapes of the indices do not broadcast") from None
+        count = (size_of(self.index_shape),)
+        self.indices = {a: reshape(broadcast_to(i, self.index_shape), shape=count) for a, i in key.indices.items()}
+        self._free = [axis for axis in range(len(shape)) if axis not in key.indices]
+        self._rows = (*(count if key.indices else ()), *(key.window[axis] for axis in self._free))
+
+        parts = [
+            self.index_shape if item == "indices" else (1,) if isinstance(item, str) else (key.window[item],)
+            for item in key.outline
+        ]
+        self.shape = tuple(extent for part in parts for extent in part)
+        first = key.outline.index("indices") if key.indices else 0
+        after = first + len(self.index_shape)
+        self._indices_first = [*range(first, after), *range(first), *range(after, len(self.shape))]
+
+    def from_rows(self, rows: Value) -> Value:
+        unflattened = reshape(rows, shape=tuple(self.shape[axis] for axis in self._indices_first))
+        return broadcast(unflattened, axes=tuple(self._indices_first), shape=self.shape)
+
+    def to_rows(self, values: Value) -> Value:
+        while values.rank > len(self.shape) and values.shape[0] == 1:
+            values = reshape(values, shape=values.shape[1:])
+        return reshape(transpose(broadcast_to(values, self.shape), self._indices_first), shape=self._rows)
+
+    def read(self, x: Value) -> Value:
+        window = slice_(x, **self._key.slicing)
+        return self.from_rows(take(window, self.indices) if self.indices else window)
+
+    def _pad(self, scattered: Value) -> Value:
+        """From the indexed axes followed by the others, to the whole array."""
+        window = broadcast(scattered, axes=(*self.indices, *self._free), shape=self._key.window)
+        return pad(window, **{**self._key.slicing, "shape": self._whole})
+
+    def _scatter(self, rows: Value, combiner: str) -> Value:
+        limits = tuple(self._key.window[axis] for axis in self.indices)
+        return scatter(rows, *self.indices.values(), combiner=combiner, shape=limits) if self.indices else rows
+
+    def spread(self, values: Value) -> Value:
+        """The transpose of `read`."""
+        return self._pad(self._scatter(self.to_rows(values), "max" if values.dtype == BOOL else "sum"))
+
+    def replace(self, x: Value, values: Value) -> Value:
+        rows = self.to_rows(values)
+        if not self.indices:
+            return where(self._pad(full(rows.shape, True, BOOL)), self._pad(rows), x)
+        last = self._scatter(iota(shape=rows.shape[:1]), "max")
+        shape = (*last.shape, *rows.shape[1:])
+        # A spare row keeps the gather in range when there are no others.
+        spared = pad(rows, starts=(0,) * rows.rank, steps=(1,) * rows.rank, shape=(rows.shape[0] + 1, *rows.shape[1:]))
+        winners = gather(spared, reshape(maximum(last, 0), shape=(size_of(last.shape),)))
+        touched = broadcast(last >= 0, axes=tuple(range(last.rank)), shape=shape)
+        return where(self._pad(touched), self._pad(reshape(winners, shape=shape)), x)
+
+
+@op(None)
+def getitem(x: Value, /, *indices: Value, key: str) -> Value:
+    """`x[key]`. An index out of range raises IndexError."""
+    resolved = resolve(key, indices, x.shape)
+    selection = _Selection(resolved, x.shape)
+    return _sparse_getitem(x, resolved, selection) if is_sparse(x) else selection.read(as_tensor(x))
+
+
+def _update(x: Value, values: Value) -> Value:
+    dtype = result_dtype(x, dense(values) if is_sparse(values) else values)
+    if "buifc".index(dtypes.kind(dtype).replace("u", "i")) > "buifc".index(dtypes.kind(x.dtype).replace("u", "i")):
+        raise TypeError(
+            f"values of {values.dtype} cannot go into an array of {x.dtype} without loss; convert one first"
+        )
+    return cast(values, x.dtype)
+
+
+@op(None)
+def at_add(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
+    """`x` with `values` added at `key`, once for each time that an index appears."""
+    x = dense(x)
+    selection, values = _Selection(resolve(key, indices, x.shape), x.shape), _update(x, values)
+    if x.dtype == BOOL:
+        return x | selection.spread(values)
+    return x - selection.spread(-values)  # adding the zeros around the key would turn -0.0 into 0.0
+
+
+@op(None)
+def at_set(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
+    """`x` with `values` at `key`. Where an index repeats, the last value wins."""
+    x = dense(x)
+    return _Selection(resolve(key, indices, x.shape), x.shape).replace(x, _update(x, values))
+
+
+def _sparse_getitem(x: Value, key: Key, selection: _Selection) -> Value:
+    if any(axis >= pattern_of(x).rank for axis in key.indices):
+        x = without_trailing_axes(x)
+    pattern, values = pattern_of(x), values_of(x)
+    rank = pattern.rank
+    if (key.window[:rank], set(key.starts[:rank]), set(key.steps[:rank])) != (pattern.shape, {0}, {1}):
+        pattern, source = derive(
+            construction.sliced, pattern, starts=key.starts[:rank], steps=key.steps[:rank], shape=key.window[:rank]
+        )
+        values = gather(values, source)
+    trailing = key.window[rank:]
+    values = slice_(
+        values, starts=(0, *key.starts[rank:]), steps=(1, *key.steps[rank:]), shape=(entry_count(pattern), *trailing)
+    )
+
+    # Indices that each run along an axis of their own, as `np.ix_` gives, select one after another.
+    count = len(selection.index_shape)
+    spans = [[axis - index.rank + count for axis in long_axes(index.shape)] for index in key.indices.values()]
+    if len(spans) > 1 and (len(spans) != count or any(span not in ([], [n]) for n, span in enumerate(spans))):
+        return _elements_at(pattern, values, key, selection)
+    if not key.indices and not any(axis in key.outline for axis in range(rank)):
+        return reshape(
+            reduce(values, combiner="max" if x.dtype == BOOL else "sum", keep=tuple(range(1, values.rank))),
+            shape=selection.shape,
+        )
+    x = rebuild(x, pattern, values)
+    for axis, index in key.indices.items():
+        order = [axis if other == 0 else 0 if other == axis else other for other in range(x.rank)]
+        swapped = shapes.transpose(x, axes=tuple(order))
+        pattern, source = derive(
+            construction.selected, pattern_of(swapped), reshape(index, shape=(size_of(index.shape),))
+        )
+        x = shapes.transpose(rebuild(x, pattern, gather(values_of(swapped), source)), axes=tuple(order))
+    placed = [axis for item in key.outline for axis in (key.indices if item == "indices" else [item])]
+    order = [axis for axis in placed if isinstance(axis, int)]
+    if order != sorted(order):
+        x = shapes.transpose(x, axes=(*order, *(axis for axis in range(x.rank) if axis not in order)))
+    # New axes that come after all the sparse ones are dense, so that `A[..., None] * v` repeats no index.
+    last_sparse = max(n for n, item in enumerate(key.outline) if item == "indices" or item in range(pattern_of(x).rank))
+    split = len(selection.shape) - (len(key.outline) - last_sparse - 1)
+    values = reshape(values_of(x), shape=(values_of(x).shape[0], *selection.shape[split:]))
+    return rebuild(x, reshaped(pattern_of(x), shape=selection.shape[:split]), values)
+
+
+def _elements_at(pattern: Value, values: Value, key: Key, selection: _Selection) -> Value:
+    """`A[rows, columns]`, which is dense as in SciPy."""
+    if any(axis in key.outline for axis in range(pattern.rank)):
+        raise IndexError("several arrays of indices must cover all the sparse axes, or be crossed as by np.ix_")
+    count = (size_of(selection.index_shape),)
+    places = construction.located(
+        pattern, *(selection.indices.get(axis, full(count, 0, dtypes.INT64)) for axis in range(pattern.rank))
+    )
+    origin, steps = (0,) * values.rank, (1,) * values.rank
+    with_zero = pad(values, starts=origin, steps=steps, shape=(values.shape[0] + 1, *values.shape[1:]))
+    return selection.from_rows(gather(with_zero, places))

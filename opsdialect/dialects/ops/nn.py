@@ -1,0 +1,51 @@
+"""The functions of neural networks, as composites of the primitives."""
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.dtypes import DType
+from opsdialect.dialects.ops.axes import Axes, some_axes
+from opsdialect.dialects.ops.declare import Operand, op
+from opsdialect.dialects.ops.layouts import dense, numbers_of, with_numbers
+from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
+from opsdialect.dialects.ops.promotion import cast, floating, real_common, real_floating
+from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
+from opsdialect.dialects.prim.arithmetic import real, where
+from opsdialect.dialects.prim.boundary import stop_gradient
+from opsdialect.dialects.prim.elementary import exp, log
+from opsdialect.dialects.prim.graph import Value
+
+
+@pointwise(real_common, KEEPS_ZERO, namespace="nn")
+def relu(x: Value, /) -> Value:
+    """`x` where it is positive, and 0 elsewhere. The slope at 0 is 0."""
+    return where(x <= 0, 0, x)
+
+
+@pointwise(real_floating, KEEPS_ZERO, namespace="nn")
+def leaky_relu(x: Value, /, negative_slope: Operand = 0.01) -> Value:
+    """`x` where it is not negative, and `negative_slope * x` elsewhere."""
+    return where(x < 0, negative_slope * x, x)
+
+
+def _shifted(x: Value, axis: Axes) -> tuple[Value, tuple[int, ...], DType]:
+    """`x` less its maximum, so that no exponential overflows; the axes; and the result's dtype."""
+    axes, x = some_axes(axis, x.rank), floating(x)
+    wide = cast(x, dtypes.computed_as(x.dtype))
+    values = numbers_of(wide)
+    largest = fold_stored(with_numbers(wide, stop_gradient(real(values))), "max", axes)
+    return with_numbers(wide, values - cast(spread_stored(largest, x, axes), wide.dtype)), axes, x.dtype
+
+
+@op(None)
+def softmax(x: Value, /, axis: Axes = -1) -> Value:
+    """`exp(x)`, scaled to sum to 1 along `axis`. That of a sparse array runs over its stored entries alone."""
+    shifted, axes, dtype = _shifted(x, axis)
+    weights = exp(numbers_of(shifted))
+    totals = fold_stored(with_numbers(shifted, weights), "sum", axes)
+    return cast(with_numbers(shifted, weights / spread_stored(totals, x, axes)), dtype)
+
+
+@op("nn")
+def log_softmax(x: Value, /, axis: Axes = -1) -> Value:
+    """The logarithm of the softmax along `axis`, without overflow."""
+    shifted, axes, dtype = _shifted(dense(x), axis)
+    return cast(shifted - spread_stored(log(fold_stored(exp(shifted), "sum", axes)), x, axes), dtype)

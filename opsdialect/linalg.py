@@ -1,0 +1,12 @@
+"""Linear algebra."""
+
+from typing import TYPE_CHECKING, Any
+
+from opsdialect._dispatch import export_ops as _export_ops
+
+__all__: list[str] = []
+__all__ += _export_ops(globals())
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
