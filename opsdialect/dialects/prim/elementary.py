@@ -23,17 +23,17 @@ expm1 = _function("expm1", lambda y, x: exp(x))
 log = _function("log", lambda y, x: 1 / x)
 log1p = _function("log1p", lambda y, x: log1p_slope(x))
 sin = _function("sin", lambda y, x: cos(x))
-cos = _function("cos", lambda y, x: -sin(x))
+cos: Elementwise = _function("cos", lambda y, x: -sin(x))
 tanh = _function("tanh", lambda y, x: tanh_slope(x))
 asin = _function("asin", lambda y, x: asin_slope(x))
 asinh = _function("asinh", lambda y, x: asinh_slope(x))
 atan = _function("atan", lambda y, x: atan_slope(x))
 
-log1p_slope = _function("log1p_slope", lambda y, x: -square(y))
-tanh_slope = _function("tanh_slope", lambda y, x: -2 * tanh(x) * y)
-asin_slope = _function("asin_slope", lambda y, x: scale(x, y) * y * y)
-asinh_slope = _function("asinh_slope", lambda y, x: -scale(x, y) * y * y)
-atan_slope = _function("atan_slope", lambda y, x: -2 * scale(x, y) * y)
+log1p_slope: Elementwise = _function("log1p_slope", lambda y, x: -square(y))
+tanh_slope: Elementwise = _function("tanh_slope", lambda y, x: -2 * tanh(x) * y)
+asin_slope: Elementwise = _function("asin_slope", lambda y, x: scale(x, y) * y * y)
+asinh_slope: Elementwise = _function("asinh_slope", lambda y, x: -scale(x, y) * y * y)
+atan_slope: Elementwise = _function("atan_slope", lambda y, x: -2 * scale(x, y) * y)
 
 
 def _times_power(factor: Value, x: Value, y: Value, less: int) -> Value:
