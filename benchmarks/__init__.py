@@ -1,0 +1,1 @@
+"""Times opsdialect beside its peers. Run `python -m benchmarks --help` in the checkout."""

@@ -1,0 +1,93 @@
+"""Checking and timing one contestant on one case. This runs in the contestant's own process."""
+
+import importlib
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmarks.contestants import CONTESTANTS, by_hand
+from benchmarks.workloads import CASES, Inputs, Settings
+
+_TOLERANCES = {32: 1e-3, 64: 1e-9}
+_FEWEST_SAMPLES = 3
+_SHORTEST_SAMPLE = 1e-4
+
+
+@dataclass(frozen=True)
+class Measurement:
+    case: str
+    contestant: str
+    variant: str = ""
+    seconds: float | None = None
+    first_call_seconds: float | None = None
+    problem: str | None = None
+    """Why there is no time."""
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+
+
+def _reference(workload: str, inputs: Inputs) -> Sequence[Any]:
+    doubles = [x if isinstance(x, str) else x.astype(np.promote_types(x.dtype, np.float64)) for x in inputs]
+    _, call = next(getattr(by_hand, workload)(*doubles))
+    return [np.asarray(result) for result in call()]
+
+
+def disagreement(results: Sequence[Any], reference: Sequence[Any], bits: int) -> str | None:
+    """What is wrong, if anything. Each element's error is relative to its own size plus its array's mean size."""
+    if len(results) != len(reference):
+        return f"there are {len(results)} results, not {len(reference)}"
+    for position, (actual, expected) in enumerate(zip(results, reference)):
+        if actual.shape != expected.shape or np.finfo(actual.dtype).bits != bits:
+            return f"result {position} is {actual.dtype}{list(actual.shape)}, not {bits}-bit {list(expected.shape)}"
+        error = np.max(abs(actual - expected) / (abs(expected) + abs(expected).mean() + np.finfo(float).tiny))
+        if not error <= _TOLERANCES[bits]:
+            return f"result {position} is off by {error:.1e}"
+    return None
+
+
+def _samples(call: Callable[[], Any], repeats: int, seconds: float, fewest: int) -> list[float]:
+    samples: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(samples) < fewest or time.perf_counter() < end:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        samples.append((time.perf_counter() - start) / repeats)
+    return samples
+
+
+def _median_time(call: Callable[[], Any], seconds: float) -> float:
+    """After a warm-up. Short calls are timed in batches, so that reading the clock does not count."""
+    estimate = min(_samples(call, 1, seconds / 2, 1))
+    return statistics.median(_samples(call, max(1, int(_SHORTEST_SAMPLE / estimate)), seconds, _FEWEST_SAMPLES))
+
+
+def measure(contestant: str, name: str, settings: Settings) -> list[Measurement]:
+    """One measurement for each variant, and none if the contestant does not enter this case."""
+    module = importlib.import_module(f"benchmarks.contestants.{CONTESTANTS[contestant].module}")
+    case = next(case for case in CASES if case.name == name)
+    if not hasattr(module, case.workload):
+        return []
+    inputs = case.inputs(settings)
+    reference, bits = _reference(case.workload, inputs), np.finfo(inputs[-1].dtype).bits
+    measurements = []
+    for variant, call in getattr(module, case.workload)(*inputs):
+        seconds = first_call = None
+        try:
+            start = time.perf_counter()
+            results = call()
+            first_call = time.perf_counter() - start
+            problem = disagreement([module.to_numpy(result) for result in results], reference, bits)
+            del results
+            if problem is None:
+                seconds = _median_time(call, settings.seconds)
+        except Exception as error:
+            problem = describe(error)
+        measurements.append(Measurement(name, contestant, variant, seconds, first_call, problem))
+    return measurements

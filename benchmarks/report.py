@@ -1,0 +1,62 @@
+"""The table of results."""
+
+import statistics
+from collections.abc import Sequence
+
+from benchmarks.contestants import OURS
+from benchmarks.measure import Measurement
+from benchmarks.workloads import Case
+
+
+def _fastest(measurements: Sequence[Measurement]) -> Measurement | None:
+    return min((m for m in measurements if m.seconds), key=lambda m: m.seconds or 0, default=None)
+
+
+def _ours_and_best_peer(case: Case, measurements: Sequence[Measurement]) -> list[Measurement | None]:
+    entered = [m for m in measurements if m.case == case.name]
+    return [_fastest([m for m in entered if (m.contestant == OURS) is is_ours]) for is_ours in (True, False)]
+
+
+def ratios(cases: Sequence[Case], measurements: Sequence[Measurement]) -> dict[str, float]:
+    """The fastest peer's time over ours, for the cases that have both."""
+    found = {}
+    for case in cases:
+        ours, peer = _ours_and_best_peer(case, measurements)
+        if ours and ours.seconds and peer and peer.seconds:
+            found[case.name] = peer.seconds / ours.seconds
+    return found
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{seconds * 1e3:.{0 if seconds > 0.1 else 2 if seconds > 1e-4 else 4}f}"
+
+
+def _cell(variants: Sequence[Measurement]) -> str:
+    best = _fastest(variants)
+    return _milliseconds(best.seconds) if best else "failed" if variants else "-"
+
+
+def _markdown(lines: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    ruled = [lines[0], ["-" * width for width in widths], *lines[1:]]
+    return ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in ruled]
+
+
+def table(cases: Sequence[Case], contestants: Sequence[str], measurements: Sequence[Measurement]) -> str:
+    """Each contestant's best variant, a summary of each row with several cases, and everything that went wrong."""
+    found = ratios(cases, measurements)
+    lines = [["ms", *contestants, "our first call", "fastest peer", "its time / ours"]]
+    for case in cases:
+        ours, peer = _ours_and_best_peer(case, measurements)
+        times = [_cell([m for m in measurements if (m.case, m.contestant) == (case.name, c)]) for c in contestants]
+        first_call = _milliseconds(ours.first_call_seconds if ours else None)
+        winner = f"{peer.contestant} ({peer.variant})" if peer else "-"
+        lines.append([case.name, *times, first_call, winner, f"{found[case.name]:.2f}" if case.name in found else "-"])
+    notes = []
+    for row in dict.fromkeys(case.row for case in cases if case.detail):
+        names = [case.name for case in cases if case.row == row]
+        if known := [found[name] for name in names if name in found]:
+            mean = statistics.geometric_mean(known)
+            notes.append(f"{row}: geometric mean {mean:.2f}, minimum {min(known):.2f} ({len(known)} of {len(names)})")
+    notes += [f"{m.case}: {m.contestant} ({m.variant}) failed: {m.problem}" for m in measurements if m.problem]
+    return "\n".join([*_markdown(lines), "", *notes]).rstrip()

@@ -1,0 +1,154 @@
+"""The inputs of each row. They are seeded, so every process builds the same ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+Inputs = tuple[Any, ...]
+
+UNARY_FUNCTIONS = ("sin", "asin", "asinh", "atan", "expm1", "log1p", "square", "tanh")
+
+
+@dataclass(frozen=True)
+class Settings:
+    scale: float = 1.0
+    """Multiplies the work of every row but small_call and gcn_cora."""
+    width: int | None = None
+    """Replaces the number of dense columns, in the rows that have some."""
+    cora: str | None = None
+    seconds: float = 0.4
+    """How long each variant is timed for."""
+
+    def scaled(self, count: int) -> int:
+        return max(2, round(count * self.scale))
+
+
+@dataclass(frozen=True)
+class Case:
+    row: str
+    workload: str
+    """The name of the function that each contestant has for it."""
+    inputs: Callable[[Settings], Inputs]
+    detail: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.row} {self.detail}".rstrip()
+
+
+def _normal(seed: int, shape: Any, dtype: Any, deviation: float = 1.0) -> Any:
+    random = np.random.default_rng(seed)
+    values = random.normal(0, deviation, shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * random.normal(0, deviation, shape)
+    return values.astype(dtype)
+
+
+@lru_cache(maxsize=1)
+def _graph_pattern(size: int, entries: int) -> tuple[Any, Any]:
+    random = np.random.default_rng(0)
+    weights = random.permutation(np.arange(1, size + 1) ** -0.6)
+    positions = np.arange(size) * (size + 1)
+    while missing := min(entries, size * size) - len(positions):
+        rows = random.choice(size, missing, p=weights / weights.sum())
+        positions = np.sort(np.concatenate([positions, rows * size + random.integers(size, size=missing)]))
+        positions = positions[np.diff(positions, prepend=-1) > 0]
+    pointers = np.searchsorted(positions, np.arange(size + 1) * size)
+    return (positions % size).astype(np.int32), pointers.astype(np.int32)
+
+
+def _graph(size: int, dtype: Any) -> Any:
+    """20 entries a row on average: the diagonal, rows weighted by rank^-0.6 in shuffled order, and uniform columns."""
+    columns, pointers = _graph_pattern(size, 20 * size)
+    return scipy.sparse.csr_array((_normal(1, len(columns), dtype, 0.5), columns, pointers), shape=(size, size))
+
+
+def _remainder_grad(settings: Settings) -> Inputs:
+    """Quotients stay clear of whole numbers, where a peer that rounds them would be off by a whole step."""
+    random, shape = np.random.default_rng(0), (settings.scaled(4096), settings.width or 1024)
+    y = random.uniform(0.5, 2, shape[1])
+    x = (random.integers(-8, 8, shape) + random.uniform(0.01, 0.99, shape)) * y
+    return x.astype(np.float32), y.astype(np.float32), _normal(1, shape, np.float32)
+
+
+def _abs_chain(size: int) -> Inputs:
+    """No element lies at the kink, where rounding decides the slope."""
+    x = _normal(0, size, np.float32)
+    x[abs(x - 0.25) < 1e-4] = 1
+    return (x,)
+
+
+def _complex_unary(function: str, dtype: str, settings: Settings) -> Inputs:
+    """The function's name, the matrix, and the cotangent's values."""
+    matrix = _graph(settings.scaled(50_000), dtype)
+    return function, matrix, _normal(2, matrix.nnz, dtype)
+
+
+def _graph_and_vector(dtype: Any, settings: Settings) -> Inputs:
+    size = settings.scaled(100_000)
+    return _graph(size, dtype), _normal(2, size, dtype)
+
+
+def _laplacian_and_vector(settings: Settings) -> Inputs:
+    side = max(2, round(settings.scaled(1_000_000) ** 0.5))
+    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    return scipy.sparse.kronsum(line, line, format="csr"), _normal(2, side * side, np.float64)
+
+
+def _graph_and_features(count: int, width: int, settings: Settings) -> Inputs:
+    size, width = settings.scaled(50_000), settings.width or width
+    features = (_normal(2 + n, (size, width), np.float32, width**-0.25) for n in range(count))
+    return _graph(size, np.float32), *features
+
+
+def _gcn_cora(settings: Settings) -> Inputs:
+    """The normalised adjacency, the features, each training node's share of the loss at its class, and the weights."""
+    assert settings.cora is not None
+    with np.load(settings.cora) as data:
+        labels, training, neighbours = data["labels"], data["train_idx"], data["adj_indices"]
+        features = scipy.sparse.csr_array((data["feat_data"], data["feat_indices"], data["feat_indptr"]))
+        size = len(labels)
+        edges = scipy.sparse.csr_array((np.ones(len(neighbours)), neighbours, data["adj_indptr"]), shape=(size, size))
+    edges = edges + scipy.sparse.eye_array(size)
+    scaling = scipy.sparse.diags_array(edges.sum(axis=1) ** -0.5)
+    adjacency = (scaling @ edges @ scaling).astype(np.float32).sorted_indices()
+    targets = np.zeros((size, labels.max() + 1), np.float32)
+    targets[training, labels[training]] = 1 / len(training)
+    hidden = settings.width or 16
+    shapes = ((features.shape[1], hidden), (hidden, targets.shape[1]))
+    return adjacency, features, targets, *(_normal(n, shape, np.float32, 0.3) for n, shape in enumerate(shapes))
+
+
+def _matmul(settings: Settings) -> Inputs:
+    side = max(2, round(1024 * settings.scale ** (1 / 3)))
+    return _normal(0, (side, side), np.float32), _normal(1, (side, side), np.float32)
+
+
+CASES = (
+    Case("remainder_grad", "remainder_grad", _remainder_grad),
+    Case("abs_chain", "abs_chain", lambda settings: _abs_chain(settings.scaled(4_000_000))),
+    Case("small_call", "abs_chain", lambda settings: _abs_chain(64)),
+    *(
+        Case("complex_unary", "complex_unary", partial(_complex_unary, function, dtype), f"{function} {dtype}")
+        for dtype in ("complex64", "complex128")
+        for function in UNARY_FUNCTIONS
+    ),
+    Case("fused_complex", "fused_complex", partial(_graph_and_vector, np.complex64)),
+    Case("spmv_f64", "spmv", _laplacian_and_vector),
+    Case("spmv_c128", "spmv", partial(_graph_and_vector, np.complex128)),
+    Case("spmm", "spmm", partial(_graph_and_features, 1, 64)),
+    Case("sddmm", "sddmm", partial(_graph_and_features, 1, 64)),
+    Case("attention", "attention", partial(_graph_and_features, 3, 32)),
+    Case("gcn_cora", "gcn", _gcn_cora),
+    Case("matmul", "matmul", _matmul),
+)
+ROWS = tuple(dict.fromkeys(case.row for case in CASES))
+
+
+def entry_rows(matrix: Any) -> Any:
+    """The row of each entry of a CSR matrix."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
