@@ -18,6 +18,7 @@ TARGET = "loops.target"
 """The module attribute that names the machine which the loops were scheduled for."""
 SIGNATURE = "loops.signature"
 """The attribute of an entry function that keeps its type at the `ops` level."""
+_LANE_COUNTS = [1 << bits for bits in range(11)]
 
 
 def buffer_type(dtype: DType) -> Attribute:
@@ -33,7 +34,9 @@ class LoopsOp(CompactOp):
         if len(self.operands) < self.OPERANDS:
             raise TypeError(f"expected at least {self.OPERANDS} operands")
         for name in self.ATTRIBUTES:
-            self.param(name)
+            value = self.param(name)
+            if name in ("width", "distance") and (type(value) is not int or value not in _LANE_COUNTS):
+                raise ValueError(f"'{name}' is a power of two up to {_LANE_COUNTS[-1]}")
 
 
 _OPS: list[Any] = []
