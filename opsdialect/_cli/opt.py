@@ -22,7 +22,7 @@ from xdsl.xdsl_opt_main import xDSLOptMain
 import opsdialect
 from opsdialect._cli.diagnostics import Diagnostics, refuse_usage
 from opsdialect._cli.files import replacing
-from opsdialect.dialects import source
+from opsdialect.dialects import loops, source
 from opsdialect.dialects.syntax import USER_ERRORS, first_position, located
 from opsdialect.lowering import pipeline
 from opsdialect.lowering.machine import machine_named
@@ -39,6 +39,7 @@ class OptMain(xDSLOptMain):
     def __init__(self, args: Sequence[str] | None, diagnostics: Diagnostics) -> None:
         self._diagnostics = diagnostics
         self._cleanup = ExitStack()
+        self._given_lowered_at = ""
         try:
             super().__init__("Run passes on a .mlir file, and print IR, LLVM IR, assembly or PTX.", args)
         except ArgSpecParseError as error:
@@ -118,16 +119,17 @@ class OptMain(xDSLOptMain):
             return None
 
     def apply_passes(self, prog: ModuleOp) -> None:
+        self._given_lowered_at = _position_if_lowered(prog)
         with self._reporting():
             self._verify(prog)
         for count, module_pass in enumerate(self.pipeline.passes, 1):
-            with self._reporting(), _blaming_input(prog, module_pass.name):
+            with self._reporting(), _blaming_input(self._given_lowered_at, module_pass.name):
                 self._apply(module_pass, prog)
             if self.args.print_between_passes and count < len(self.pipeline.passes):
                 print(f"// IR after {module_pass.name}:\n{self._show(prog)}")
 
     def output_resulting_program(self, prog: ModuleOp) -> str:
-        with self._reporting(), _blaming_input(prog, f"-t {self.args.target}"):
+        with self._reporting(), _blaming_input(self._given_lowered_at, f"-t {self.args.target}"):
             return super().output_resulting_program(prog)
 
     def _parse(self, chunk: IO[bytes], first_line: int) -> ModuleOp:
@@ -165,20 +167,23 @@ class OptMain(xDSLOptMain):
             raise DiagnosticException(self._diagnostics.render(error)) from None
 
 
+def _position_if_lowered(module: ModuleOp) -> str:
+    is_lowered = loops.TARGET in module.attributes or any(op.dialect_name() == "kernel" for op in module.walk())
+    return first_position(module) if is_lowered else ""
+
+
 @contextmanager
-def _blaming_input(module: ModuleOp, step: str) -> Iterator[None]:
+def _blaming_input(position: str, step: str) -> Iterator[None]:
     """Below `prim`, a step relies on more than the verifiers check, so its failure is a fault of the file."""
-    position = first_position(module)
-    is_lowered = any(op.dialect_name() in ("kernel", "loops") for op in module.walk()) or bool(module.attributes)
     try:
         yield
-    except USER_ERRORS:
-        raise
     except Exception as error:
-        if not is_lowered:
+        if not position:
             raise
-        cause = f"{type(error).__name__}: {error}".strip(": ").partition("\n")[0]
-        raise located(ValueError(f"this lowered module is malformed ({cause})"), position, step) from None
+        cause = str(error).partition("\n")[0]
+        if type(error) is not ValueError:
+            cause = f"this module is malformed ({type(error).__name__}: {cause})"
+        raise located(ValueError(cause), position, step) from None
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -209,6 +209,10 @@ def _values_of(block: Block) -> list[SSAValue]:
 def _check_placement(op: Operation, module: ModuleOp) -> None:
     if op is not module and isinstance(op, func.FuncOp) != (op.parent_op() is module):
         raise ValueError("a module holds functions, and functions hold the other ops")
+    if op.dialect_name() == "loops" and loops.TARGET not in module.attributes:
+        raise ValueError(f"its module needs the attribute {loops.TARGET}")
+    if op is module and not isinstance(module.attributes.get(loops.TARGET, StringAttr("")), StringAttr):
+        raise TypeError(f"{loops.TARGET} is a string that names an architecture")
     if isinstance(op, func.FuncOp):
         if len(op.body.blocks) != 1 or not isinstance(op.body.block.last_op, func.ReturnOp):
             raise ValueError("a function needs a body of one block that ends in func.return")
