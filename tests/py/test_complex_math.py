@@ -241,12 +241,15 @@ def test_powers_are_accurate(dtype, rng):
         return power, *pullback(np.ones(z.shape, dtype))
 
     power, for_z, for_w = od.jit(power_and_slopes)(z, w)
-    reference, limits = REFERENCES["pow"], np.finfo(dtype)
+    reference = REFERENCES["pow"]
     assert_accurate(power, reference.exact, z, w, eps=lambda z, w: 8 * (1 + abs(w)))
-    # Each slope is a product with a power, which must be a normal number itself.
-    sizes = np.array([[float(abs(exactly(a) ** (exactly(b) - less))) for a, b in zip(z, w)] for less in (1, 0)])
-    for pulled, slope, full in zip((for_z, for_w), reference.slopes, (sizes > limits.tiny) & (sizes < limits.max)):
-        assert_accurate(pulled[full].conj(), slope, z[full], w[full], eps=lambda z, w: 8 * (1 + abs(w - 1)))
+    for pulled, slope in zip((for_z, for_w), reference.slopes):
+        assert_accurate(pulled.conj(), slope, z, w, eps=lambda z, w: 8 * (1 + abs(w - 1)))
+
+
+def test_slope_of_a_power_is_finite_where_the_next_lower_power_is_not():
+    _, pulled = value_and_slope(lambda z: z ** (2.0**-70), repeated([2.0**-1060 * 1j]))
+    assert_close(pulled, repeated([2.0**990 * 1j]))
 
 
 @both_dtypes

@@ -6,7 +6,6 @@ shares its work with the function's, and its own slope closes the family, so eve
 
 from collections.abc import Callable
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import INEXACT, NUMBERS, scale, square
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.graph import Value
@@ -37,8 +36,7 @@ atan_slope: Elementwise = _function("atan_slope", lambda y, x: -2 * scale(x, y) 
 
 
 def _times_power(factor: Value, x: Value, y: Value, less: int) -> Value:
-    params = {"less": less} if less else {}
-    return scale(factor, pow_(x, y, **params)) if dtypes.is_complex(x.dtype) else pow_term(factor, x, y, **params)
+    return pow_term(factor, x, y, **({"less": less} if less else {}))
 
 
 pow_: Elementwise = Elementwise(
@@ -56,7 +54,7 @@ pow_: Elementwise = Elementwise(
 pow_term: Elementwise = Elementwise(
     "pow_term",
     3,
-    "f",
+    INEXACT,
     cost=80,
     slopes=[
         lambda _, factor, x, y, **params: pow_(x, y, **params),

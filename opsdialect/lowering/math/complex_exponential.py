@@ -5,6 +5,7 @@ from math import inf, log
 from opsdialect.lowering.loops.control import rarely
 from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, select, shared
 from opsdialect.lowering.math import exponential
+from opsdialect.lowering.math.basic import scale_complex
 from opsdialect.lowering.math.floats import bits_of, format_of, with_exponent_field
 from opsdialect.lowering.math.registry import Complex, routine
 from opsdialect.lowering.math.trigonometric import sincos
@@ -25,16 +26,21 @@ def _exp_and_expm1(x: Scalar) -> tuple[Scalar, Scalar]:
     return fma(p, power, power), fma(p, power, power - 1)
 
 
-def _times_square(factor: Scalar, root: Scalar) -> Scalar:
-    """`factor * root**2`, though the square may overflow. A zero factor stays zero."""
-    return select(factor == 0, factor, factor * root * root)
+def _times(factor: Scalar, x: Scalar) -> Scalar:
+    """A zero factor stays as it is, even against infinity or NaN."""
+    return select(factor == 0, factor, factor * x)
 
 
-def times_exp(direction: Complex, x: Scalar) -> Complex:
-    """`direction * exp(x)` for any `x`. As in Annex G, a modulus of zero or infinity shows through a NaN direction."""
+def times_exp(direction: Complex, x: Scalar, factor: Complex | None = None) -> Complex:
+    """`direction * exp(x) * factor`, which may be in range where exp(x) is not.
+
+    As in Annex G, a modulus of zero or infinity shows through a NaN direction.
+    """
     root, lost = exponential.exp(x * 0.5), direction.real != direction.real
     cosine, sine = select(lost & (abs(x) == inf), 1, direction.real), select(lost & (x == -inf), 0, direction.imag)
-    return Complex(_times_square(cosine, root), _times_square(sine, root))
+    half = Complex(_times(cosine, root), _times(sine, root))
+    real, imag = half if factor is None else scale_complex(factor, half)
+    return Complex(_times(real, root), _times(imag, root))
 
 
 @routine("exp", "c")
@@ -62,7 +68,7 @@ def _sin_and_cos(z: Complex) -> tuple[Complex, Complex]:
     def careful() -> list[Scalar]:
         root = exponential.exp(height * 0.5)
         known = select((height == inf) & (sine != sine), 1, cosine)
-        with_cosh = [select(factor == 0, factor, factor * root * (root * 0.5)) for factor in (sine, known)]
+        with_cosh = [_times(_times(factor, root), root * 0.5) for factor in (sine, known)]
         with_sinh = [select(height == 0, z.imag, part * copysign(1.0, z.imag)) for part in with_cosh]
         return [*with_cosh, *with_sinh]
 
@@ -88,7 +94,7 @@ def _tanh_and_slope(z: Complex) -> tuple[Complex, Complex]:
         root, lost = exponential.exp(-width), (width == inf) & (sine != sine)
         product = sine * cosine * 4
         factors = (product, (cosine - sine) * (cosine + sine) * 4, product * -2 * side)
-        imag, *slope = (_times_square(select(lost, 0, factor), root) for factor in factors)
+        imag, *slope = (select(lost, 0, _times(_times(factor, root), root)) for factor in factors)
         return [select(slope[0] == slope[0], side, slope[0]), imag, *slope]
 
     growth, below = _exp_and_expm1(width + width)

@@ -5,10 +5,10 @@ from math import inf, nan
 from opsdialect.dialects.dtypes import FLOAT64
 from opsdialect.lowering.loops.control import rarely, repeat_while
 from opsdialect.lowering.loops.scalar import Scalar, constant, floor, fma, select
-from opsdialect.lowering.math.basic import multiply, square
+from opsdialect.lowering.math.basic import multiply, scale_complex, square
 from opsdialect.lowering.math.complex_arithmetic import choose, factored, is_extreme, plain_quotient, squared_modulus
 from opsdialect.lowering.math.complex_exponential import times_exp
-from opsdialect.lowering.math.floats import two_sum
+from opsdialect.lowering.math.floats import format_of, two_sum
 from opsdialect.lowering.math.inverse import atan2
 from opsdialect.lowering.math.logarithm import log_extended
 from opsdialect.lowering.math.registry import Complex, routine
@@ -38,7 +38,19 @@ def _log_modulus(z: Complex) -> tuple[Scalar, Scalar]:
     return select(exponent == inf, inf, select(size == size, rounded, nan)), lost
 
 
-def _by_logarithm(z: Complex, w: Complex, less: int) -> Complex:
+def _is_zero(z: Complex) -> Scalar:
+    return (z.real == 0) & (z.imag == 0)
+
+
+def _scaled(z: Complex, factor: Complex | None) -> Complex:
+    return z if factor is None else scale_complex(factor, z)
+
+
+def _widen(z: Complex) -> Complex:
+    return Complex(z.real.to(FLOAT64), z.imag.to(FLOAT64))
+
+
+def _by_logarithm(z: Complex, w: Complex, less: int, factor: Complex | None) -> Complex:
     """In float64. log |z| can reach 745, so its last bit alone would cost hundreds of eps."""
     (real, real_low), imag = two_sum(w.real, constant(-less, FLOAT64)), w.imag
     (size, size_low), angle = _log_modulus(z), atan2(z.imag, z.real)
@@ -48,9 +60,9 @@ def _by_logarithm(z: Complex, w: Complex, less: int) -> Complex:
     sine, cosine = sincos(turn)
     direction = Complex(cosine, sine)
     nudge = multiply(direction, Complex(*(select(abs(low) < 2.0**-10, low, 0) for low in lows)))
-    power = times_exp(Complex(cosine + nudge.real, sine + nudge.imag), growth)
+    power = times_exp(Complex(cosine + nudge.real, sine + nudge.imag), growth, factor)
     at_zero = select(real > 0, constant(0, FLOAT64), nan)
-    return choose((z.real == 0) & (z.imag == 0), Complex(at_zero, at_zero), power)
+    return choose(_is_zero(z), _scaled(Complex(at_zero, at_zero), factor), power)
 
 
 def _by_products(z: Complex, count: Scalar) -> Complex:
@@ -70,16 +82,22 @@ def _one(like: Scalar) -> Complex:
 
 
 @routine("pow", "c")
-def power(z: Complex, w: Complex, less: int = 0) -> Complex:
+def power(z: Complex, w: Complex, less: int = 0, factor: Complex | None = None) -> Complex:
     dtype, count = z.real.dtype, w.real - less
     is_whole = (w.imag == 0) & (floor(w.real) == w.real) & (abs(count) < _MOST_PRODUCTS)
     product, is_negative = _by_products(z, select(is_whole, abs(count), 0)), count < 0
-    (real, imag), size = product, squared_modulus(product)
-    overflowed = (count > 1) & ((real != real) | (imag != imag))
+    size = abs(product.real) + abs(product.imag)
+    # Products that underflow lose digits. Those that overflow are right, unless a NaN arose or a factor is to come.
+    is_sound = (size >= format_of(dtype).smallest_normal) | _is_zero(z)
+    is_sound = is_sound | (count == 1) if factor is None else is_sound & (size < inf)
+    is_sound = select(is_negative, ~is_extreme(squared_modulus(product)), is_sound)
 
     def general() -> list[Scalar]:
-        base, exponent = (Complex(*(part.to(FLOAT64) for part in number)) for number in (z, w))
-        return [part.to(dtype) for part in _by_logarithm(base, exponent, less)]
+        wide = _by_logarithm(_widen(z), _widen(w), less, None if factor is None else _widen(factor))
+        return [part.to(dtype) for part in wide]
 
-    usual = choose(is_negative, plain_quotient(_one(count), product), product)
-    return Complex(*rarely(~is_whole | overflowed | (is_negative & is_extreme(size)), general, usual))
+    usual = _scaled(choose(is_negative, plain_quotient(_one(count), product), product), factor)
+    return Complex(*rarely(~(is_whole & is_sound), general, usual))
+
+
+routine("pow_term", "c")(lambda factor, z, w, less=0: power(z, w, less, factor))
