@@ -12,12 +12,12 @@ _LEADING_TERMS = 2
 
 
 def polynomial(x: Scalar, table: Table) -> Scalar:
-    """A long one runs as two chains side by side, but for its leading terms, whose order decides the error."""
+    """A long one is summed in pairs, for half the latency, but for its leading terms, which decide the error."""
     coefficients = table[x.dtype.name]
     if len(coefficients) <= _LONGEST_CHAIN:
         return _horner(x, coefficients)
-    even, odd = (_horner(x * x, coefficients[_LEADING_TERMS + parity :: 2]) for parity in (0, 1))
-    return _horner(x, [*coefficients[:_LEADING_TERMS], fma(odd, x, even)])
+    pairs = [_horner(x, coefficients[start : start + 2]) for start in range(_LEADING_TERMS, len(coefficients), 2)]
+    return _horner(x, [*coefficients[:_LEADING_TERMS], _horner(x * x, pairs)])
 
 
 def _horner(x: Scalar, coefficients: Sequence[Scalar | float]) -> Scalar:
