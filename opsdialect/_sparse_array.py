@@ -72,11 +72,12 @@ class SparseArray(ArrayMethods):
         width = index_dtype(max(*self.shape, self._values.size))
         if self._format == "csr" and self.ndim == 2:
             parts = (self._values.copy(), pattern.coordinate(1).astype(width), pattern.pointers().astype(width))
-            return scipy.sparse.csr_array(parts, shape=self.shape)
+            return scipy.sparse.csr_array(parts, shape=(self.shape[0], self.shape[1]))
         within = np.indices(trailing, width).reshape(len(trailing), math.prod(trailing))
         coordinates = [np.repeat(c.astype(width), within.shape[1]) for c in pattern.coordinates()]
         coordinates += [np.tile(c, self.nnz) for c in within]
-        return scipy.sparse.coo_array((self._values.flatten(), tuple(coordinates)), shape=self.shape)
+        listed: Any = (self._values.flatten(), tuple(coordinates))
+        return scipy.sparse.coo_array(listed, shape=self.shape)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         if (box := boxed_for_scipy(self)) is not None:

@@ -164,7 +164,7 @@ class Staged:
                 for holder in (op.properties, op.attributes):
                     for key, symbol in holder.items():
                         if isinstance(symbol, SymbolRefAttr):
-                            callee = staged.callees[symbol.string_value()]
+                            callee = staged.callees[symbol.root_reference.data]
                             if callee not in names:
                                 names[callee] = f"{callee.function.sym_name.data}_{len(names)}"
                                 pending.append(callee)

@@ -51,7 +51,7 @@ class Site:
 
 def _borrow(address: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any]:
     memory = (ctypes.c_char * (int(np.prod(shape)) * dtype.itemsize)).from_address(address)
-    return np.ndarray(shape, dtype, memory)
+    return np.ndarray(shape, dtype, memoryview(memory))
 
 
 class _Call(threading.local):
@@ -109,4 +109,4 @@ class Program:
 
 
 def _contiguous(array: Any, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
-    return np.require(array, dtype, "CAE").view(dtype)
+    return np.require(array, dtype, ["C", "A", "E"]).view(dtype)

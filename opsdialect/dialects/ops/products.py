@@ -63,7 +63,8 @@ def vdot(x: Value, y: Value, /) -> Value:
         same_extent(*extents)
     x = arithmetic.conj(x) if dtypes.is_complex(x.dtype) else x
     if is_sparse(x) and is_sparse(y):
-        return sum_(arithmetic.multiply(x, y), dtype=result_dtype(x, y))
+        total: Value = sum_(arithmetic.multiply(x, y), dtype=result_dtype(x, y))
+        return total
     return contract([(x, range(x.rank)), (y, range(y.rank))], ())
 
 

@@ -144,7 +144,7 @@ less_equal = Elementwise("less_equal", 2, "biuf", result=BOOL, fold=np.less_equa
 greater = Elementwise("greater", 2, "biuf", result=BOOL, fold=np.greater)
 greater_equal = Elementwise("greater_equal", 2, "biuf", result=BOOL, fold=np.greater_equal)
 
-where = Elementwise("where", 3, ANY, conditions=1)
+where: Elementwise = Elementwise("where", 3, ANY, conditions=1)
 where.simplifies(lambda condition, x, y: None if condition.known is None else x if condition.known else y)
 
 

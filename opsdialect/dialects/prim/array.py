@@ -29,7 +29,7 @@ COMBINERS = {"sum": "iufc", "merge": "iufc", "max": "biuf", "min": "biuf"}
 
 
 def size_of(shape: Iterable[Extent]) -> Extent:
-    return math.prod(shape)  # type: ignore[arg-type]
+    return math.prod(shape)
 
 
 def expect_shape(shape: Shape) -> None:

@@ -116,7 +116,7 @@ class HostProgram:
             return self._lower_plan(op, operands)
         operands, params = fill_extents(params_of(op), operands)
         if primitive is check_:
-            control.when(~operands[0], lambda: effect(loops.FailOp, operands[1:], **params) and None)
+            control.when(~operands[0], lambda: _fail(operands[1:], params))
             return []
         if primitive in ROUTINES:
             results = ROUTINES[primitive](self._launcher, *operands, **params)
@@ -143,6 +143,10 @@ class HostProgram:
             self._lowered.update(zip(inner.results, (target.buffer for target in nests[-1].targets)))
         launch_nests(self._launcher, nests, pattern)
         return [self._lowered[value] for value in terminator.operands]
+
+
+def _fail(details: Sequence[Scalar], params: dict[str, Any]) -> None:
+    effect(loops.FailOp, details, **params)
 
 
 _VIEWS: dict[Any, Any] = {

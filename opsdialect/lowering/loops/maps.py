@@ -61,7 +61,7 @@ class _Body:
         block = op.regions[0].block
         *self._ops, terminator = block.ops
         self._arguments, self._yields, self._lowered = block.args, terminator.operands[:], lowered
-        self._axis_of = {argument: axis for axis, argument in enumerate(block.args)}
+        self._axis_of: dict[SSAValue, int] = {argument: axis for axis, argument in enumerate(block.args)}
         self._follows: dict[SSAValue, frozenset[int]] = {arg: frozenset([a]) for arg, a in self._axis_of.items()}
         self._steps_with: dict[SSAValue, int] = dict(self._axis_of.items())  # values that are an index plus an offset
         self.reads: dict[Operation, Access] = {}

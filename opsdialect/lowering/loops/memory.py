@@ -14,8 +14,7 @@ from opsdialect.runtime import pattern as header
 
 
 def size_of(extents: Iterable[Scalar]) -> Scalar:
-    size: Scalar = math.prod(extents, start=index(1))  # type: ignore[assignment]
-    return size
+    return math.prod(extents, start=index(1))
 
 
 @dataclass(eq=False)
@@ -52,7 +51,7 @@ class Buffer:
 
     def load(self, indices: Sequence[Scalar], mask: Scalar | None = None) -> Element:
         """An element of a buffer that does not change within the current lanes."""
-        operands = [self.memory, self.offset(indices), *_masks(mask)]
+        operands: list[Scalar | Handle] = [self.memory, self.offset(indices), *_masks(mask)]
         return from_parts(pure(loops.LoadOp, operands, part_dtypes(self.dtype)), self.dtype)
 
     def load_index(self, *indices: Scalar | int) -> Scalar:

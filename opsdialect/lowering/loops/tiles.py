@@ -200,7 +200,8 @@ class _PatternTiles(_Tiles):
 
     def _run_tile(self, tile: Scalar, slot: Scalar, phase: Scalar) -> None:
         def field(name: int) -> Scalar:
-            return self._table.load_index(tile, name)
+            word: Scalar = self._table.load_index(tile, name)
+            return word
 
         first_row, entries = field(table.FIRST_ROW), (field(table.FIRST_ENTRY), field(table.END_ENTRY))
         capacity = smaller(self._pattern.entries, table.CAPACITY)
