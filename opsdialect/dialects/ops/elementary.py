@@ -71,3 +71,57 @@ def asinh(x: Value, /) -> Value:
 def atan(x: Value, /) -> Value:
     """The inverse tangent."""
     return prim.atan(x)
+
+
+@pointwise(np.tan, KEEPS_ZERO)
+def tan(x: Value, /) -> Value:
+    """The tangent."""
+    return prim.tan(x)
+
+
+@pointwise(np.sinh, KEEPS_ZERO)
+def sinh(x: Value, /) -> Value:
+    """The hyperbolic sine."""
+    return prim.sinh(x)
+
+
+@pointwise(np.cosh)
+def cosh(x: Value, /) -> Value:
+    """The hyperbolic cosine."""
+    return prim.cosh(x)
+
+
+@pointwise(np.arccos)
+def acos(x: Value, /) -> Value:
+    """The inverse cosine."""
+    return prim.acos(x)
+
+
+@pointwise(np.arccosh)
+def acosh(x: Value, /) -> Value:
+    """The inverse hyperbolic cosine."""
+    return prim.acosh(x)
+
+
+@pointwise(np.arctanh, KEEPS_ZERO)
+def atanh(x: Value, /) -> Value:
+    """The inverse hyperbolic tangent."""
+    return prim.atanh(x)
+
+
+@pointwise(np.exp2)
+def exp2(x: Value, /) -> Value:
+    """`2 ** x`."""
+    return prim.exp2(x)
+
+
+@pointwise(np.log2)
+def log2(x: Value, /) -> Value:
+    """The logarithm to base 2."""
+    return prim.log2(x)
+
+
+@pointwise(np.log10)
+def log10(x: Value, /) -> Value:
+    """The logarithm to base 10."""
+    return prim.log10(x)

@@ -4,6 +4,7 @@ A slope that no short formula gives accurately, such as `1 - tanh(x)**2`, is a p
 shares its work with the function's, and its own slope closes the family, so every order exists.
 """
 
+import math
 from collections.abc import Callable
 
 from opsdialect.dialects.prim.arithmetic import INEXACT, NUMBERS, scale, square
@@ -27,12 +28,24 @@ tanh = _function("tanh", lambda y, x: tanh_slope(x))
 asin = _function("asin", lambda y, x: asin_slope(x))
 asinh = _function("asinh", lambda y, x: asinh_slope(x))
 atan = _function("atan", lambda y, x: atan_slope(x))
+tan = _function("tan", lambda y, x: tan_slope(x))
+sinh = _function("sinh", lambda y, x: cosh(x))
+cosh: Elementwise = _function("cosh", lambda y, x: sinh(x))
+acos = _function("acos", lambda y, x: -asin_slope(x))
+acosh = _function("acosh", lambda y, x: acosh_slope(x))
+atanh = _function("atanh", lambda y, x: atanh_slope(x))
+exp2 = _function("exp2", lambda y, x: y * math.log(2))
+log2 = _function("log2", lambda y, x: (1 / math.log(2)) / x)
+log10 = _function("log10", lambda y, x: (1 / math.log(10)) / x)
 
 log1p_slope: Elementwise = _function("log1p_slope", lambda y, x: -square(y))
 tanh_slope: Elementwise = _function("tanh_slope", lambda y, x: -2 * tanh(x) * y)
 asin_slope: Elementwise = _function("asin_slope", lambda y, x: scale(x, y) * y * y)
 asinh_slope: Elementwise = _function("asinh_slope", lambda y, x: -scale(x, y) * y * y)
 atan_slope: Elementwise = _function("atan_slope", lambda y, x: -2 * scale(x, y) * y)
+tan_slope: Elementwise = _function("tan_slope", lambda y, x: 2 * tan(x) * y)
+acosh_slope: Elementwise = _function("acosh_slope", lambda y, x: -scale(x, y) * y * y)
+atanh_slope: Elementwise = _function("atanh_slope", lambda y, x: 2 * scale(x, y) * y)
 
 
 def _times_power(factor: Value, x: Value, y: Value, less: int) -> Value:
