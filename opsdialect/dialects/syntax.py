@@ -171,7 +171,7 @@ class CompactOp(IRDLOperation):
         if len(self.results) == 1 and all(type_ == self.results[0].type for type_ in self.operand_types):
             printer.print_attribute(self.results[0].type)
         else:
-            printer.print_operation_type(self)
+            printer.print_function_type(self.operand_types, self.result_types)
         for region in self.regions:
             printer.print_string(" ")
             printer.print_region(region)

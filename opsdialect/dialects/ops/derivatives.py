@@ -96,7 +96,7 @@ class DerivativeOp(CompactOp):
             printer.print_string(" with ")
             printer.print_operands(self.operands[arity:])
         printer.print_string(" : ")
-        printer.print_operation_type(self)
+        printer.print_function_type(self.operand_types, self.result_types)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
