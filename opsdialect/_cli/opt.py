@@ -44,6 +44,8 @@ class OptMain(xDSLOptMain):
             super().__init__("Run passes on a .mlir file, and print IR, LLVM IR, assembly or PTX.", args)
         except ArgSpecParseError as error:
             raise ValueError(str(error).strip()) from None
+        if self.args.target not in self.available_targets:
+            refuse_usage("a target takes no options")
         machine_named(self._arch)
 
     @property

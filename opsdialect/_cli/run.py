@@ -53,7 +53,11 @@ def _argument(word: str, wanted: Spec) -> Argument:
     number = _number(word)
     if type(number) is int and dtypes.is_inexact(wanted.dtype):
         number = float(word)  # which keeps the sign of -0, and takes more than 64 bits
-    return conform(read_array(Path(word)) if number is None else number, wanted)
+    given = read_array(Path(word)) if number is None else number
+    try:
+        return conform(given, wanted)
+    except MemoryError:
+        raise MemoryError(f"there is not enough memory to convert {spec_of_argument(given)} to {wanted}") from None
 
 
 def _summary(result: Any) -> str:

@@ -4,6 +4,7 @@ xDSL's own `dense<...>` reads hexadecimal floats as integers and prints `[0.0, -
 """
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -91,8 +92,11 @@ def _parse_nested(parser: AttrParser) -> Any:
 
 
 def _parse_number(parser: AttrParser) -> _Element:
-    hexadecimal = parser._current_token.text[:2].lower() == "0x"
-    return parser.parse_number(allow_boolean=True), hexadecimal
+    start = parser.pos
+    number = parser.parse_number(allow_boolean=True)
+    if re.fullmatch(r"[eE]\d*", parser._current_token.text):
+        parser.raise_error("a number with an exponent needs a decimal point, as in 1.0e3", start)
+    return number, re.match(r"-?\s*0[xX]", parser.lexer.input.content[start : parser.pos]) is not None
 
 
 def _assemble(written: Any, dtype: DType, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -109,7 +113,8 @@ def _assemble(written: Any, dtype: DType, shape: tuple[int, ...]) -> NDArray[Any
     elif len(written) != (2 if dtypes.is_complex(dtype) else 1):
         raise ValueError("complex numbers, and only they, are written (real, imaginary)")
     else:
-        elements = np.array([_convert(*part, dtypes.real_part(dtype)) for part in written]).view(dtype)
+        parts = [_convert(number, hexadecimal, dtypes.real_part(dtype)) for number, hexadecimal in written]
+        elements = np.array(parts).view(dtype)
     if elements.size != 1:
         return elements.reshape(shape)
     if math.prod(shape) > _MOST_SPLAT_ELEMENTS:

@@ -13,7 +13,7 @@ import scipy.io
 import scipy.sparse
 
 import opsdialect as od
-from opsdialect._cli import opt, run
+from opsdialect._cli import files, opt, run
 from opsdialect.dialects import source
 
 ROOT = Path(__file__).parents[2]
@@ -82,7 +82,7 @@ def shell(tmp_path, monkeypatch, capsys):
 # opsdialect-opt
 
 
-@pytest.mark.parametrize("form", [[], ["--print-op-generic"]], ids=["custom", "generic"])
+@pytest.mark.parametrize("form", [[], ["--print-op-generic"], ["--print-debuginfo"]], ids=["custom", "generic", "loc"])
 def test_each_pass_continues_from_the_text_of_the_last(shell, form):
     text = GRADIENT
     for name in PASSES:
@@ -212,6 +212,39 @@ def test_a_matrix_from_each_kind_of_file(shell, name):
     assert "4 entries" in shell.output(run, "f.mlir", name, "--entry", "square", "-o", "out")
     np.testing.assert_array_equal(scipy.sparse.load_npz("out/result0.npz").toarray(), dense * dense)
     assert np.load("out/result1.npy") == 4
+
+
+COORDINATE = b"%%MatrixMarket matrix coordinate real general\n% a, b\n1 2 1\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        (COORDINATE + b"1 2 1.5 ", [[0, 1.5]]),
+        (b"\xef\xbb\xbf" + COORDINATE.replace(b"\n", b"\r\n") + b"1 1 -Inf\r", [[-np.inf, 0]]),
+        (b"%%MatrixMarket matrix array real general\n0 2\n", np.empty((0, 2))),
+    ],
+    ids=["trailing-space", "bom-and-crlf", "no-rows"],
+)
+def test_matrix_market_as_people_save_it(shell, data, expected):
+    Path("a.mtx").write_bytes(data)
+    array = files.read_array(Path("a.mtx"))
+    np.testing.assert_array_equal(array.to_scipy().toarray() if isinstance(array, od.SparseArray) else array, expected)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (COORDINATE + b"1 1 1,5\n", "line 4: ',' is not part of a number"),
+        (COORDINATE + b"1 1 1.5D+02\n", "line 4: 'D' is not part of a number"),
+        (COORDINATE + b"1 1 1.5\0\n", "line 4: '\\x00' is not part of a number"),
+        (b"%%MatrixMarket matrix array real symmetric\n1 3\n1\n2\n3\n", "a symmetric matrix is square"),
+    ],
+    ids=["decimal-comma", "fortran-exponent", "nul", "not-square"],
+)
+def test_matrix_market_that_would_be_misread(shell, data, cause):
+    Path("a.mtx").write_bytes(data)
+    assert cause in shell.error(run, "f.mlir", "--entry", "square", "a.mtx")
 
 
 def test_literal_numbers(shell):

@@ -108,3 +108,19 @@ func.func @f() {
   %0 = ops.constant dense<0.0> : tensor<1000000x1000000xf64>
   func.return
 }
+
+// -----
+
+func.func @f() {
+  // CHECK: error: a number with an exponent needs a decimal point
+  %0 = ops.constant 1e-3 : f64
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // CHECK: error: bad constant of type f32
+  %0 = ops.constant -0x7F800000 : f32
+  func.return
+}
