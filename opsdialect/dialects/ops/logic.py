@@ -96,6 +96,18 @@ def bitwise_xor(x: Value, y: Value, /) -> Value:
     return x ^ y
 
 
+@pointwise(np.left_shift, Sparsity((Alone.STORED,)))
+def bitwise_left_shift(x: Value, y: Value, /) -> Value:
+    """`x << y`. A count that is negative, or not below the width, shifts every bit out."""
+    return x << y
+
+
+@pointwise(np.right_shift, Sparsity((Alone.STORED,)))
+def bitwise_right_shift(x: Value, y: Value, /) -> Value:
+    """`x >> y`, keeping the sign. A count that is negative, or not below the width, shifts every bit out."""
+    return x >> y
+
+
 @pointwise(np.invert)
 def bitwise_invert(x: Value, /) -> Value:
     """`~x`."""

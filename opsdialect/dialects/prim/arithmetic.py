@@ -170,6 +170,8 @@ minimum = Elementwise("minimum", 2, "biuf", slopes=_SHARES, fold=np.minimum)
 bitwise_and = Elementwise("bitwise_and", 2, "biu", fold=np.bitwise_and)
 bitwise_or = Elementwise("bitwise_or", 2, "biu", fold=np.bitwise_or)
 bitwise_xor = Elementwise("bitwise_xor", 2, "biu", fold=np.bitwise_xor)
+bitwise_left_shift = Elementwise("bitwise_left_shift", 2, "iu", fold=np.left_shift)
+bitwise_right_shift = Elementwise("bitwise_right_shift", 2, "iu", fold=np.right_shift)
 bitwise_invert = Elementwise("bitwise_invert", 1, "biu", fold=np.invert)
 
 

@@ -66,6 +66,18 @@ def minimum(x: Scalar, y: Scalar) -> Scalar:
     return select(x != x, x, scalar.smaller(x, y)) if x.dtype.kind == "f" else scalar.smaller(x, y)
 
 
+@routine("bitwise_left_shift", "iu")
+def shift_left(x: Scalar, count: Scalar) -> Scalar:
+    within = count & (8 * x.dtype.itemsize - 1)
+    return select(count == within, x << within, 0)
+
+
+@routine("bitwise_right_shift", "iu")
+def shift_right(x: Scalar, count: Scalar) -> Scalar:
+    last = 8 * x.dtype.itemsize - 1
+    return select(count == count & last, x >> (count & last), x >> last >> 1)
+
+
 def _scale_parts(x: Scalar | Complex, y: Scalar | Complex, times: Callable[[Scalar, Scalar], Scalar]) -> Complex:
     z, factor = (x, y) if isinstance(x, Complex) else (y, x)
     assert isinstance(z, Complex) and isinstance(factor, Scalar)
