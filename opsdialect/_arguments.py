@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._sparse_array import SparseArray, adopt, assembled, is_scipy, scipy_parts
+from opsdialect._sparse_array import SparseArray, adopt, assembled, is_scipy, is_spmatrix, scipy_parts
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import Number
 from opsdialect.dialects.prim.graph import Kind, Spec, scalar, tensor
@@ -24,7 +24,9 @@ def as_argument(x: Any) -> Argument:
         return x
     if is_scipy(x):
         assembly, values, format = scipy_parts(x)
-        return adopt(assembly.pattern, assembly.arrange(values), format)
+        array = adopt(assembly.pattern, assembly.arrange(values), format)
+        array._is_spmatrix = is_spmatrix(x)
+        return array
     if isinstance(x, np.ma.MaskedArray):
         raise TypeError("a masked array is not supported, since its mask would be lost; use .filled()")
     if isinstance(x, list | tuple | range) or hasattr(x, "__array__"):

@@ -1,7 +1,6 @@
 """The transforms that differentiate. Each traces its function, and records one `ops.grad`, `ops.vjp` or `ops.jvp`."""
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,17 +10,16 @@ import numpy as np
 from opsdialect import _tree
 from opsdialect._arguments import owned
 from opsdialect._dispatch import apply
-from opsdialect._jit import run_traced
+from opsdialect._jit import as_arguments, as_positions, run_traced
 from opsdialect._tracing import (
     Staged,
     Trace,
-    Traced,
     at_users_line,
     current_trace,
-    escaped,
     name_of,
     spec_of_leaf,
     stage,
+    standing_for,
 )
 from opsdialect.dialects.ops import derivatives
 from opsdialect.dialects.ops.derivatives import is_floating
@@ -44,11 +42,15 @@ def _stage_on(
         specs = [spec_of_leaf(leaf) for leaf in leaves]
     except USER_ERRORS as error:
         raise at_users_line(error, f"an argument of {name}") from None
-    return stage(lambda *traced: function(*_tree.unflatten(structure, traced)), specs, name), leaves, structure
+
+    def flat(*traced: Any) -> Any:
+        return function(*_tree.unflatten(structure, map(standing_for, traced, leaves)))
+
+    return stage(flat, specs, name), leaves, structure
 
 
 def _positions(argnums: Argnums, count: int) -> list[int]:
-    numbers = [operator.index(number) for number in (argnums if isinstance(argnums, Sequence) else (argnums,))]
+    numbers = as_positions(argnums, "argnums")
     if not all(-count <= number < count for number in numbers) or len({n % count for n in numbers}) < len(numbers):
         raise at_users_line(
             ValueError(f"argnums={argnums} must name distinct ones of the {count} positional arguments")
@@ -57,7 +59,7 @@ def _positions(argnums: Argnums, count: int) -> list[int]:
 
 
 def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value: bool) -> Callable[..., Any]:
-    name = name_of(f)
+    name = name_of(f, "grad")
 
     @functools.wraps(f, updated=())
     def gradient(*args: Any, **kwargs: Any) -> Any:
@@ -112,12 +114,10 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
 
     With `has_aux`, `f` returns `(result, aux)` and this gives `(result, pullback, aux)`.
     """
-    name = name_of(f)
-    if current_trace() is None:
-        args = _tree.map_leaves(_snapshot, args)
+    name = name_of(f, "vjp")
     staged, leaves, structure = _stage_on(f, args, name)
     if current_trace() is None:
-        staged = replace(staged, captured=[_snapshot(array) for array in staged.captured])
+        leaves, staged = _snapshots(leaves, name), replace(staged, captured=_snapshots(staged.captured, name))
     if has_aux and (staged.results is None or len(staged.results[2]) != 2):
         raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
     outputs = staged.results[2][0] if has_aux and staged.results else staged.results
@@ -125,9 +125,9 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     def pullback(cotangent: Any) -> Any:
         try:
             given = _tree.flatten_like(outputs, cotangent, "cotangents")
+            floating = [_as_leaf(g) for g, type_ in zip(given, staged.result_types) if is_floating(type_)]
         except TypeError as error:
             raise at_users_line(error, "vjp") from None
-        floating = [_as_leaf(g) for g, type_ in zip(given, staged.result_types) if is_floating(type_)]
 
         def pull(operands: Any) -> Any:
             specs = [spec_of_leaf(leaf) for leaf in leaves]
@@ -141,13 +141,14 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     return (value[0], pullback, value[1]) if has_aux else (value, pullback)
 
 
-def _snapshot(x: Any) -> Any:
-    if isinstance(x, Traced):
-        raise escaped(x)
-    return owned(x)
+def _snapshots(leaves: Sequence[Any], name: str) -> list[Any]:
+    as_arguments(leaves, name)
+    return list(map(owned, leaves))
 
 
 def _as_leaf(derivative: Any) -> Any:
+    if derivative is None:
+        raise TypeError("a floating value needs a tangent or cotangent; give zeros in place of None")
     return np.asarray(derivative) if isinstance(derivative, list | tuple) else derivative
 
 
@@ -163,7 +164,7 @@ def _nested_like(args: Sequence[Any], tangents: Any, transform: str) -> Any:
 
 def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
     """`f(*args)`, and its derivative in the direction of `tangents`. A result that is not floating has None."""
-    name = name_of(f)
+    name = name_of(f, "jvp")
 
     def push(operands: Any) -> tuple[Any, Any]:
         staged, leaves, _ = _stage_on(f, operands[0], name)
@@ -178,9 +179,9 @@ def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> 
 
 def hvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, ...]:
     """The Hessian of the real scalar `f` at `args`, times `tangents`: a tuple with one product for each argument."""
+    name, operands = name_of(f, "hvp"), (args, _nested_like(args, tangents, "hvp"))
     gradient = grad(f, tuple(range(len(args))))
-    operands = (args, _nested_like(args, tangents, "hvp"))
-    result: tuple[Any, ...] = run_traced(lambda traced: jvp(gradient, *traced)[1], operands, name_of(f))
+    result: tuple[Any, ...] = run_traced(lambda traced: jvp(gradient, *traced)[1], operands, name)
     return result
 
 

@@ -1,13 +1,14 @@
 """The Python functions of the ops. In a trace they record the op; outside one they compile it and run it."""
 
-import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from opsdialect import _tree
-from opsdialect._arguments import is_number
 from opsdialect._jit import Bound, as_arguments, signature_of, stage_for
+from opsdialect._sparse_array import is_spmatrix
 from opsdialect._tracing import Traced, at_users_line, current_trace, trace_of
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic
@@ -27,7 +28,10 @@ def _slot(key: Hashable) -> list[Bound]:
 
 
 def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
-    operands = _with_long_integers_as_floats(operands)
+    try:
+        operands = _with_long_integers_as_floats(operands)
+    except OverflowError as error:
+        raise at_users_line(error, declaration.name) from None
     if trace := current_trace():
         extents = [x for _, value in sorted(params.items()) for x in _tree.flatten(value)[0] if isinstance(x, Traced)]
         marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
@@ -42,6 +46,9 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     try:
         attributes = tuple((name, to_attribute(value)) for name, value in params.items())
         slot = _slot((declaration, attributes, signature_of(arguments)))
+    except USER_ERRORS as error:
+        raise at_users_line(error, declaration.name) from None
+    try:
         if not slot:  # the code serves every caller, so it names no line
             slot.append(Bound(stage_for(alone, arguments, declaration.name, has_positions=False)))
         return slot[0](arguments)
@@ -76,9 +83,7 @@ def _bind(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, An
 
 def apply_named(name: str, *args: Any, **kwargs: Any) -> Any:
     """An operator or a method."""
-    sparse = sys.modules.get("scipy.sparse")
-    has_spmatrix = sparse and any(isinstance(x, sparse.spmatrix) for x in args)
-    if name in ("multiply", "pow") and has_spmatrix and not any(map(is_number, args)):
+    if name in ("multiply", "pow") and any(map(is_spmatrix, args)) and all(map(np.ndim, args)):
         message = "`*` means a matrix product for SciPy's spmatrix; write `@` for that, or od.multiply"
         raise at_users_line(TypeError(message))
     return apply(DECLARATIONS[name], *_bind(DECLARATIONS[name], args, kwargs))

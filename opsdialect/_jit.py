@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import operator
+import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -14,9 +14,20 @@ from opsdialect._arguments import Argument, as_argument, shared_patterns, spec_o
 from opsdialect._executable import compile_main
 from opsdialect._lowered import Lowered
 from opsdialect._sparse_array import SparseArray
-from opsdialect._tracing import Staged, Traced, at_users_line, current_trace, escaped, name_of, stage, trace_of
+from opsdialect._tracing import (
+    Staged,
+    Traced,
+    at_users_line,
+    current_trace,
+    escaped,
+    name_of,
+    stage,
+    standing_for,
+    trace_of,
+    users_line,
+)
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.syntax import USER_ERRORS
+from opsdialect.dialects.syntax import USER_ERRORS, located
 
 
 def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
@@ -29,12 +40,19 @@ def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
         raise at_users_line(error, f"an argument of {name}") from None
 
 
+def as_positions(argnums: Any, keyword: str) -> list[int]:
+    positions = argnums if isinstance(argnums, Sequence) else (argnums,)
+    if not all(isinstance(position, int | np.integer) for position in positions):
+        raise at_users_line(TypeError(f"{keyword} must be an integer or a sequence of them, not {argnums!r}"))
+    return list(map(int, positions))
+
+
 def signature_of(arguments: list[Argument]) -> tuple[Hashable, ...]:
     """All that the code depends on: no value, pattern or entry count."""
     types = [
         (x.dtype, x.shape)
         if isinstance(x, np.ndarray)
-        else (x.dtype, x.shape, x._format, x._values.ndim)
+        else (x.dtype, x.shape, x._format, x._values.ndim, x._is_spmatrix)
         if isinstance(x, SparseArray)
         else dtypes.of_number(x)
         for x in arguments
@@ -49,12 +67,12 @@ def stage_for(function: Callable[..., Any], arguments: list[Argument], name: str
         shared = list(leaves)
         for position, first in shared_patterns(arguments):
             shared[position] = trace_of(leaves[first]).on_pattern_of(leaves[first], leaves[position])
-        return function(*shared)
+        return function(*map(standing_for, shared, arguments))
 
     try:
         specs = [spec_of_argument(argument) for argument in arguments]
     except USER_ERRORS as error:
-        raise (at_users_line(error, f"an argument of {name}") if has_positions else error) from None
+        raise located(error, "{}:{}".format(*users_line()) if has_positions else "", f"an argument of {name}") from None
     return stage(with_shared_patterns, specs, name, has_positions)
 
 
@@ -84,12 +102,28 @@ def run_traced(function: Callable[..., Any], tree: Any, name: str) -> Any:
     return Bound(stage_for(lambda *traced: function(_tree.unflatten(structure, traced)), arguments, name))(arguments)
 
 
+def _names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[str]:
+    """The names by which the arguments at these positions can be passed too."""
+    try:
+        parameters = inspect.signature(function).parameters.values() if positions else ()
+    except ValueError:  # a built-in function
+        return []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if any(p.kind is p.VAR_POSITIONAL for p in parameters):
+        return [names[position] for position in positions if 0 <= position < len(names)]
+    if not all(-len(names) <= position < len(names) for position in positions):
+        message = f"static_argnums={positions}, but the function has {len(names)} positional parameters"
+        raise at_users_line(ValueError(message), "jit")
+    return [names[position] for position in positions]
+
+
 class Compiled:
     """A function under `jit`."""
 
     def __init__(self, function: Callable[..., Any], static_argnums: Sequence[int]) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._name, self._static = function, name_of(function), tuple(static_argnums)
+        self._function, self._name, self._static = function, name_of(function, "jit"), tuple(static_argnums)
+        self._static_names = _names_at(self._static, function)
         self._bound: dict[Hashable, Bound] = {}
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable, Callable[..., Any]]:
@@ -97,13 +131,15 @@ class Compiled:
         static = {
             position % len(args): args[position] for position in self._static if -len(args) <= position < len(args)
         }
-        leaves, structure = _tree.flatten(([None if n in static else x for n, x in enumerate(args)], kwargs))
+        named = {name: kwargs[name] for name in self._static_names if name in kwargs}
+        others = {**kwargs, **dict.fromkeys(named)}
+        leaves, structure = _tree.flatten(([None if n in static else x for n, x in enumerate(args)], others))
 
         def flat(*traced: Traced) -> Any:
             positional, keywords = _tree.unflatten(structure, traced)
-            return self._function(*(static.get(n, x) for n, x in enumerate(positional)), **keywords)
+            return self._function(*(static.get(n, x) for n, x in enumerate(positional)), **keywords | named)
 
-        return leaves, (structure, *((value, repr(value)) for value in static.values())), flat
+        return leaves, (structure, *((*item, repr(item[1])) for item in (*static.items(), *named.items()))), flat
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         leaves, rest, flat = self._split(args, kwargs)
@@ -142,7 +178,4 @@ def jit(f: Callable[..., Any], *, static_argnums: int | Sequence[int] = ()) -> C
     are constants. The arguments in `static_argnums` stay Python values, which must be hashable, and each value has
     code of its own.
     """
-    if not callable(f):
-        raise TypeError(f"jit takes a function, not {type(f).__name__}")
-    positions = static_argnums if isinstance(static_argnums, Sequence) else (static_argnums,)
-    return Compiled(f, [operator.index(position) for position in positions])
+    return Compiled(f, as_positions(static_argnums, "static_argnums"))

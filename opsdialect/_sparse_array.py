@@ -22,8 +22,9 @@ class SparseArray(ArrayMethods):
     Make one with `asarray`, `sparse.csr` or `sparse.coo`.
     """
 
-    __slots__ = ("__weakref__", "_format", "_pattern", "_values")
+    __slots__ = ("__weakref__", "_format", "_is_spmatrix", "_pattern", "_values")
     _format: Format
+    _is_spmatrix: bool
     _pattern: Pattern
     _values: NDArray[Any]
 
@@ -98,6 +99,7 @@ def adopt(pattern: Pattern, values: NDArray[Any], format: Format) -> SparseArray
     """A sparse array over `values` as they are. Unless they are frozen, it must not reach the user."""
     array = object.__new__(SparseArray)
     array._pattern, array._values, array._format = pattern, values, format
+    array._is_spmatrix = False
     return array
 
 
@@ -115,6 +117,11 @@ def _unpickle_v1(format: Format, shape: tuple[int, ...], coordinates: list[Any],
 def is_scipy(x: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # whoever has such a matrix has imported it
     return sparse is not None and bool(sparse.issparse(x))
+
+
+def is_spmatrix(x: object) -> bool:
+    """Whether `x` is, or stands for, a matrix of SciPy's older interface, in which `*` is the matrix product."""
+    return isinstance(x, sys.modules["scipy.sparse"].spmatrix) if is_scipy(x) else getattr(x, "_is_spmatrix", False)
 
 
 def check_vectors(values: NDArray[Any], **indices: NDArray[Any]) -> None:

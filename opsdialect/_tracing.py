@@ -20,7 +20,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from opsdialect import _tree
 from opsdialect._arguments import as_argument, is_number, spec_of_argument
 from opsdialect._methods import ArrayMethods, At, boxed_for_scipy
-from opsdialect._sparse_array import SparseArray
+from opsdialect._sparse_array import SparseArray, is_spmatrix
 from opsdialect.dialects import dtypes, literals
 from opsdialect.dialects.ops import ConstantOp, structure
 from opsdialect.dialects.ops.declare import Declaration, describe_call, result_types
@@ -48,10 +48,10 @@ def at_users_line(error: Exception, context: str = "") -> Exception:
 class Traced(ArrayMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
-    __slots__ = ("_ssa", "_trace")
+    __slots__ = ("_is_spmatrix", "_ssa", "_trace")
 
     def __init__(self, trace: Trace, ssa: SSAValue) -> None:
-        self._trace, self._ssa = trace, ssa
+        self._trace, self._ssa, self._is_spmatrix = trace, ssa, False
 
     @property
     def _spec(self) -> Spec:
@@ -133,6 +133,12 @@ def escaped(value: Traced) -> Exception:
     return at_users_line(ValueError(f"{value!r} is used after its function has ended; return it instead"))
 
 
+def standing_for(traced: Traced, given: Any) -> Traced:
+    """`traced`, which remembers if the user gave a matrix for which `*` has another meaning."""
+    traced._is_spmatrix = is_spmatrix(given)
+    return traced
+
+
 def spec_of_leaf(leaf: Any) -> Spec:
     return leaf._spec if isinstance(leaf, Traced) else spec_of_argument(as_argument(leaf))
 
@@ -209,7 +215,7 @@ class Trace:
             self._captured.append(x)
             if isinstance(x, SparseArray):
                 lifted = self.on_pattern_of(self._patterns.setdefault(x.pattern, lifted), lifted)
-            self._lifted[id(x)] = lifted
+            self._lifted[id(x)] = standing_for(lifted, x)
         return self._lifted[id(x)]
 
     def on_pattern_of(self, first: Traced, x: Traced) -> Traced:
@@ -280,5 +286,8 @@ def stage(function: Callable[..., Any], specs: Sequence[Spec], name: str = "f", 
     return Staged(FuncOp(symbol, signature, Region(block)), trace._captured, results, trace._callees)
 
 
-def name_of(function: Callable[..., Any]) -> str:
+def name_of(function: Callable[..., Any], transform: str = "") -> str:
+    """The name of what a transform was given, which must be a function."""
+    if not callable(function):
+        raise at_users_line(TypeError(f"expected a function, got {type(function).__name__}"), transform)
     return str(getattr(function, "__name__", "f"))

@@ -1,5 +1,6 @@
 """Nested tuples, lists and dicts, as a hashable structure and a flat list of leaves."""
 
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -7,6 +8,8 @@ Structure = tuple[type, tuple[Any, ...], tuple[Any, ...]] | None
 """A container's type, its keys if it is a dict, and its children's structures; None for a leaf."""
 
 _NOTHING: Structure = (type(None), (), ())
+_DICTS: dict[type, type] = {dict: dict, OrderedDict: OrderedDict, defaultdict: dict}
+"""Each kind of dict that is a container, and what it comes back as. SciPy's DOK arrays are dicts too, but leaves."""
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
@@ -15,8 +18,8 @@ def flatten(tree: Any) -> tuple[list[Any], Structure]:
     def visit(node: Any) -> Structure:
         if isinstance(node, tuple | list):
             return type(node), (), tuple(map(visit, node))
-        if type(node) is dict:
-            return dict, tuple(node), tuple(map(visit, node.values()))
+        if type(node) in _DICTS:
+            return _DICTS[type(node)], tuple(node), tuple(map(visit, node.values()))
         if node is None:
             return _NOTHING
         leaves.append(node)
@@ -36,8 +39,8 @@ def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
     items = [_build(child, leaves) for child in children]
     if kind is tuple or kind is list:
         return kind(items)
-    if kind is dict:
-        return dict(zip(keys, items))
+    if issubclass(kind, dict):
+        return kind(zip(keys, items))
     return kind(*items) if hasattr(kind, "_fields") else None if structure == _NOTHING else kind(items)
 
 
@@ -46,11 +49,11 @@ def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
     if structure is None:
         return [tree]
     kind, keys, children = structure
-    if kind is dict and isinstance(tree, dict) and set(tree) == set(keys):
+    if issubclass(kind, dict) and isinstance(tree, dict) and set(tree) == set(keys):
         tree = [tree[key] for key in keys]
     elif tree is None and structure == _NOTHING:
         return []
-    elif kind is dict or not isinstance(tree, tuple | list) or len(tree) != len(children):
+    elif issubclass(kind, dict) or not isinstance(tree, tuple | list) or len(tree) != len(children):
         raise TypeError(f"the {what} must be nested like the values that they belong to")
     return [leaf for child, item in zip(children, tree) for leaf in flatten_like(child, item, what)]
 
