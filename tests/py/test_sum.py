@@ -33,13 +33,14 @@ def subsets_of_axes(rank):
 )
 def test_dense_sums_over_every_subset_of_axes(rng, shape, dtype):
     x, subsets = whole_numbers(rng, shape, dtype), subsets_of_axes(len(shape))
-    for axes, result in zip(subsets, od.jit(lambda x: [x.sum(axes) for axes in subsets])(x)):
+    results = od.jit(lambda x: [x.sum(axes) for axes in subsets])(x)
+    for axes, result in zip(subsets, results):
         assert_equal(result, x.sum(axes), axes)
 
 
 def test_dtypes_follow_numpy(rng):
     arrays = [whole_numbers(rng, 301, dtype) for dtype in DTYPES]
-    for x, result in zip(arrays, od.jit(lambda xs: [od.sum(x) for x in xs])(arrays)):
+    for x, result in zip(arrays, od.jit(lambda xs: list(map(od.sum, xs)))(arrays)):
         assert_equal(result, x.sum(), x.dtype)
 
 
@@ -73,6 +74,21 @@ def test_sums_feed_other_sums(rng, shape):
         assert_equal(result, expected)
 
 
+def test_a_stored_view_is_ready_before_it_is_read(rng):
+    """The transposed terms are a view that is worth storing, though what it views is not stored."""
+    matrix, y, z = random_sparse(rng, (16, 1), density=1, draw=whole_numbers), np.full(1, 2.0), np.ones((16, 1))
+
+    def loss(A, y, z):
+        product, shifted = (y * z) @ A.T, y + z
+        return sum((r * r).sum() for r in (product.sum(0), product + shifted.sum(0, keepdims=True), shifted))
+
+    def along(t):
+        return loss(matrix.toarray() * t, y * t, z * t)
+
+    change = od.jvp(loss, (matrix, y, z), (matrix, y, z))[1]
+    assert change == pytest.approx(along(1 + 1e-20j).imag * 1e20)
+
+
 def uneven_rows(rng, dtype):
     """Empty rows, short rows, and rows around and well above the length at which they are split."""
     lengths = [0, 0, 1, 2047, 2048, 2049, 0, 9001, *rng.integers(0, 40, 3000), 5000, 0]
@@ -93,7 +109,8 @@ def test_sparse_sums_with_long_and_empty_rows(rng, format, dtype):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (0, 4), (4, 0)])
 def test_sparse_sums_of_degenerate_shapes(rng, shape):
     matrix, subsets = random_sparse(rng, shape, density=0.8, draw=whole_numbers), subsets_of_axes(2)
-    for axes, result in zip(subsets, od.jit(lambda A: [A.sum(axes, keepdims=True) for axes in subsets])(matrix)):
+    results = od.jit(lambda A: [A.sum(axes, keepdims=True) for axes in subsets])(matrix)
+    for axes, result in zip(subsets, results):
         assert_equal(result, matrix.toarray().sum(axes, keepdims=True), axes)
 
 

@@ -48,7 +48,7 @@ def group(stages: Sequence[Stage], homes: Mapping[Value, Stage]) -> list[Launch]
         assert stage.body is not None
         earliest = 0
         for value, stays_in_tile in stage.body.reads:
-            producer = homes.get(storage_of(value))
+            producer = homes.get(value) or homes.get(storage_of(value))  # a view may be stored in its own right
             if producer in numbers:
                 is_local = stays_in_tile and producer.tile_axis_of(value) is not None
                 earliest = max(earliest, numbers[producer] + (0 if is_local else 1))
