@@ -100,5 +100,5 @@ def test_a_failed_trace_leaves_nothing_behind():
 @pytest.mark.parametrize("shape", [(2, 2**56), (2, 2**61), (4, 2**62), (5, 2**62)])
 def test_a_result_too_large_for_any_memory(shape):
     """In 64 bits, the number of bytes or of elements wraps around for all but the first."""
-    with pytest.raises((MemoryError, OverflowError)):
+    with pytest.raises(MemoryError):
         od.sparse.coo([1.0], [[1], [2**50]], shape).to_dense()

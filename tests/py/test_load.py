@@ -36,6 +36,11 @@ func.func @add(%x: tensor<?xi8>, %y: tensor<?xi8>) -> tensor<?xi8> {
   func.return %z : tensor<?xi8>
 }
 
+func.func @dense(%a: !Matrix) -> tensor<?x?xf64> {
+  %b = ops.to_dense %a : (!Matrix) -> tensor<?x?xf64>
+  func.return %b : tensor<?x?xf64>
+}
+
 func.func @squares(%a: !Matrix) -> (!Matrix, tensor<?xf64>) {
   %b = ops.square %a : !Matrix
   %sums = ops.sum %b {axis = [0]} : (!Matrix) -> tensor<?xf64>
@@ -89,8 +94,14 @@ def test_arguments_that_do_not_fit(module):
     assert_equal(module.add(x, x), x + x)
 
 
+def test_a_size_that_wraps_around_at_run_time(module):
+    assert module.dense(od.sparse.coo([1.0], [[1], [0]], (2, 1))).tolist() == [[0], [1]]
+    with pytest.raises(MemoryError):
+        module.dense(od.sparse.coo([1.0], [[1], [2**50]], (4, 2**62)))
+
+
 def test_only_public_functions_are_attributes(module):
-    assert dir(module) == ["add", "energy", "force", "squares"]
+    assert dir(module) == ["add", "dense", "energy", "force", "squares"]
     with pytest.raises(AttributeError, match="no public function @squared"):
         module.squared(1)
 
