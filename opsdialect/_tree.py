@@ -4,7 +4,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-Structure = tuple[type, tuple[Any, ...], tuple[Any, ...]] | None
+Structure = tuple[Any, tuple[Any, ...], tuple[Any, ...]] | None
 """A container's type, its keys if it is a dict, and its children's structures; None for a leaf."""
 
 _NOTHING: Structure = (type(None), (), ())
@@ -39,7 +39,7 @@ def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
     items = [_build(child, leaves) for child in children]
     if kind is tuple or kind is list:
         return kind(items)
-    if issubclass(kind, dict):
+    if kind in _DICTS:
         return kind(zip(keys, items))
     return kind(*items) if hasattr(kind, "_fields") else None if structure == _NOTHING else kind(items)
 
@@ -49,11 +49,11 @@ def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
     if structure is None:
         return [tree]
     kind, keys, children = structure
-    if issubclass(kind, dict) and isinstance(tree, dict) and set(tree) == set(keys):
+    if kind in _DICTS and isinstance(tree, dict) and set(tree) == set(keys):
         tree = [tree[key] for key in keys]
     elif tree is None and structure == _NOTHING:
         return []
-    elif issubclass(kind, dict) or not isinstance(tree, tuple | list) or len(tree) != len(children):
+    elif kind in _DICTS or not isinstance(tree, tuple | list) or len(tree) != len(children):
         raise TypeError(f"the {what} must be nested like the values that they belong to")
     return [leaf for child, item in zip(children, tree) for leaf in flatten_like(child, item, what)]
 

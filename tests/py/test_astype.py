@@ -29,7 +29,8 @@ def test_every_conversion_matches_numpy(rng, source):
 
 def test_floats_saturate_and_nan_becomes_zero():
     x = repeated([np.nan, np.inf, -np.inf, 1e30, -1e30, -0.9], np.float32)
-    for dtype, result in zip(INTEGERS, od.jit(lambda x: [x.astype(dtype) for dtype in INTEGERS])(x)):
+    results = od.jit(lambda x: [x.astype(dtype) for dtype in INTEGERS])(x)
+    for dtype, result in zip(INTEGERS, results):
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         assert_equal(result, repeated([0, high, low, high, low, 0], dtype))
 

@@ -40,11 +40,8 @@ def along(f, modes, directions):
 
 
 def central_difference(f, x, direction, step=1e-4):
-    return (
-        8 * (f(x + step * direction) - f(x - step * direction))
-        - f(x + 2 * step * direction)
-        + f(x - 2 * step * direction)
-    ) / (12 * step)
+    near, far = (f(x + h * direction) - f(x - h * direction) for h in (step, 2 * step))
+    return (8 * near - far) / (12 * step)
 
 
 def check_three_orders(f, reference, x, directions):
