@@ -66,18 +66,22 @@ class SparseArray(ArrayMethods):
         return self._pattern.nnz
 
     def to_scipy(self) -> Any:
-        """A copy as SciPy's `csr_array`, or as its `coo_array` for COO and for what its CSR cannot hold."""
+        """A copy as SciPy's `csr_array`, or as its `coo_array` for COO and for what its CSR cannot hold.
+
+        SciPy has no floats of 16 bits, so those become float32.
+        """
         import scipy.sparse
 
+        values = self._values.astype(dtypes.computed_as(self.dtype), order="C")
         pattern, trailing = self._pattern, self._values.shape[1:]
         width = index_dtype(max(*self.shape, self._values.size))
         if self._format == "csr" and self.ndim == 2:
-            parts = (self._values.copy(), pattern.coordinate(1).astype(width), pattern.pointers().astype(width))
+            parts = (values, pattern.coordinate(1).astype(width), pattern.pointers().astype(width))
             return scipy.sparse.csr_array(parts, shape=(self.shape[0], self.shape[1]))
         within = np.indices(trailing, width).reshape(len(trailing), math.prod(trailing))
         coordinates = [np.repeat(c.astype(width), within.shape[1]) for c in pattern.coordinates()]
         coordinates += [np.tile(c, self.nnz) for c in within]
-        listed: Any = (self._values.flatten(), tuple(coordinates))
+        listed: Any = (values.ravel(), tuple(coordinates))
         return scipy.sparse.coo_array(listed, shape=self.shape)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:

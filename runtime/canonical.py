@@ -25,7 +25,8 @@ class Assembly(NamedTuple):
         """The values of the given entries, as those of the pattern's. Canonical ones are not copied."""
         if self.order is None or self.starts is None:
             return values
-        return np.add.reduceat(values[self.order], self.starts, dtype=values.dtype)
+        wide = np.float32 if values.dtype.name in ("float16", "bfloat16") else values.dtype
+        return np.add.reduceat(values[self.order], self.starts, dtype=wide).astype(values.dtype, copy=False)
 
 
 class _Memory(NamedTuple):

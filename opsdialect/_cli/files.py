@@ -15,6 +15,7 @@ import numpy as np
 
 from opsdialect._arguments import Argument, as_argument
 from opsdialect._sparse_array import SparseArray
+from opsdialect.dialects import dtypes
 
 _MATRIX_MARKET_HEADER = re.compile(rb"(?:\s*+%.*)*+")
 _NOT_OF_A_NUMBER = re.compile(rb"[^-+.\d\seinfaty]", re.IGNORECASE)  # the letters of exponents, infinity and nan
@@ -105,4 +106,5 @@ def write_results(directory: Path, results: Sequence[Any]) -> None:
 
                     scipy.sparse.save_npz(file, result.to_scipy(), compressed=False)
                 else:
-                    np.save(file, result, allow_pickle=False)
+                    unnamed = dtypes.is_bfloat16(np.asarray(result).dtype)  # the format has no name for it
+                    np.save(file, result.astype(np.float32) if unnamed else result, allow_pickle=False)

@@ -54,6 +54,8 @@ def _argument(word: str, wanted: Spec) -> Argument:
     if type(number) is int and dtypes.is_inexact(wanted.dtype):
         number = float(word)  # which keeps the sign of -0, and takes more than 64 bits
     given = read_array(Path(word)) if number is None else number
+    if dtypes.is_bfloat16(wanted.dtype) and isinstance(given, np.ndarray) and given.dtype == np.dtype("V2"):
+        given = given.view(wanted.dtype)  # NumPy saves bfloat16 as bare pairs of bytes
     try:
         return conform(given, wanted)
     except MemoryError:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ComplexType, IntegerType, Signedness, f16, f32, f64, i1
+from xdsl.dialects.builtin import ComplexType, IntegerType, Signedness, bf16, f16, f32, f64, i1
 from xdsl.ir import Attribute
 
 DType = np.dtype[Any]
@@ -27,27 +27,44 @@ _DTYPES = {type_: dtype for dtype, type_ in _TYPES.items()}
 _CANONICAL = {variant: dtype for dtype in _TYPES for variant in (dtype, dtype.newbyteorder())}
 
 
+def bfloat16() -> DType:
+    """It comes from an optional package, which only a program that has the type imports."""
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise TypeError("bfloat16 needs the package ml_dtypes; install opsdialect[bfloat16]") from None
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
 def canonical(dtype: Any) -> DType:
     """The native form of anything that NumPy takes for a supported dtype."""
-    found = _CANONICAL.get(np.dtype(dtype))
-    if found is None:
-        raise TypeError(f"dtype {np.dtype(dtype)} is not supported; use one of {', '.join(map(str, _TYPES))}")
-    return found
+    given = bfloat16() if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)
+    if given in _CANONICAL:
+        return _CANONICAL[given]
+    if is_bfloat16(given):
+        return bfloat16()
+    raise TypeError(f"dtype {given} is not supported; use one of {', '.join(map(str, _TYPES))}, bfloat16")
 
 
 def type_of(dtype: DType) -> Attribute:
-    return _TYPES[dtype]
+    return bf16 if is_bfloat16(dtype) else _TYPES[dtype]
 
 
 def dtype_of(type_: Attribute) -> DType:
-    if type_ not in _DTYPES:
-        raise TypeError(f"{type_} is not a supported element type; use one of {', '.join(map(str, _DTYPES))}")
-    return _DTYPES[type_]
+    if type_ in _DTYPES:
+        return _DTYPES[type_]
+    if type_ == bf16:
+        return bfloat16()
+    raise TypeError(f"{type_} is not a supported element type; use one of {', '.join(map(str, _DTYPES))}, bf16")
 
 
 def kind(dtype: DType) -> str:
-    """One of "b", "i", "u", "f" and "c", as in NumPy."""
-    return dtype.kind
+    """One of "b", "i", "u", "f" and "c", as in NumPy, which does not know that bfloat16 is a float."""
+    return "f" if is_bfloat16(dtype) else dtype.kind
 
 
 def is_inexact(dtype: DType) -> bool:

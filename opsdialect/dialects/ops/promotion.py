@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, DType
+from opsdialect.dialects.dtypes import BOOL, FLOAT16, DType
 from opsdialect.dialects.ops.layouts import map_values
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.boundary import as_tensor, check
@@ -26,8 +26,17 @@ def _strengths(operands: Sequence[Value]) -> list[Any]:
     return [_PYTHON_TYPES[dtypes.kind(x.dtype)] if is_weak else x.dtype for x, is_weak in zip(operands, weak)]
 
 
+def _promote(operands: Sequence[Value], resolve: Callable[[list[Any]], Sequence[DType]]) -> list[DType]:
+    """Ask NumPy, with float16 standing in for bfloat16. Where the two meet, float32 holds both."""
+    strengths = _strengths(operands)
+    halves = {s for s in strengths if isinstance(s, np.dtype) and dtypes.computed_as(s) != s}
+    half = dtypes.FLOAT32 if len(halves) > 1 else next(iter(halves), FLOAT16)
+    resolved = map(dtypes.canonical, resolve([FLOAT16 if s in halves else s for s in strengths]))
+    return [half if dtype == FLOAT16 else dtype for dtype in resolved]
+
+
 def result_dtype(*operands: Value) -> DType:
-    return dtypes.canonical(np.result_type(*(s() if isinstance(s, type) else s for s in _strengths(operands))))
+    return _promote(operands, lambda given: [np.result_type(*(s() if isinstance(s, type) else s for s in given))])[0]
 
 
 def common(operands: Sequence[Value]) -> list[DType]:
@@ -50,8 +59,8 @@ def like(ufunc: np.ufunc, kinds: str = "biufc") -> Rule:
     def rule(operands: Sequence[Value]) -> list[DType]:
         if all(dtypes.kind(operand.dtype) in kinds for operand in operands):
             try:
-                resolved = ufunc.resolve_dtypes((*_strengths(operands), *[None] * ufunc.nout))
-                return [dtypes.canonical(dtype) for dtype in resolved[: ufunc.nin]]
+                outputs = [None] * ufunc.nout
+                return _promote(operands, lambda given: ufunc.resolve_dtypes((*given, *outputs))[: ufunc.nin])
             except TypeError:
                 pass
         taken = {np.dtype(letter).kind for loop in ufunc.types for letter in loop[: ufunc.nin]} & set(kinds)

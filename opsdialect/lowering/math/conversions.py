@@ -17,7 +17,8 @@ def convert(x: Element, dtype: DType) -> Element:
     if x.dtype == dtype:
         return x
     if isinstance(x, Narrow):
-        return convert(_widen_half(x.bits), dtype)
+        widen = _widen_bfloat if dtypes.is_bfloat16(x.dtype) else _widen_half
+        return convert(widen(x.bits), dtype)
     if dtypes.is_complex(dtype):
         part = dtypes.real_part(dtype)
         return (
@@ -28,7 +29,8 @@ def convert(x: Element, dtype: DType) -> Element:
     if isinstance(x, Complex):
         return (x.real != 0) | (x.imag != 0) if dtype == BOOL else convert(x.real, dtype)
     if dtypes.computed_as(dtype) != dtype:
-        return Narrow(_narrow_half(_round_to_odd(x)), dtype)
+        narrow = _narrow_bfloat if dtypes.is_bfloat16(dtype) else _narrow_half
+        return Narrow(narrow(_round_to_odd(x)), dtype)
     return _saturate(x, dtype) if x.dtype.kind == "f" and dtypes.is_integer(dtype) else x.to(dtype)
 
 
@@ -43,11 +45,24 @@ def _round_to_odd(x: Scalar) -> Scalar:
     """`x` as a float32 whose last bit records any lost ones, so that rounding it again rounds only once."""
     if x.dtype == FLOAT32:
         return x
+    if dtypes.is_integer(x.dtype) and x.dtype.itemsize == 8:  # float64 would round it first
+        odd = (x | ((x & 0x7FF) + 0x7FF)) >> 11 << 11
+        x = select(abs(x.to(FLOAT64)) < 2.0**53, x, odd)
     wide = x.to(FLOAT64)
     rounded = wide.to(FLOAT32)
     back = rounded.to(FLOAT64)
     towards_zero = rounded.view(_BITS) - (abs(back) > abs(wide)).to(_BITS)
     return (towards_zero | (back != wide).to(_BITS)).view(FLOAT32)
+
+
+def _widen_bfloat(upper: Scalar) -> Scalar:
+    return (upper.to(_BITS) << 16).view(FLOAT32)
+
+
+def _narrow_bfloat(x: Scalar) -> Scalar:
+    bits = x.view(_BITS)
+    upper = bits >> 16
+    return select(x == x, (bits + 0x7FFF + (upper & 1)) >> 16, upper | 0x40).to(NARROW_BITS)
 
 
 def _widen_half(half: Scalar) -> Scalar:
