@@ -30,6 +30,15 @@ def choose(condition: Scalar, z: Complex, w: Complex) -> Complex:
     return Complex(select(condition, z.real, w.real), select(condition, z.imag, w.imag))
 
 
+def conjugate(z: Complex) -> Complex:
+    return Complex(z.real, -z.imag)
+
+
+def swap(z: Complex) -> Complex:
+    """i conj(z), which turns a circular function into its hyperbolic twin and keeps every sign of zero."""
+    return Complex(z.imag, z.real)
+
+
 def squared_modulus(z: Complex) -> Scalar:
     return fma(z.real, z.real, z.imag * z.imag)
 

@@ -1,4 +1,4 @@
-"""The complex functions made of a real exponential, a sine and a cosine: exp, expm1, sin, cos and tanh."""
+"""The complex functions made of a real exponential, a sine and a cosine: exp and the circular and hyperbolic ones."""
 
 from math import inf, log
 
@@ -6,6 +6,7 @@ from opsdialect.lowering.loops.control import rarely
 from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, select, shared
 from opsdialect.lowering.math import exponential
 from opsdialect.lowering.math.basic import scale_complex
+from opsdialect.lowering.math.complex_arithmetic import conjugate, swap
 from opsdialect.lowering.math.floats import bits_of, format_of, with_exponent_field
 from opsdialect.lowering.math.registry import Complex, routine
 from opsdialect.lowering.math.trigonometric import sincos
@@ -82,6 +83,8 @@ def _sin_and_cos(z: Complex) -> tuple[Complex, Complex]:
 
 routine("sin", "c")(lambda z: _sin_and_cos(z)[0])
 routine("cos", "c")(lambda z: _sin_and_cos(z)[1])
+routine("sinh", "c")(lambda z: swap(_sin_and_cos(swap(z))[0]))
+routine("cosh", "c")(lambda z: conjugate(_sin_and_cos(swap(z))[1]))
 
 
 @shared
@@ -111,3 +114,5 @@ def _tanh_and_slope(z: Complex) -> tuple[Complex, Complex]:
 
 routine("tanh", "c")(lambda z: _tanh_and_slope(z)[0])
 routine("tanh_slope", "c")(lambda z: _tanh_and_slope(z)[1])
+routine("tan", "c")(lambda z: swap(_tanh_and_slope(swap(z))[0]))
+routine("tan_slope", "c")(lambda z: conjugate(_tanh_and_slope(swap(z))[1]))

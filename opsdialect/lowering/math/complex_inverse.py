@@ -1,9 +1,9 @@
-"""The complex functions made of a real logarithm and an angle: log, log1p, asin, asinh and atan, with their slopes.
+"""The complex functions made of a real logarithm and an angle: log and the inverse functions, with their slopes.
 
 The rare paths only prepare other arguments, so a function holds one logarithm and one arctangent.
 """
 
-from math import inf, log
+from math import e, inf, log, log2, log10
 
 from opsdialect.lowering.loops.control import rarely
 from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, larger, select, shared, smaller, sqrt
@@ -12,12 +12,14 @@ from opsdialect.lowering.math.complex_arithmetic import (
     careful_reciprocal,
     careful_sqrt,
     choose,
+    conjugate,
     factored,
     is_extreme,
     is_infinite,
     plain_reciprocal,
     plain_sqrt,
     squared_modulus,
+    swap,
 )
 from opsdialect.lowering.math.inverse import atan2
 from opsdialect.lowering.math.logarithm import log_of_parts, split_normal
@@ -63,6 +65,10 @@ def complex_log(z: Complex) -> Complex:
     return _log(z, fma(small, small, fma(large, large, -1)))
 
 
+routine("log2", "c")(lambda z: Complex(*(part * log2(e) for part in complex_log(z))))
+routine("log10", "c")(lambda z: Complex(*(part * log10(e) for part in complex_log(z))))
+
+
 @routine("log1p", "c")
 @shared
 def log1p(z: Complex) -> Complex:
@@ -83,14 +89,9 @@ def _one_minus_square(z: Complex) -> Complex:
     return Complex(fma(y, y, fma(-x, x, 1)), x * -2 * y)
 
 
-def _swap(z: Complex) -> Complex:
-    """i conj(z), which turns asin into asinh and keeps every sign of zero."""
-    return Complex(z.imag, z.real)
-
-
 @shared
-def _asin_and_slope(z: Complex) -> tuple[Complex, Complex]:
-    """With z = sin(u + iv) = x + iy and sqrt(1 - z**2) = cos(u + iv) = p - iq, all in the first quadrant,
+def _inverse_sine(z: Complex) -> tuple[Scalar, Scalar, Complex]:
+    """p, v and the slope. With z = sin(u + iv) = x + iy and sqrt(1 - z**2) = p - iq, all in the first quadrant,
 
     tan u = x / p, and exp(2v) - 1 = 2 (y (y + p) + q (x + q)), in which no term is negative.
     """
@@ -111,19 +112,37 @@ def _asin_and_slope(z: Complex) -> tuple[Complex, Complex]:
     root, factor = plain_sqrt(radicand), 1 / sqrt(squared_modulus(radicand))
     usual = [root.real, growth(root), constant(0, x.dtype), root.real * factor, -root.imag * factor]
     p, rise, offset, *slope = rarely(is_extreme(squared_modulus(radicand)), careful, usual)
-    v = fma(_real_log(rise + 1, rise), 0.5, offset)
-    return Complex(atan2(z.real, abs(p)), copysign(v, z.imag)), Complex(*slope)
+    return abs(p), abs(fma(_real_log(rise + 1, rise), 0.5, offset)), Complex(*slope)
 
 
-routine("asin", "c")(lambda z: _asin_and_slope(z)[0])
-routine("asin_slope", "c")(lambda z: _asin_and_slope(z)[1])
-routine("asinh", "c")(lambda z: _swap(_asin_and_slope(_swap(z))[0]))
+@routine("asin", "c")
+def asin(z: Complex) -> Complex:
+    p, v, _ = _inverse_sine(z)
+    return Complex(atan2(z.real, p), copysign(v, z.imag))
 
 
-@routine("asinh_slope", "c")
-def asinh_slope(z: Complex) -> Complex:
-    slope = _asin_and_slope(_swap(z))[1]
-    return Complex(slope.real, -slope.imag)
+@routine("acos", "c")
+def acos(z: Complex) -> Complex:
+    p, v, _ = _inverse_sine(z)
+    return Complex(atan2(p, z.real), copysign(v, -z.imag))
+
+
+@routine("acosh", "c")
+def acosh(z: Complex) -> Complex:
+    p, v, _ = _inverse_sine(z)
+    return Complex(v, select(v == v, copysign(atan2(p, z.real), z.imag), v))
+
+
+@routine("acosh_slope", "c")
+def acosh_slope(z: Complex) -> Complex:
+    """The slope of asin, turned by a right angle; at a pole it stays a real infinity."""
+    slope, side = _inverse_sine(z)[2], copysign(1.0, z.imag)
+    return choose((abs(z.real) == 1) & (z.imag == 0), slope, Complex(slope.imag * side, -slope.real * side))
+
+
+routine("asin_slope", "c")(lambda z: _inverse_sine(z)[2])
+routine("asinh", "c")(lambda z: swap(asin(swap(z))))
+routine("asinh_slope", "c")(lambda z: conjugate(_inverse_sine(swap(z))[2]))
 
 
 @shared
@@ -157,3 +176,5 @@ def _atan_and_slope(z: Complex) -> tuple[Complex, Complex]:
 
 routine("atan", "c")(lambda z: _atan_and_slope(z)[0])
 routine("atan_slope", "c")(lambda z: _atan_and_slope(z)[1])
+routine("atanh", "c")(lambda z: swap(_atan_and_slope(swap(z))[0]))
+routine("atanh_slope", "c")(lambda z: conjugate(_atan_and_slope(swap(z))[1]))
