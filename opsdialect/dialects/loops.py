@@ -1,7 +1,7 @@
 """The `loops` dialect: what func, scf, arith and math lack for parallel, vectorised code.
 
 Bodies stay scalar. Inside `loops.lanes`, a value that depends on the lane number differs from lane to lane: the
-CPU's emitter widens it to a vector, and on a GPU each lane is a thread.
+emitter widens it to a vector. On a GPU a task is run by a block of threads, each with lanes of its own.
 """
 
 from typing import Any, ClassVar
@@ -81,7 +81,16 @@ SwapOp = _op("swap", 1, "distance")
 """(value) -> the value of the lane whose number differs in the bit `distance`: a step of a lane reduction."""
 PrefetchOp = _op("prefetch", 2)
 """(buffer, index): a hint, which may be out of range."""
+
+# In a GPU's kernels
+
+ThreadOp = _op("thread", 0)
+"""() -> this thread's number in its block."""
+ShuffleOp = _op("shuffle", 1, "distance")
+"""(value) -> the value of the thread whose number differs in the bit `distance`. The whole block takes part."""
+SharedOp = _op("shared", 0, "length")
+"""() -> a buffer in the block's shared memory."""
 BarrierOp = _op("barrier", 0)
-"""Wait until every lane of the task has come here, and sees what the others stored."""
+"""Wait until every thread of the task has come here, and sees what the others stored."""
 
 Loops = Dialect("loops", _OPS, [])

@@ -17,7 +17,9 @@ class Machine:
     is_gpu: bool = False
 
 
-WARP = 32
+WARP, BLOCK = 32, 256
+"""The threads of a GPU that run in step, and those that share a task."""
+ACCESS_BYTES = 16
 GPU_ARCHITECTURES = ("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
 
 _X86 = "x86_64-unknown-linux-gnu"

@@ -61,7 +61,7 @@ def llvm_source(module: ModuleOp, arch: str) -> tuple[str, Machine]:
         raise ValueError(
             f"these loops were scheduled for {scheduled}; lower them with ops-lower-to-loops{{arch={arch}}}"
         )
-    return emit_nvptx(module) if machine.is_gpu else emit_cpu(module, machine).source, machine
+    return emit_nvptx(module, machine) if machine.is_gpu else emit_cpu(module, machine).source, machine
 
 
 def llvm(module: ModuleOp, arch: str = "host") -> str:

@@ -17,7 +17,7 @@ from opsdialect.lowering import math
 from opsdialect.lowering.loops import control
 from opsdialect.lowering.loops.memory import Buffer
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
-from opsdialect.lowering.loops.scalar import Scalar, effect, index, pure
+from opsdialect.lowering.loops.scalar import Scalar, index, pure
 from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add, where
@@ -64,8 +64,6 @@ def generate(
 ) -> None:
     """Run `nest`, whole on the axes that `ranges` leaves out."""
     _Generator(nest, machine, ranges, destinations or {}, segments).run()
-    if machine.is_gpu:
-        effect(loops.BarrierOp, [])
 
 
 class _Generator:
@@ -152,7 +150,7 @@ class _Generator:
 
         length = (stop - start).known
         divides = stride == 1 or (length is not None and length % stride == 0)
-        if unroll == 1 and (divides or is_segment or nest.cost > HEAVY_COST or self._machine.is_gpu):
+        if unroll == 1 and (divides or is_segment or nest.cost > HEAVY_COST):
             return loop(start, stop, 1, not divides, accumulators)
         middle = start + (stop - start) // (unroll * stride) * (unroll * stride)
         accumulators = loop(start, middle, unroll, False, accumulators)
@@ -169,7 +167,7 @@ class _Generator:
             for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
                 steps = tuple(chosen.get(axis, 0) for axis in target.keep)
                 if (target, steps) not in accumulators:
-                    self._store(target, block, steps, lambda *_, t=term, d=target.buffer.dtype: _multiplied(t, d))
+                    self._store(target, block, steps, lambda *_, t=term, d=target.buffer.dtype: multiplied(t, d))
                     continue
                 total = accumulators[target, steps]
                 updated = self._accumulate(target, total, term)
@@ -183,7 +181,7 @@ class _Generator:
         # A lone accumulator would wait out the latency of each FMA; an addition's is shorter.
         if isinstance(term, Product) and target.combiner == "sum" and self._schedule.width > 1:
             return multiply_add(term.left, term.right, total)
-        return combine(target.combiner, total, _multiplied(term, total.dtype))
+        return combine(target.combiner, total, multiplied(term, total.dtype))
 
     def _flush(self, target: Target, block: _Block, steps: tuple[int, ...], total: Element) -> None:
         if self._schedule.lane_axis in self._nest.folded_by(target):
@@ -203,12 +201,12 @@ class _Generator:
     def _store(self, target: Target, block: _Block, steps: tuple[int, ...], element: Callable[..., Element]) -> None:
         kept = {axis: block[axis][n] if axis in block else _Step(index(0)) for axis, n in zip(target.keep, steps)}
         lane_axis = self._schedule.lane_axis
-        mask = kept[lane_axis].mask if lane_axis in kept else self._lane == 0 if self._machine.is_gpu else None
+        mask = kept[lane_axis].mask if lane_axis in kept else None
         indices = [step.index for step in kept.values()]
         self._buffers[target].store(indices, element(indices, mask), mask)
 
 
-def _multiplied(term: Element | Product, dtype: DType) -> Element:
+def multiplied(term: Element | Product, dtype: DType) -> Element:
     return math.compute("product", term, dtype) if isinstance(term, Product) else term
 
 

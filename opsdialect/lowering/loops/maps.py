@@ -49,6 +49,7 @@ def nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValu
         pattern,
         frozenset(body.pinned),
         body.is_contraction and any(target.is_fold for target in targets),
+        factors=body.factors(),
     )
 
 
@@ -75,6 +76,13 @@ class _Body:
             if dtypes.is_inexact(dtype) and self._follows[inner.results[0]]:
                 sizes[dtypes.computed_as(dtypes.real_part(dtype)).itemsize] += 2
         self.element_size = max(sizes, key=lambda size: sizes[size])
+
+    def factors(self) -> tuple[frozenset[int], ...] | None:
+        first, *others = self._yields
+        if others or not _is(first.owner, arithmetic.product) or not first.has_one_use():
+            return None
+        assert isinstance(first.owner, Operation)
+        return tuple(self._axes([factor]) for factor in first.owner.operands)
 
     def _axes(self, values: Sequence[SSAValue]) -> frozenset[int]:
         return frozenset[int]().union(*(self._follows.get(value, ()) for value in values))

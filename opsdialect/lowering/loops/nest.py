@@ -89,6 +89,8 @@ class Nest:
     is_contraction: bool = False
     is_serial: bool = False
     """Whether each point runs loops of its own, so that a CPU cannot take several in one vector."""
+    factors: tuple[frozenset[int], ...] | None = None
+    """If all that it computes is one `Product`: the axes that each factor follows."""
     merged: frozenset[int] = field(init=False)
     """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from opsdialect.dialects import dtypes
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Access, Nest
-from opsdialect.lowering.machine import WARP, Machine
+from opsdialect.lowering.machine import Machine
 
 HEAVY_COST = 16
 """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
@@ -30,13 +30,11 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
     free = [axis for axis in nest.axes if not (nest.pattern and axis == ROWS)]
 
     def width_along(axis: int | None) -> int:
-        if machine.is_gpu or axis is None:
-            return WARP if machine.is_gpu else 1
+        if axis is None:
+            return 1
         return min(machine.vector_bytes // nest.element_size, 1 << max(lengths[axis] - 1, 0).bit_length())
 
-    candidates: list[int | None] = [*reversed(free), *([] if machine.is_gpu and free else [None])]
-    if nest.is_serial and not machine.is_gpu:
-        candidates = [None]
+    candidates: list[int | None] = [None] if nest.is_serial else [*reversed(free), None]
     lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, lengths, axis, width_along(axis)))
     width = width_along(lane_axis)
     vectors = 1 if lane_axis is None else max(math.ceil(lengths[lane_axis] / width), 1)

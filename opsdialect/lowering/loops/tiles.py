@@ -6,14 +6,17 @@ never changes a bit.
 
 import abc
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.graph import UNKNOWN, scalar, tensor
-from opsdialect.lowering.loops import control
+from opsdialect.lowering.loops import control, gpu_generate
 from opsdialect.lowering.loops.generate import Range, Segments, generate
+from opsdialect.lowering.loops.gpu_product import launch_product, product_axes
+from opsdialect.lowering.loops.gpu_schedule import coalesced_axis
 from opsdialect.lowering.loops.launcher import Launcher, request_plan
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Access, Nest, Point, Target
@@ -27,11 +30,34 @@ _ROWS_FOR_REUSE = 48  # of a matrix product: enough to pay for fetching a strip 
 _MOST_PARTIAL_ARRAYS, _ROWS_PER_PARTIAL_ARRAY = 32, 16
 _LANE_ROWS = 256
 _POINTS_PER_SPARSE_TILE, _FEWEST_ENTRIES, _ASSUMED_WIDTH = 65536, 128, 128
+# A GPU needs about a thousand tiles to be busy.
+_GPU_POINTS_PER_TILE, _GPU_POINTS_PER_SPARSE_TILE, _GPU_PARTIAL_ARRAYS, _GPU_COALESCED_ROWS = 4096, 16384, 1024, 32
 
 
 def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None) -> None:
     """Run the nests in order, tile by tile, and give their targets memory."""
-    (_DenseTiles(launcher, nests) if pattern is None else _PatternTiles(launcher, nests, pattern)).run()
+    if pattern is not None:
+        _PatternTiles(launcher, nests, pattern).run()
+    elif launcher.machine.is_gpu:
+        _launch_dense_on_gpu(launcher, nests)
+    else:
+        _DenseTiles(launcher, nests).run()
+    for nest in nests:
+        for target in nest.targets:
+            if not target.escapes:
+                target.buffer.free()
+
+
+def _launch_dense_on_gpu(launcher: Launcher, nests: Sequence[Nest]) -> None:
+    """A product has square tiles, and so a launch of its own."""
+    for axes, run in itertools.groupby(nests, product_axes):
+        if axes is None:
+            _GpuDenseTiles(launcher, list(run)).run()
+            continue
+        for nest in run:
+            if nest.targets[0].buffer.handle is None:
+                nest.targets[0].buffer.allocate()
+            launch_product(launcher, nest, axes)
 
 
 class _Tiles(abc.ABC):
@@ -39,6 +65,7 @@ class _Tiles(abc.ABC):
 
     def __init__(self, launcher: Launcher, nests: Sequence[Nest]) -> None:
         self._launcher, self._machine, self._nests = launcher, launcher.machine, nests
+        self._generate = gpu_generate.generate if self._machine.is_gpu else generate
         self._work: Scalar = sum((nest.work for nest in nests), index(0))
         self._partials: dict[Target, Buffer] = {}
         self._scratch: list[Buffer] = []
@@ -55,10 +82,6 @@ class _Tiles(abc.ABC):
         for target, partials in self._partials.items():
             self._fold_partials(target, partials)
             partials.free()
-        for nest in self._nests:
-            for target in nest.targets:
-                if not target.escapes:
-                    target.buffer.free()
 
     @abc.abstractmethod
     def _allocate(self, nest: Nest, target: Target) -> None:
@@ -141,9 +164,23 @@ class _DenseTiles(_Tiles):
                 buffer.origin = (thread * self._rows - start) * _row_size(buffer)
             for nest in self._nests:
                 ranges = {nest.axes[0]: (start * self._scale(nest), stop * self._scale(nest))} if nest.extents else {}
-                generate(nest, self._machine, ranges, self._destinations(nest, task))
+                self._generate(nest, self._machine, ranges, self._destinations(nest, task))
 
         self._launcher.launch(self.count, self._work, body)
+
+
+class _GpuDenseTiles(_DenseTiles):
+    def _rows_for_cache(self, nest: Nest) -> Scalar:
+        inner = size_of(nest.extents[nest.axes[0] + 1 if self._alone else 1 :])
+        return ceil_divide(index(_GPU_POINTS_PER_TILE), larger(inner, 1))
+
+    def _least_rows(self, nest: Nest) -> Scalar:
+        rows = index(1)
+        if coalesced_axis(nest) == nest.axes[0]:
+            rows = ceil_divide(index(_GPU_COALESCED_ROWS), larger(self._scale(nest), 1))
+        if any(target.keep and nest.axes[0] in nest.folded_by(target) for target in nest.targets):
+            rows = larger(rows, larger(ceil_divide(self._extent, _GPU_PARTIAL_ARRAYS), _ROWS_PER_PARTIAL_ARRAY))
+        return rows
 
 
 class _PatternTiles(_Tiles):
@@ -157,7 +194,8 @@ class _PatternTiles(_Tiles):
         super().__init__(launcher, nests)
         self._pattern = pattern
         widest = max((nest.width.known or _ASSUMED_WIDTH for nest in nests if nest.pattern), default=_ASSUMED_WIDTH)
-        size = min(max(_POINTS_PER_SPARSE_TILE >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
+        points = _GPU_POINTS_PER_SPARSE_TILE if self._machine.is_gpu else _POINTS_PER_SPARSE_TILE
+        size = min(max(points >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
         results = [tensor(INT64, (UNKNOWN, table.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
         self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, {"size": size})
         self.count = self._table.shape[0]
@@ -241,9 +279,8 @@ class _PatternTiles(_Tiles):
         destinations: dict[Target, Buffer],
         segments: Segments | None,
     ) -> None:
-        control.when(
-            condition, lambda: generate(nest, self._machine, ranges, destinations, segments if nest.pattern else None)
-        )
+        rows = segments if nest.pattern else None
+        control.when(condition, lambda: self._generate(nest, self._machine, ranges, destinations, rows))
 
     @staticmethod
     def _joining_nest(nest: Nest, target: Target, row: Scalar, shift: Scalar, pieces: Scalar) -> Nest:

@@ -13,7 +13,8 @@
 // The lanes are the machine's, and the body stays scalar.
 // CHECK: func.func private @[[KERNEL]]
 // AVX512: loops.lanes {width = 16}
-// GPU: loops.lanes {width = 32}
+// GPU: loops.thread
+// GPU: loops.lanes {width = 4}
 // CHECK: arith.negf %{{.*}} : f32
 func.func @negate(%x: tensor<?xf32>) -> tensor<?xf32> {
   %n = prim.dim %x {axis = 0} : (tensor<?xf32>) -> i64
