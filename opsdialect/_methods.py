@@ -35,6 +35,8 @@ class ArrayMethods(Operators):
     def dtype(self) -> np.dtype[Any]: ...
 
     def _operate(self, name: str, *operands: Any) -> Any:
+        if name in ("equal", "not_equal") and any(operand is None for operand in operands):
+            return NotImplemented  # so that `A in [None, A]` compares identities
         return _apply(name, *operands)
 
     @property
@@ -70,6 +72,66 @@ class ArrayMethods(Operators):
     def min(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         """The smallest element over `axis`, as a dense array."""
         return _apply("min", self, axis, keepdims=keepdims)
+
+    def prod(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+        """The product over `axis`, as a dense array."""
+        return _apply("prod", self, axis, dtype, keepdims=keepdims)
+
+    def var(self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+        """The variance over `axis`, as a dense array."""
+        return _apply("var", self, axis, dtype, ddof=ddof, keepdims=keepdims)
+
+    def std(self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+        """The standard deviation over `axis`, as a dense array."""
+        return _apply("std", self, axis, dtype, ddof=ddof, keepdims=keepdims)
+
+    def any(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """Whether some element over `axis` is not zero."""
+        return _apply("any", self, axis, keepdims=keepdims)
+
+    def all(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """Whether no element over `axis` is zero."""
+        return _apply("all", self, axis, keepdims=keepdims)
+
+    def argmax(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The index of the first largest element."""
+        return _apply("argmax", self, axis, keepdims=keepdims)
+
+    def argmin(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The index of the first smallest element."""
+        return _apply("argmin", self, axis, keepdims=keepdims)
+
+    def cumsum(self, axis: Any = None, dtype: Any = None) -> Any:
+        """The running sum along `axis`."""
+        return _apply("cumsum", self, axis, dtype)
+
+    def cumprod(self, axis: Any = None, dtype: Any = None) -> Any:
+        """The running product along `axis`."""
+        return _apply("cumprod", self, axis, dtype)
+
+    def argsort(self, axis: Any = -1) -> Any:
+        """The indices that sort along `axis`, stably."""
+        return _apply("argsort", self, axis)
+
+    def take(self, indices: Any, axis: Any = None) -> Any:
+        """The slices at `indices` along `axis`."""
+        return _apply("take", self, indices, axis)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+        """A diagonal on two axes, as a new last axis."""
+        return _apply("diagonal", self, offset, axis1, axis2)
+
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Any:
+        """The sum of a diagonal."""
+        return _apply("trace", self, offset, axis1, axis2, dtype)
+
+    def squeeze(self, axis: Any = None) -> Any:
+        """The same elements without the given axes of extent 1, by default all of them."""
+        return _apply("squeeze", self, axis)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Any:
+        """Two axes exchanged."""
+        return _apply("swapaxes", self, axis1, axis2)
 
     def reshape(self, *shape: Any) -> Any:
         """The same elements in a new shape, given as one tuple or as several extents."""

@@ -96,6 +96,9 @@ class Traced(ArrayMethods):
         """`x.at[key].add(v)` and `x.at[key].set(v)` give updated copies."""
         return At(self, fixed=True)
 
+    def __setitem__(self, key: Any, values: Any) -> None:
+        raise at_users_line(TypeError("a traced value never changes; x.at[key].set(v) gives an updated copy"))
+
     def __len__(self) -> int:
         if not self.ndim:
             raise at_users_line(TypeError("a scalar has no length"))

@@ -53,6 +53,8 @@ class Reader:
             return [_read_arith_constant(op)]
         if isinstance(op, CallOp):
             return self.call_function(op, operands)
+        if isinstance(op, DerivativeOp) and not op.results:
+            return []
         raise TypeError(f"{op.name} is not supported here; this pass takes the ops and prim dialects")
 
     def call_function(self, op: Operation, arguments: Sequence[Value]) -> list[Value]:

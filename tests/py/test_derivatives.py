@@ -118,6 +118,10 @@ def test_a_zero_cotangent_or_tangent_beats_an_infinite_slope():
     assert_equal(od.vjp(lambda z: 1 / z, x + 0j)[1](g + 0j)[0], repeated([0, -1 / 16 + 0j]))
 
 
+def test_an_unused_element_adds_nothing():
+    assert od.grad(lambda x: od.sqrt(x)[1])(np.array([0.0, 4])).tolist() == [0, 0.25]
+
+
 def test_powers_at_zero():
     assert od.grad(lambda x: od.sum(x ** np.array([0.0, 1, 2])))(0.0) == 1
     assert od.grad(lambda y: 0.0**y)(2.0) == 0
@@ -132,15 +136,25 @@ def test_the_square_of_abs_is_smooth_at_zero(dtype):
     assert_equal(od.hvp(loss, (np.zeros(2, dtype),), (np.ones(2, dtype),))[0], np.full(2, 6, dtype))
 
 
+def test_the_square_of_a_norm_is_smooth_at_zero():
+    assert od.hvp(lambda x: od.linalg.norm(x) ** 2, (np.zeros(2),), (np.ones(2),))[0].tolist() == [2, 2]
+
+
 def test_ties_in_maximum_share_the_gradient():
     dx, dy = od.grad(lambda x, y: od.sum(od.maximum(x, y)), (0, 1))(np.array([1.0, 2, 3]), 2.0)
     assert_equal(dx, np.array([0, 0.5, 1]))
     assert dy == 1.5
 
 
-def test_a_complex_gradient_descends():
-    z = repeated([0.3 + 0.4j])
-    assert_close(od.grad(lambda z: od.sum(od.sin(z).real))(z), np.conj(np.cos(z)))
+def test_a_complex_gradient_descends_before_and_after_decomposition(tmp_path):
+    z, path = repeated([0.3 + 0.4j]), tmp_path / "decomposed.mlir"
+    loss = od.jit(lambda z: od.sum(od.sin(z).real))
+    assert_close(od.grad(loss)(z), np.conj(np.cos(z)))
+
+    decomposed, Z = loss.lower(z).mlir("prim").replace("@main", "@loss"), "tensor<67xcomplex<f64>>"
+    main = f"func.func @main(%z: {Z}) -> {Z} {{ %g = ops.grad @loss(%z) : ({Z}) -> {Z} func.return %g : {Z} }}"
+    path.write_text(decomposed.rstrip().removesuffix("}") + main + "}")
+    assert_close(od.load(path).main(z), np.conj(np.cos(z)))
 
 
 @pytest.mark.parametrize(
@@ -158,6 +172,10 @@ def test_gradients_are_nested_like_their_arguments():
     assert_equal(gradient["rest"][0], np.float32(6))
     assert gradient["rest"][1] is None
     assert_equal(gradient["unused"], np.zeros((2, 1), np.complex64))
+
+
+def test_parameters_without_any_array():
+    assert od.value_and_grad(lambda p, x: x * x)({"bias": None}, 3.0) == (9, {"bias": None})
 
 
 def test_has_aux():

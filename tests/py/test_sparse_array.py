@@ -179,6 +179,11 @@ def test_with_values_needs_one_value_for_each_entry():
         od.asarray(scipy.sparse.eye_array(3)).with_values(np.ones(4))
 
 
+def test_a_sparse_array_is_not_none():
+    A = od.asarray(scipy.sparse.eye_array(3))
+    assert [None, A].index(A) == 1
+
+
 def test_nothing_densifies_unasked():
     with pytest.raises(TypeError, match="to_dense"):
         np.asarray(od.asarray(scipy.sparse.eye_array(3)))

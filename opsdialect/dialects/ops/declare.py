@@ -77,7 +77,7 @@ class Declaration:
 
 
 def _checked_extent(value: Value) -> Extent:
-    expect(dtypes.is_integer(value.dtype) and not value.rank, "integers as extents")
+    expect(dtypes.is_integer(value.dtype) and not value.rank, "integer extents, or compile-time keywords")
     extent = as_scalar(convert(value, dtype=dtypes.INT64))
     check(extent >= 0, ValueError, "an extent cannot be {}", extent)
     return Size(extent)
