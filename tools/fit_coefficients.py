@@ -31,6 +31,11 @@ def twice_atanh(x: mp.mpf) -> mp.mpf:
     return 2 * mp.atanh(x)
 
 
+def flattened_erfc(q: mp.mpf) -> mp.mpf:
+    x = 3.75 * (1 + q) / (1 - q)
+    return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+
+
 FITS = {
     "EXPM1": Fit("expm1(x) = x + x**2 P(x)", mp.expm1, lambda x: x, 2, 0.3467, (5, 11), symmetric=False),
     "SIN": Fit("sin(x) = x + x**3 P(x**2)", mp.sin, lambda x: x, 3, 0.792, (3, 6)),
@@ -41,10 +46,34 @@ FITS = {
     ),
     "ATAN": Fit("atan(x) = x + x**3 P(x**2)", mp.atan, lambda x: x, 3, 1.0, (9, 20)),
     "ASIN": Fit("asin(x) = x + x**3 P(x**2)", mp.asin, lambda x: x, 3, 0.5, (5, 12)),
+    "SINH": Fit("sinh(x) = x + x**3 P(x**2)", mp.sinh, lambda x: x, 3, 0.3467, (3, 5)),
+    "COSH": Fit("cosh(x) = 1 + x**2 P(x**2)", mp.cosh, lambda x: 1, 2, 0.3467, (3, 6)),
+    "ROUGH_CBRT": Fit(
+        "cbrt(1 + x) = 1 + x P(x), to half the digits,",
+        lambda x: mp.cbrt(1 + x),
+        lambda x: 1,
+        1,
+        0.4143,
+        (5, 11),
+        symmetric=False,
+    ),
+    "ERF": Fit("erf(x) = x + x P(x**2)", mp.erf, lambda x: x, 1, 0.5, (5, 10)),
+    "ERFC": Fit(
+        "(1 + 2 t) exp(t**2) erfc(t) = 1.25 + P(x), where x = (t - 3.75) / (t + 3.75),",
+        flattened_erfc,
+        lambda x: 1.25,
+        0,
+        0.765,
+        (11, 22),
+        symmetric=False,
+    ),
 }
 
 CONSTANTS = {
     "LN2": ("log(2)", lambda: mp.log(2), 2),
+    "LOG2_E": ("1 / log(2)", lambda: 1 / mp.log(2), 2),
+    "LOG10_E": ("1 / log(10)", lambda: 1 / mp.log(10), 2),
+    "LOG10_2": ("log10(2)", lambda: mp.log10(2), 2),
     "HALF_PI": ("pi / 2", lambda: mp.pi / 2, 3),
     "TWO_THIRDS": ("2 / 3", lambda: mp.mpf(2) / 3, 2),
 }
@@ -87,9 +116,9 @@ def worst_error(fit: Fit, coefficients: list[float]) -> mp.mpf:
     return max(abs(mp.fdot(row, coefficients) - goal) for row, goal in equations(fit, len(coefficients), 500))
 
 
-def quarter_turns(exponent: int) -> list[float]:
+def quarter_turns(exponent: int, unit: mp.mpf = 1) -> list[float]:
     with mp.workprec(1400):
-        turns = mp.ldexp(2 / mp.pi, exponent)
+        turns = mp.ldexp(2 * unit / mp.pi, exponent)
         turns -= 4 * mp.nint(turns / 4)
         first = mp.ldexp(mp.nint(mp.ldexp(turns, 50)), -50)
         return [float(first), *split(turns - first, 53, 3)]
@@ -120,6 +149,8 @@ def lines() -> Iterator[str]:
     yield from ("", "# For each exponent e, 2**e / (pi / 2) modulo 4 in four parts. The first is a multiple of 2**-50.")
     yield from (f"QUARTER_TURN_EXPONENTS = {QUARTER_TURN_EXPONENTS}", "QUARTER_TURNS = (")
     yield from rows([part for exponent in QUARTER_TURN_EXPONENTS for part in quarter_turns(exponent)], 4)
+    yield from (")", "", "# The same for 2**e log(2).", "LN2_QUARTER_TURNS = (")
+    yield from rows([part for exponent in QUARTER_TURN_EXPONENTS for part in quarter_turns(exponent, mp.ln2)], 4)
     yield ")"
 
 

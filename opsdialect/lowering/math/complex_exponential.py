@@ -1,15 +1,17 @@
 """The complex functions made of a real exponential, a sine and a cosine: exp and the circular and hyperbolic ones."""
 
+from collections.abc import Callable
 from math import inf, log
 
 from opsdialect.lowering.loops.control import rarely
 from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, select, shared
 from opsdialect.lowering.math import exponential
 from opsdialect.lowering.math.basic import scale_complex
+from opsdialect.lowering.math.coefficients import HALF_PI, LN2, LN2_QUARTER_TURNS
 from opsdialect.lowering.math.complex_arithmetic import conjugate, swap
-from opsdialect.lowering.math.floats import bits_of, format_of, with_exponent_field
+from opsdialect.lowering.math.floats import bits_of, format_of, two_product, two_sum, with_exponent_field
 from opsdialect.lowering.math.registry import Complex, routine
-from opsdialect.lowering.math.trigonometric import sincos
+from opsdialect.lowering.math.trigonometric import reduce_huge, sincos
 
 _TANH_IS_ONE = 20.0
 """From here on, exp(-2x) is nothing beside 1; up to here, exp(4x) fits a float32."""
@@ -32,12 +34,14 @@ def _times(factor: Scalar, x: Scalar) -> Scalar:
     return select(factor == 0, factor, factor * x)
 
 
-def times_exp(direction: Complex, x: Scalar, factor: Complex | None = None) -> Complex:
+def times_exp(
+    direction: Complex, x: Scalar, factor: Complex | None = None, exp: Callable[[Scalar], Scalar] = exponential.exp
+) -> Complex:
     """`direction * exp(x) * factor`, which may be in range where exp(x) is not.
 
     As in Annex G, a modulus of zero or infinity shows through a NaN direction.
     """
-    root, lost = exponential.exp(x * 0.5), direction.real != direction.real
+    root, lost = exp(x * 0.5), direction.real != direction.real
     cosine, sine = select(lost & (abs(x) == inf), 1, direction.real), select(lost & (x == -inf), 0, direction.imag)
     half = Complex(_times(cosine, root), _times(sine, root))
     real, imag = half if factor is None else scale_complex(factor, half)
@@ -50,6 +54,41 @@ def exp(z: Complex) -> Complex:
     (sine, cosine), (size, _) = sincos(z.imag), _exp_and_expm1(z.real)
     usual = Complex(size * cosine, size * sine)
     return Complex(*rarely(_leaves_range(z.real), lambda: times_exp(Complex(cosine, sine), z.real), usual))
+
+
+def _times_ln2(x: Scalar) -> list[Scalar]:
+    """The product, and what rounding took from it."""
+    ln2_high, ln2_low = LN2[x.dtype.name]
+    high, low = two_product(x, ln2_high)
+    return [high, fma(x, ln2_low, low)]
+
+
+def _angle_of_exp2(size: Scalar) -> list[Scalar]:
+    """`size * log(2)` modulo 2 pi, as a sum whose second term is too small for its square to count."""
+    form, (half_pi, half_pi_low, _) = format_of(size.dtype), HALF_PI[size.dtype.name]
+
+    def reduced() -> list[Scalar]:
+        holder, r, low = reduce_huge(size, LN2_QUARTER_TURNS)
+        k = holder - form.rounder
+        whole, whole_low = two_product(k, half_pi)
+        angle, lost = two_sum(whole, r)
+        return [angle, fma(k, half_pi_low, whole_low) + lost + low]
+
+    return list(rarely(size >= 2.0 ** (form.fraction_bits // 2 - 2), reduced, _times_ln2(size)))
+
+
+@routine("exp2", "c")
+@shared
+def exp2(z: Complex) -> Complex:
+    def real_exp2(x: Scalar) -> Scalar:
+        return exponential.exp(*_times_ln2(x))
+
+    angle, nudge = _angle_of_exp2(abs(z.imag))
+    sine, cosine = sincos(angle)
+    direction = Complex(fma(-nudge, sine, cosine), fma(nudge, cosine, sine) * copysign(1.0, z.imag))
+    size = real_exp2(z.real)
+    usual = Complex(size * direction.real, size * direction.imag)
+    return Complex(*rarely(_leaves_range(z.real * log(2)), lambda: times_exp(direction, z.real, exp=real_exp2), usual))
 
 
 @routine("expm1", "c")

@@ -1,15 +1,17 @@
-"""`sin` and `cos`, from the argument's distance to the nearest multiple of pi / 2."""
+"""`sin`, `cos` and `tan`, from the argument's distance to the nearest multiple of pi / 2."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from opsdialect.dialects.dtypes import FLOAT32, FLOAT64
 from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, fma, larger, lookup, round_even, select, shared
+from opsdialect.lowering.loops.scalar import Scalar, constant, fma, larger, lookup, round_even, select, shared
 from opsdialect.lowering.math.coefficients import COS, HALF_PI, QUARTER_TURN_EXPONENTS, QUARTER_TURNS, SIN
 from opsdialect.lowering.math.floats import (
     bits_of,
+    divide_sums,
     flip_sign,
     format_of,
     ordered_sum,
@@ -21,7 +23,6 @@ from opsdialect.lowering.math.polynomials import polynomial
 from opsdialect.lowering.math.registry import routine
 
 _HUGE = {FLOAT32: 2.0**17, FLOAT64: 2.0**40}  # from here on, three parts of pi / 2 are too few
-_TURN_PARTS = np.array(QUARTER_TURNS).reshape(len(QUARTER_TURN_EXPONENTS), -1).T.copy()
 
 
 def _reduce(size: Scalar) -> list[Scalar]:
@@ -38,13 +39,14 @@ def _modulo_four(x: Scalar) -> Scalar:
     return fma(round_even(x * 0.25), -4, x)
 
 
-def _reduce_huge(size: Scalar) -> list[Scalar]:
+def reduce_huge(size: Scalar, table: Sequence[float] = QUARTER_TURNS) -> list[Scalar]:
     """`_reduce` by Payne and Hanek's method: in `size = n * 2**e`, with `n` whole, only `2**e` modulo 2 pi counts."""
     wide, form, exponents = size.to(FLOAT64), format_of(FLOAT64), QUARTER_TURN_EXPONENTS
     last_place = (bits_of(wide) >> form.fraction_bits) - (form.bias + form.fraction_bits)
     row = larger(last_place - exponents.start, 0) // exponents.step
     n = wide * with_exponent_field(form.bias - exponents.start - row * exponents.step, FLOAT64)
-    first, second, third, fourth = (two_product(n, lookup(part, row)) for part in _TURN_PARTS)
+    parts = np.array(table).reshape(len(exponents), -1).T.copy()
+    first, second, third, fourth = (two_product(n, lookup(part, row)) for part in parts)
 
     # The whole turns cancel exactly, before any sum can round away the 60 or so bits that may cancel with them.
     turns, low = two_sum(_modulo_four(first[0]) + _modulo_four(first[1]), _modulo_four(second[0]))
@@ -65,7 +67,7 @@ def _reduce_huge(size: Scalar) -> list[Scalar]:
 @shared
 def sincos(x: Scalar) -> tuple[Scalar, Scalar]:
     size = abs(x)
-    holder, r, low = rarely(size >= _HUGE[x.dtype], lambda: _reduce_huge(size), _reduce(size))
+    holder, r, low = rarely(size >= _HUGE[x.dtype], lambda: reduce_huge(size), _reduce(size))
     square = r * r
     sine = r + fma(r * square, polynomial(square, SIN), low)
     cosine = fma(square, polynomial(square, COS), 1)
@@ -79,3 +81,22 @@ def sincos(x: Scalar) -> tuple[Scalar, Scalar]:
 
 routine("sin", "f")(lambda x: sincos(x)[0])
 routine("cos", "f")(lambda x: sincos(x)[1])
+
+
+@routine("tan", "f")
+def tan(x: Scalar) -> Scalar:
+    """The quotient of a sine and a cosine that keep their last rounding errors."""
+    holder, r, low = _reduce_any(abs(x))
+    square = r * r
+    sine = ordered_sum(r, fma(r * square, polynomial(square, SIN), fma(square * -0.5, low, low)))
+    cosine = ordered_sum(constant(1, x.dtype), fma(square, polynomial(square, COS), -r * low))
+    k = bits_of(holder)
+    is_odd = (k & 1) != 0
+    above = [select(is_odd, *pair) for pair in zip(cosine, sine)]
+    below = [select(is_odd, *pair) for pair in zip(sine, cosine)]
+    return flip_sign(divide_sums(*above, *below), (k << (8 * x.dtype.itemsize - 1)) ^ bits_of(x))
+
+
+@routine("tan_slope", "f")
+def tan_slope(x: Scalar) -> Scalar:
+    return fma(tan(x), tan(x), 1)
