@@ -21,7 +21,7 @@ def is_number(x: object) -> bool:
 def as_argument(x: Any) -> Argument:
     """`x` for the length of one call: no copy is made that can be avoided."""
     if type(x) is np.ndarray or isinstance(x, SparseArray) or is_number(x):
-        return x
+        return x  # type: ignore[no-any-return]
     if is_scipy(x):
         assembly, values, format = scipy_parts(x)
         array = adopt(assembly.pattern, assembly.arrange(values), format)
