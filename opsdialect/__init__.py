@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from opsdialect import linalg, nn, sparse
+from opsdialect import linalg, nn, random, sparse
+from opsdialect._arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._construct import asarray, at
 from opsdialect._derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
 from opsdialect._dispatch import export_ops as _export_ops
@@ -15,8 +16,12 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SparseArray",
+    "arange",
     "asarray",
     "at",
+    "concat",
+    "einsum",
+    "full",
     "grad",
     "hvp",
     "jit",
@@ -24,8 +29,13 @@ __all__ = [
     "linalg",
     "load",
     "nn",
+    "pad",
+    "random",
+    "roll",
     "set_num_threads",
     "sparse",
+    "split",
+    "stack",
     "stop_gradient",
     "value_and_grad",
     "vjp",

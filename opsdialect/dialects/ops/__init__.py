@@ -3,16 +3,27 @@
 from xdsl.ir import Dialect
 
 from opsdialect.dialects.ops import (
+    activations,
     arithmetic,
     construction,
+    creation,
+    cumulative,
     derivatives,
+    einsum,
     elementary,
+    floats,
     indexing,
+    joining,
+    layers,
     logic,
     nn,
+    ordering,
     products,
+    random,
+    rearranging,
     reductions,
     shapes,
+    statistics,
     structure,
 )
 from opsdialect.dialects.ops.declare import DECLARATIONS
@@ -20,17 +31,28 @@ from opsdialect.dialects.prim import text
 from opsdialect.dialects.syntax import define_op
 
 __all__ = [
+    "activations",
     "arithmetic",
     "construction",
+    "creation",
+    "cumulative",
     "derivatives",
     "dialect",
+    "einsum",
     "elementary",
+    "floats",
     "indexing",
+    "joining",
+    "layers",
     "logic",
     "nn",
+    "ordering",
     "products",
+    "random",
+    "rearranging",
     "reductions",
     "shapes",
+    "statistics",
     "structure",
 ]
 

@@ -10,6 +10,7 @@ from opsdialect.dialects.prim import (
     elementary,
     indexing,
     patterns,
+    sequences,
     sparse_products,
 )
 from opsdialect.dialects.prim.graph import PRIMITIVES
@@ -25,6 +26,7 @@ __all__ = [
     "elementary",
     "indexing",
     "patterns",
+    "sequences",
     "sparse_products",
 ]
 

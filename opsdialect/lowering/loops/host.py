@@ -23,7 +23,7 @@ from opsdialect.dialects.prim.boundary import check_, to_scalar
 from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, dim, tensor
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, fill_extents, spec_of
 from opsdialect.dialects.syntax import params_of
-from opsdialect.lowering.loops import control, sparse_product  # noqa: F401 (it registers its routine)
+from opsdialect.lowering.loops import control, scans, sorting, sparse_product  # noqa: F401 (they register routines)
 from opsdialect.lowering.loops.launcher import Launcher, from_words, request_plan, word_types
 from opsdialect.lowering.loops.maps import compute_scalar, nest_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, SparseRef

@@ -1,0 +1,249 @@
+"""Diagonals, and the products that name their axes: `einsum`, `tensordot` and `outer`."""
+
+import itertools
+import math
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from opsdialect.dialects.dtypes import DType
+from opsdialect.dialects.ops import arithmetic, construction, products, shapes
+from opsdialect.dialects.ops.axes import some_axes
+from opsdialect.dialects.ops.contraction import Labels, as_factors, contract
+from opsdialect.dialects.ops.cumulative import along
+from opsdialect.dialects.ops.declare import op
+from opsdialect.dialects.ops.joining import placed, places_of
+from opsdialect.dialects.ops.layouts import densify, is_sparse, rebuild, stretch, without_trailing_axes
+from opsdialect.dialects.ops.promotion import cast, result_dtype
+from opsdialect.dialects.ops.rearranging import reshaped
+from opsdialect.dialects.ops.reductions import sum_
+from opsdialect.dialects.prim.arithmetic import maximum, minimum
+from opsdialect.dialects.prim.array import broadcast, iota, size_of
+from opsdialect.dialects.prim.boundary import extent_value, same_extent
+from opsdialect.dialects.prim.construction import nonzero
+from opsdialect.dialects.prim.graph import Extent, Value, as_extent, may_equal
+from opsdialect.dialects.prim.indexing import gather
+from opsdialect.dialects.prim.patterns import coordinate, coordinates, entry_count, pattern_of, values_of
+from opsdialect.dialects.prim.sampling import take
+
+_ASSUMED_EXTENT, _ASSUMED_ROW_LENGTH = 1024, 16
+_ENTRY = "entry"
+_SUBSCRIPTS = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
+
+
+def _diagonal(x: Value, offset: int, first: int, second: int) -> Value:
+    """The diagonal as the last axis. That of a sparse array is sparse."""
+    if type(offset) is not int:
+        raise TypeError(f"the offset is an integer, not {offset!r}")
+    down, right = max(-offset, 0), max(offset, 0)
+    length = x.shape[first]
+    if offset or length != x.shape[second]:
+        length = as_extent(maximum(minimum(extent_value(length) - down, extent_value(x.shape[second]) - right), 0))
+    others = [axis for axis in range(x.rank) if axis not in (first, second)]
+    shape = (*(x.shape[axis] for axis in others), length)
+    if not is_sparse(x):
+        steps = iota(shape=(length,))
+        taken = take(x, {first: steps + down, second: steps + right})
+        return broadcast(taken, axes=(len(others), *range(len(others))), shape=shape)
+    x = without_trailing_axes(x)
+    places = places_of(x)
+    chosen = coordinate(nonzero(places[second] - places[first] == offset), axis=0)
+    kept = [gather(index, chosen) for index in (*(places[axis] for axis in others), places[first] - down)]
+    return placed(x, gather(values_of(x), chosen), kept, shape)
+
+
+@op()
+def diagonal(x: Value, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
+    """The elements `x[i, i + offset]` on two axes, as a new last axis.
+
+    That of a sparse matrix is a dense vector, as in SciPy. With more axes it stays sparse.
+    """
+    result = _diagonal(x, offset, *some_axes((axis1, axis2), x.rank))
+    return densify(result) if x.rank == 2 else result
+
+
+@op()
+def trace(x: Value, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DType | None = None) -> Any:
+    """The sum of a diagonal."""
+    return sum_(_diagonal(x, offset, *some_axes((axis1, axis2), x.rank)), axis=-1, dtype=dtype)
+
+
+class _Term(NamedTuple):
+    value: Value
+    labels: Labels
+
+    @property
+    def sparse_labels(self) -> Labels:
+        return self.labels[: pattern_of(self.value).rank] if is_sparse(self.value) else ()
+
+    def ordered(self, labels: Labels) -> Value:
+        result: Value = shapes.transpose(self.value, axes=tuple(map(self.labels.index, labels)))
+        return result
+
+
+Extents = Mapping[Hashable, Extent]
+
+
+def _labels_of(terms: Iterable[_Term]) -> list[Hashable]:
+    return list(dict.fromkeys(label for term in terms for label in term.labels))
+
+
+def _without_repeats(term: _Term) -> _Term:
+    for first, second in itertools.combinations(range(len(term.labels)), 2):
+        if term.labels[first] == term.labels[second]:
+            same_extent(term.value.shape[first], term.value.shape[second])
+            others = [label for axis, label in enumerate(term.labels) if axis not in (first, second)]
+            return _without_repeats(_Term(_diagonal(term.value, 0, first, second), [*others, term.labels[first]]))
+    return term
+
+
+def _extents(terms: Sequence[_Term]) -> dict[Hashable, Extent]:
+    extents: dict[Hashable, Extent] = {}
+    for label, extent in (pair for x, labels in terms for pair in zip(labels, x.shape)):
+        known = extents.get(label, 1)
+        extents[label] = extent if known == 1 else known if extent == 1 else same_extent(known, extent)
+    return extents
+
+
+def _sparse_pair(x: _Term, y: _Term, needed: Labels, extents: Extents) -> _Term:
+    """The product of two sparse terms, which is sparse."""
+    shared = [label for label in x.labels if label in y.labels]
+    left, right = ([label for label in term.labels if label not in shared] for term in (x, y))
+    if not left and not right:
+        factors = (without_trailing_axes(x.value), without_trailing_axes(y.ordered(x.labels)))
+        return _Term(arithmetic.multiply(*factors), x.labels)
+    if not shared:
+        columns = reshaped(x.value, (*x.value.shape, *[1] * len(right)))
+        return _Term(construction.kron(columns, y.value), [*left, *right])
+    batch, inner = ([label for label in shared if (label in needed) == kept] for kept in (True, False))
+
+    def matrices(term: _Term, rows: Labels, columns: Labels) -> Value:
+        groups = [[extents[label] for label in group] for group in (*([label] for label in batch), rows, columns)]
+        return reshaped(term.ordered([*batch, *rows, *columns]), tuple(map(size_of, groups)))
+
+    labels = [*batch, *left, *right]
+    product = products.matmul(matrices(x, left, inner), matrices(y, inner, right))
+    return _Term(reshaped(product, tuple(extents[label] for label in labels)), labels)
+
+
+def _on_entries(sparse: _Term, others: Sequence[_Term], result: Labels) -> Value:
+    """A product that keeps every sparse axis lies on the pattern, and is computed only there."""
+    pattern, named = pattern_of(sparse.value), sparse.sparse_labels
+    indices = dict(zip(named, coordinates(pattern)))
+    terms = [_Term(values_of(sparse.value), [_ENTRY, *sparse.labels[len(named) :]])]
+    for x, labels in others:
+        at = {
+            axis: indices[label] * 0 if x.shape[axis] == 1 else indices[label]
+            for axis, label in enumerate(labels)
+            if label in indices
+        }
+        rest = [label for label in labels if label not in indices]
+        terms.append(_Term(take(x, at), [_ENTRY, *rest]) if at else _Term(x, labels))
+    trailing = [label for label in result if label not in named]
+    values = _pairwise(terms, [_ENTRY, *trailing], _extents(terms))
+    values = reshaped(values, (entry_count(pattern), *values.shape[1:]))
+    return _Term(rebuild(sparse.value, pattern, values), [*named, *trailing]).ordered(result)
+
+
+def _pairwise(terms: Sequence[_Term], result: Labels, extents: Extents) -> Value:
+    """Contract the cheapest group of terms until two are left. At most one is sparse."""
+    named = {label for term in terms for label in term.sparse_labels}
+
+    def size(labels: Iterable[Hashable]) -> int:
+        return math.prod(e if isinstance(e := extents[label], int) else _ASSUMED_EXTENT for label in labels)
+
+    def kept_by(group: Sequence[int]) -> Labels:
+        needed = {*result, *_labels_of(term for n, term in enumerate(terms) if n not in group)}
+        return [label for label in _labels_of(terms[n] for n in group) if label in needed]
+
+    def cost(group: Sequence[int]) -> tuple[bool, int]:
+        labels, kept = set(_labels_of(terms[n] for n in group)), kept_by(group)
+        work = size(labels)
+        if any(terms[n].sparse_labels for n in group):
+            work = size(labels - named) * min(size(named), _ASSUMED_ROW_LENGTH * max(size([n]) for n in named))
+        return len(named.intersection(kept)) > 1, work + size(kept)
+
+    if len(terms) <= 2:
+        return contract(terms, result)
+    groups: list[Sequence[int]] = list(itertools.combinations(range(len(terms)), 2))
+    # Where each pair would fill in the sparse axes, all the terms that have those meet at the entries.
+    touching = [n for n, term in enumerate(terms) if named.intersection(term.labels)]
+    group = min([*groups, *([touching] if len(touching) > 2 else [])], key=cost)
+    merged = _Term(contract([terms[n] for n in group], kept_by(group)), kept_by(group))
+    return _pairwise([merged, *(term for n, term in enumerate(terms) if n not in group)], result, extents)
+
+
+def _product(operands: Sequence[Value], labels: Sequence[Labels], result: Labels) -> Value:
+    """The sum of products that Einstein's notation means."""
+    dtype = result_dtype(*operands)
+    terms = [_without_repeats(_Term(*pair)) for pair in zip(as_factors(*operands), labels)]
+    extents = _extents(terms)
+    sparse, dense = [], []
+    for n, (x, own) in enumerate(terms):
+        if is_sparse(x):
+            sparse.append(_Term(stretch(x, tuple(extents[label] for label in own)), own))
+        else:  # what only one term has is summed before anything multiplies it
+            needed = {*result, *_labels_of([*terms[:n], *terms[n + 1 :]])}
+            kept = [label for label in own if label in needed]
+            dense.append(_Term(contract([(x, own)], kept), kept))
+    while len(sparse) > 1:
+        first = sparse.pop(0)
+        second = sparse.pop(max(range(len(sparse)), key=lambda n: len({*first.labels} & {*sparse[n].labels})))
+        sparse.insert(0, _sparse_pair(first, second, [*result, *_labels_of([*sparse, *dense])], extents))
+    if sparse and set(sparse[0].sparse_labels) <= set(result):
+        return cast(_on_entries(sparse[0], dense, result), dtype)
+    return cast(_pairwise([*sparse, *dense], result, extents), dtype)
+
+
+def _parse(text: str, rank: int | None, widest: int = 0) -> list[Hashable]:
+    """The labels of one operand, or without `rank` of the result. The axes under `...` count back from -1."""
+    match = _SUBSCRIPTS.fullmatch(text)
+    if not match:
+        raise ValueError(f"subscripts are letters and at most one '...', not {text!r}")
+    before, dots, after = match.groups()
+    spare = widest if rank is None else rank - len(before + after)
+    if spare < 0 or (spare and not dots):
+        whose = "the result, which needs '...'" if rank is None else f"an operand of {rank} axes"
+        raise ValueError(f"the subscripts {text!r} do not fit {whose}")
+    return [*before, *range(-spare, 0), *after]
+
+
+@op(None)
+def einsum(*operands: Value, subscripts: str) -> Value:
+    """A sum of products in Einstein's notation. The result is sparse if it keeps every sparse axis."""
+    if not isinstance(subscripts, str):
+        raise TypeError(f"the subscripts are a string such as 'ij,jk->ik', not {subscripts!r}")
+    inputs, arrow, output = subscripts.replace(" ", "").partition("->")
+    if len(inputs.split(",")) != len(operands):
+        raise ValueError(f"{subscripts!r} names {len(inputs.split(','))} operands, but there are {len(operands)}")
+    labels = [_parse(text, x.rank) for text, x in zip(inputs.split(","), operands)]
+    if not arrow:
+        output = "..." + "".join(sorted(letter for letter in inputs if letter.isalpha() and inputs.count(letter) == 1))
+    result = _parse(output, None, max(sum(isinstance(label, int) for label in own) for own in labels))
+    if len(set(result)) != len(result) or not set(result) <= set(itertools.chain(*labels)):
+        raise ValueError(f"the result's subscripts {output!r} must be distinct, and each must be an operand's too")
+    return _product(operands, labels, result)
+
+
+@op()
+def tensordot(x: Value, y: Value, /, axes: Any = 2) -> Value:
+    """The sum of products over the last `axes` of `x` and the first of `y`, or over two lists of axes."""
+    if type(axes) is int and 0 <= axes <= min(x.rank, y.rank):
+        axes = (tuple(range(-axes, 0)), tuple(range(axes)))
+    if not isinstance(axes, tuple) or len(axes) != 2 or None in axes:
+        raise ValueError(f"axes is a count of at most {min(x.rank, y.rank)}, or a pair of lists of axes, not {axes}")
+    left, right = some_axes(axes[0], x.rank), some_axes(axes[1], y.rank)
+    inner = tuple(x.shape[axis] for axis in left), tuple(y.shape[axis] for axis in right)
+    if not may_equal(*inner):
+        raise ValueError(f"the extents {inner[0]} and {inner[1]} of the summed axes do not match")
+    for pair in zip(*inner):
+        same_extent(*pair)
+    labels = [left[right.index(axis)] if axis in right else x.rank + axis for axis in range(y.rank)]
+    result = [label for label in (*range(x.rank), *labels) if label not in left]
+    return _product([x, y], [range(x.rank), labels], result)
+
+
+@op()
+def outer(x: Value, y: Value, /) -> Value:
+    """The matrix of all products of an element of `x` and one of `y`."""
+    return _product([along(x, None)[0], along(y, None)[0]], ["i", "j"], "ij")

@@ -1,0 +1,122 @@
+"""Sorting, and the places of extremes. Complex numbers are ordered as in NumPy: by real part, then imaginary."""
+
+import math
+
+import numpy as np
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.dtypes import BOOL, INT32, INT64
+from opsdialect.dialects.ops.axes import one_axis
+from opsdialect.dialects.ops.cumulative import along
+from opsdialect.dialects.ops.declare import op
+from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
+from opsdialect.dialects.ops.lines import Lines, as_last_axis
+from opsdialect.dialects.ops.reductions import fold_stored, restore_axes, spread_stored
+from opsdialect.dialects.prim.arithmetic import convert, imag, maximum, minimum, negative, real, where
+from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of, transpose
+from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, stop_gradient
+from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
+from opsdialect.dialects.prim.sequences import index_along, sorting
+
+_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+_LAST_INDEX = 2**63 - 1
+
+
+def _comparable(x: Value) -> Value:
+    return convert(stop_gradient(x), dtype=INT32 if x.dtype == BOOL else dtypes.computed_as(x.dtype))
+
+
+def _permuted(x: Value, order: Value) -> Value:
+    """`x` in the given order along its last axis."""
+    flat = (size_of(x.shape),)
+    rows = [index_along(axis, x.shape) for axis in range(x.rank - 1)]
+    source = reshape(flatten_indices([*rows, order], x.shape), shape=flat)
+    target = put(full(flat, 0, INT64), iota(shape=flat), source)
+    return reshape(remap(reshape(x, shape=flat), source, target, partial=False), shape=x.shape)
+
+
+def _sorted(x: Value, axis: int | None, kind: str | None, descending: bool) -> tuple[Value, Value]:
+    """The sorted elements, and their indices."""
+    if kind not in _KINDS:
+        raise ValueError(f"kind is one of {_KINDS}, not {kind!r}")
+    x, axis = along(dense(x), axis)
+    axes = (*range(axis), *range(axis + 1, x.rank), axis)
+    lined = transpose(x, axes)
+    keys = [_comparable(lined)]
+    if dtypes.is_complex(x.dtype):
+        keys = [imag(keys[0]), real(keys[0])]
+    if descending:
+        keys = [negative(key) if dtypes.is_inexact(key.dtype) else ~key for key in keys]
+    if dtypes.is_complex(x.dtype):
+        keys.append(convert(keys[0] != keys[0], dtype=INT32) + 2 * convert(keys[1] != keys[1], dtype=INT32))
+    order = sorting(keys[0])
+    for key in keys[1:]:  # each sort is stable, so the last key counts most
+        order = _permuted(order, sorting(_permuted(key, order)))
+    return broadcast(_permuted(lined, order), axes=axes, shape=x.shape), broadcast(order, axes=axes, shape=x.shape)
+
+
+@op()
+def sort(
+    x: Value, /, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None, descending: bool = False
+) -> Value:
+    """The elements in order along `axis`. NaN comes last, and the sort is stable whatever `kind` and `stable` say."""
+    return _sorted(x, axis, kind, descending)[0]
+
+
+@op()
+def argsort(
+    x: Value, /, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None, descending: bool = False
+) -> Value:
+    """The indices that sort `x` along `axis`. NaN comes last, and equal elements always keep their order."""
+    return _sorted(x, axis, kind, descending)[1]
+
+
+def _contests(x: Value, combiner: str) -> list[tuple[Value, Value]]:
+    """The real keys of `x`, most important first, each with a value that cannot win."""
+    keys = [where(x != x, math.nan, real(x)), imag(x)] if dtypes.is_complex(x.dtype) else [x]
+    dtype = keys[0].dtype
+    low, high = (-math.inf, math.inf) if dtypes.is_inexact(dtype) else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return [(key, constant(low if combiner == "max" else high, dtype)) for key in keys]
+
+
+def _first_dense_extreme(x: Value, combiner: str, axis: int) -> Value:
+    leads = constant(True, BOOL)
+    for key, loser in _contests(x, combiner):
+        best = fold_stored(where(leads, key, loser), combiner, (axis,))
+        leads = leads & ((key == spread_stored(best, x, (axis,))) | (x != x))
+    return fold_stored(where(leads, index_along(axis, x.shape), _LAST_INDEX), "min", (axis,))
+
+
+def _first_sparse_extreme(x: Value, combiner: str) -> Value:
+    """A line's absent elements take part as one zero, at the first gap."""
+    lines = Lines(x)
+    leads, gap_leads = constant(True, BOOL), lines.first_gap < extent_value(x.shape[-1])
+    for key, loser in _contests(lines.values, combiner):
+        best = lines.fold(where(leads, key, loser), combiner)
+        best = where(gap_leads, (maximum if combiner == "max" else minimum)(best, 0), best)
+        leads = leads & ((key == lines.spread(best)) | (lines.values != lines.values))
+        gap_leads = gap_leads & (best == 0)
+    stored = lines.fold(where(leads, lines.places, _LAST_INDEX), "min")
+    return where(gap_leads, minimum(stored, lines.first_gap), stored)
+
+
+def _first_extreme(x: Value, combiner: str, axis: int | None, keepdims: bool) -> Value:
+    axes = tuple(range(x.rank)) if axis is None else (one_axis(axis, x.rank),)
+    x, axis = along(map_values(_comparable, as_tensor(x)), axis)
+    check(extent_value(x.shape[axis]) > 0, ValueError, f"an empty axis has no {combiner}imum")
+    if is_sparse(x):
+        return restore_axes(_first_sparse_extreme(as_last_axis(x, [axis]), combiner), axes, keepdims)
+    return restore_axes(_first_dense_extreme(x, combiner, axis), axes, keepdims)
+
+
+@op()
+def argmax(x: Value, /, axis: int | None = None, *, keepdims: bool = False) -> Value:
+    """The index of the first NaN, or else of the first largest element; by default in the flattened array."""
+    return _first_extreme(x, "max", axis, keepdims)
+
+
+@op()
+def argmin(x: Value, /, axis: int | None = None, *, keepdims: bool = False) -> Value:
+    """The index of the first NaN, or else of the first smallest element; by default in the flattened array."""
+    return _first_extreme(x, "min", axis, keepdims)

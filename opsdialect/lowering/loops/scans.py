@@ -1,0 +1,83 @@
+"""Scans. Each point of a nest walks one line along the axis, and neighbouring lines share a vector."""
+
+from collections.abc import Callable, Sequence
+
+from opsdialect.dialects.prim.sequences import recurrence, running_product, running_sum
+from opsdialect.lowering import math
+from opsdialect.lowering.loops.control import for_range, when
+from opsdialect.lowering.loops.launcher import Launcher
+from opsdialect.lowering.loops.memory import Buffer, size_of
+from opsdialect.lowering.loops.nest import Access, Nest, Point
+from opsdialect.lowering.loops.routines import lowers
+from opsdialect.lowering.loops.scalar import Scalar, index
+from opsdialect.lowering.loops.schedule import HEAVY_COST
+from opsdialect.lowering.loops.tiles import launch_nests
+from opsdialect.lowering.math.registry import Element, from_parts, part_dtypes, parts_of
+
+_ASSUMED_LENGTH = 1024
+
+
+def _scan(
+    launcher: Launcher, operands: Sequence[Buffer], axis: int, reverse: bool, step: Callable[..., Element]
+) -> Buffer:
+    """A line starts with the first operand's element, and goes on with `step(previous, *elements)`."""
+    dtype, shape = operands[0].dtype, operands[0].shape
+    before, length, after = size_of(shape[:axis]), shape[axis], size_of(shape[axis + 1 :])
+    result = Buffer(dtype, shape).allocate()
+    destination, *sources = (buffer.viewed_as((before, length, after)) for buffer in (result, *operands))
+    is_last_axis = after.known == 1
+
+    def walk(point: Point) -> None:
+        def at(position: Scalar) -> list[Scalar]:
+            along = length - 1 - position if reverse else position
+            return [point.indices[0], along, index(0) if is_last_axis else point.indices[1]]
+
+        def advance(position: Scalar, carried: list[Scalar]) -> list[Scalar]:
+            element = step(from_parts(carried, dtype), *(source.load(at(position), point.mask) for source in sources))
+            destination.store(at(position), element, point.mask)
+            return parts_of(element)
+
+        first = sources[0].load(at(index(0)), point.mask)
+        destination.store(at(index(0)), first, point.mask)
+        for_range(index(1), length, 1, advance, parts_of(first))
+
+    def compute(point: Point) -> Sequence[Element]:
+        when(length > 0, lambda: walk(point))
+        return []
+
+    extents = [before] if is_last_axis else [before, after]
+    axes = range(len(extents))
+    nest = Nest(
+        extents,
+        compute,
+        [],
+        [Access.along(*axes)],
+        part_dtypes(dtype)[0].itemsize,
+        cost=HEAVY_COST + len(operands) * (length.known or _ASSUMED_LENGTH),
+        pinned=frozenset(axes),
+        is_serial=is_last_axis,
+    )
+    launch_nests(launcher, [nest])
+    return result
+
+
+@lowers(running_sum)
+def _(launcher: Launcher, x: Buffer, *, axis: int, reverse: bool) -> Buffer:
+    return _scan(launcher, [x], axis, reverse, lambda total, term: math.compute("add", [total, term], x.dtype))
+
+
+@lowers(running_product)
+def _(launcher: Launcher, x: Buffer, *restarts: Buffer, axis: int) -> Buffer:
+    def step(earlier: Element, factor: Element, *restart: Element) -> Element:
+        product = math.compute("multiply", [earlier, factor], x.dtype)
+        return math.compute("where", [*restart, factor, product], x.dtype) if restart else product
+
+    return _scan(launcher, [x, *restarts], axis, False, step)
+
+
+@lowers(recurrence)
+def _(launcher: Launcher, terms: Buffer, factors: Buffer, *, axis: int, reverse: bool) -> Buffer:
+    def step(earlier: Element, term: Element, factor: Element) -> Element:
+        return math.compute("add", [math.compute("scale", [earlier, factor], terms.dtype), term], terms.dtype)
+
+    return _scan(launcher, [terms, factors], axis, reverse, step)
