@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._device_array import DeviceArray, is_on_gpu, to_device
 from opsdialect._sparse_array import SparseArray, adopt, assembled, is_scipy, is_spmatrix, scipy_parts
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import Number
 from opsdialect.dialects.prim.graph import Kind, Spec, scalar, tensor
 from opsdialect.dialects.types import Layout
 
-Argument = np.ndarray[Any, Any] | SparseArray | Number
+Argument = np.ndarray[Any, Any] | SparseArray | DeviceArray | Number
 
 
 def is_number(x: object) -> bool:
@@ -27,6 +28,8 @@ def as_argument(x: Any) -> Argument:
         array = adopt(assembly.pattern, assembly.arrange(values), format)
         array._is_spmatrix = is_spmatrix(x)
         return array
+    if is_on_gpu(x):
+        return to_device(x)
     if isinstance(x, np.ma.MaskedArray):
         raise TypeError("a masked array is not supported, since its mask would be lost; use .filled()")
     if isinstance(x, list | tuple | range) or hasattr(x, "__array__"):
@@ -34,16 +37,28 @@ def as_argument(x: Any) -> Argument:
     raise TypeError(f"expected an array, a sparse array or a number, got {type(x).__name__}")
 
 
+def is_on_device(x: Argument) -> bool:
+    return isinstance(x._values if isinstance(x, SparseArray) else x, DeviceArray)
+
+
+def device_for(arguments: list[Argument], asked: str | None = None) -> str:
+    """Where a call runs: on the device that was asked for, or else where its arguments are."""
+    found = "cuda" if any(map(is_on_device, arguments)) else "cpu"
+    if (asked, found) == ("cpu", "cuda"):
+        raise ValueError('an argument is on the GPU, but device="cpu"; move it with od.asarray(x, device="cpu")')
+    return asked or found
+
+
 def owned(x: Any) -> Argument:
     """`x` in memory that nobody else can change."""
     if is_scipy(x):
         return assembled(*scipy_parts(x))
     argument = as_argument(x)
-    return argument.copy() if isinstance(argument, np.ndarray) else argument
+    return argument.copy() if isinstance(argument, np.ndarray | DeviceArray) else argument
 
 
 def spec_of_argument(x: Argument) -> Spec:
-    if isinstance(x, np.ndarray):
+    if isinstance(x, np.ndarray | DeviceArray):
         return tensor(dtypes.canonical(x.dtype), x.shape)
     if isinstance(x, SparseArray):
         layout = Layout(x.format, len(x.pattern.shape), x.ndim)

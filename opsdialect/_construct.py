@@ -6,33 +6,47 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._arguments import as_argument, owned
+from opsdialect._arguments import as_argument, is_on_device, owned
+from opsdialect._device_array import check_device, to_device
 from opsdialect._dispatch import apply
 from opsdialect._methods import At
-from opsdialect._sparse_array import SparseArray, assembled, check_vectors, is_scipy
+from opsdialect._sparse_array import SparseArray, adopt, assembled, check_vectors, is_scipy
 from opsdialect._tracing import Traced, at_users_line, current_trace
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic, construction
 from opsdialect.dialects.syntax import USER_ERRORS
 from opsdialect.runtime import canonical
+from opsdialect.runtime.pattern import frozen
 
 
-def asarray(x: Any, dtype: Any = None) -> Any:
+def asarray(x: Any, dtype: Any = None, *, device: str | None = None) -> Any:
     """A `SparseArray` for a sparse `x`, and a NumPy array for any other.
 
     A SciPy matrix is checked, sorted and copied, and its duplicates are summed. COO stays COO; the rest become CSR.
+    With `device="cuda"` the elements go to the GPU, a dense array's as a `DeviceArray`, and with "cpu" they come back.
+    Another library's array that is on the GPU already is shared. In a traced function, `jit` decides the device.
     """
+    check_device(device)
     if trace := current_trace():
         lifted = trace.lift(x)
         return apply(arithmetic.astype, [lifted], {"dtype": dtypes.canonical(lifted.dtype if dtype is None else dtype)})
     try:
-        array = owned(x) if is_scipy(x) else as_argument(x)
-        if not isinstance(array, SparseArray):
+        array: Any = owned(x) if is_scipy(x) else as_argument(x)
+        if not isinstance(array, SparseArray) and not is_on_device(array):
             dense = np.asarray(array, dtype)
-            return np.asarray(dense, dtypes.canonical(dense.dtype))
+            return _moved(np.asarray(dense, dtypes.canonical(dense.dtype)), device)
     except USER_ERRORS as error:
         raise at_users_line(error, "asarray") from None
-    return array if dtype is None or dtype == array.dtype else array.astype(dtype)
+    return _moved(array if dtype is None or dtype == array.dtype else array.astype(dtype), device)
+
+
+def _moved(x: Any, device: str | None) -> Any:
+    if device in (None, x.device):
+        return x
+    if isinstance(x, SparseArray):
+        values = _moved(x._values, device)
+        return adopt(x.pattern, frozen(values) if device == "cpu" else values, x.format)
+    return to_device(x) if device == "cuda" else np.asarray(x)
 
 
 def _values(x: Any) -> Any:

@@ -50,7 +50,7 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
         raise at_users_line(error, declaration.name) from None
     try:
         if not slot:  # the code serves every caller, so it names no line
-            slot.append(Bound(stage_for(alone, arguments, declaration.name, has_positions=False)))
+            slot.append(Bound(stage_for(alone, arguments, declaration.name, has_positions=False), arguments))
         return slot[0](arguments)
     except USER_ERRORS as error:
         raise at_users_line(error) from None

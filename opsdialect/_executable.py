@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 
 from opsdialect._arguments import Argument
+from opsdialect._device_executable import DeviceExecutable
 from opsdialect._sparse_array import SparseArray, adopt
 from opsdialect.dialects import loops, source
 from opsdialect.dialects.prim.graph import Spec
@@ -66,14 +67,18 @@ def _layout(array: Spec) -> ArrayLayout:
     return ArrayLayout(array.dtype, tuple(max(extent, ANY_EXTENT) for extent in shape))
 
 
-_recent: OrderedDict[str, Executable] = OrderedDict()
+def compile_for(module: ModuleOp, entry: str, device: str) -> Executable | DeviceExecutable:
+    return DeviceExecutable(module, entry) if device == "cuda" else Executable(module, entry)
 
 
-def compile_main(module: ModuleOp) -> Executable:
+_recent: OrderedDict[tuple[str, str], Executable | DeviceExecutable] = OrderedDict()
+
+
+def compile_main(module: ModuleOp, device: str) -> Executable | DeviceExecutable:
     """The code of a traced module. Transforms trace at every call outside `jit`, so recent programs are kept."""
-    text = source.show(module, print_debuginfo=True)
-    executable = _recent.pop(text, None) or Executable(module, "main")
-    _recent[text] = executable
+    key = source.show(module, print_debuginfo=True), device
+    executable = _recent.pop(key, None) or compile_for(module, "main", device)
+    _recent[key] = executable
     if len(_recent) > _MOST_KEPT:
         _recent.popitem(last=False)
     return executable

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from opsdialect import _tree
-from opsdialect._arguments import Argument, as_argument, shared_patterns, spec_of_argument
+from opsdialect._arguments import Argument, as_argument, device_for, shared_patterns, spec_of_argument
+from opsdialect._device_array import DeviceArray, check_device
 from opsdialect._executable import compile_main
 from opsdialect._lowered import Lowered
 from opsdialect._sparse_array import SparseArray
@@ -52,8 +53,10 @@ def signature_of(arguments: list[Argument]) -> tuple[Hashable, ...]:
     types = [
         (x.dtype, x.shape)
         if isinstance(x, np.ndarray)
-        else (x.dtype, x.shape, x._format, x._values.ndim, x._is_spmatrix)
+        else (x.dtype, x.shape, x._format, x._values.ndim, x._is_spmatrix, type(x._values))
         if isinstance(x, SparseArray)
+        else (x.dtype, x.shape, x.device)
+        if isinstance(x, DeviceArray)
         else dtypes.of_number(x)
         for x in arguments
     ]
@@ -79,10 +82,11 @@ def stage_for(function: Callable[..., Any], arguments: list[Argument], name: str
 class Bound:
     """Machine code, with the arrays that its function captured and the structure of its results."""
 
-    def __init__(self, staged: Staged) -> None:
+    def __init__(self, staged: Staged, arguments: list[Argument], device: str | None = None) -> None:
         self._captured, self._results = staged.captured, staged.results
-        self._captured_types = signature_of(as_arguments(staged.captured, "a traced function"))[:-1]
-        self._executable = compile_main(staged.link())
+        captured = as_arguments(staged.captured, "a traced function")
+        self._captured_types = signature_of(captured)[:-1]
+        self._executable = compile_main(staged.link(), device_for(arguments + captured, device))
 
     def __call__(self, arguments: list[Argument]) -> Any:
         if self._captured:
@@ -99,7 +103,8 @@ def run_traced(function: Callable[..., Any], tree: Any, name: str) -> Any:
         return function(_tree.map_leaves(trace.lift, tree))
     leaves, structure = _tree.flatten(tree)
     arguments = as_arguments(leaves, name)
-    return Bound(stage_for(lambda *traced: function(_tree.unflatten(structure, traced)), arguments, name))(arguments)
+    staged = stage_for(lambda *traced: function(_tree.unflatten(structure, traced)), arguments, name)
+    return Bound(staged, arguments)(arguments)
 
 
 def _names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[str]:
@@ -120,10 +125,11 @@ def _names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[st
 class Compiled:
     """A function under `jit`."""
 
-    def __init__(self, function: Callable[..., Any], static_argnums: Sequence[int]) -> None:
+    def __init__(self, function: Callable[..., Any], static_argnums: Sequence[int], device: str | None) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._name, self._static = function, name_of(function, "jit"), tuple(static_argnums)
         self._static_names = _names_at(self._static, function)
+        self._device = device
         self._bound: dict[Hashable, Bound] = {}
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable, Callable[..., Any]]:
@@ -152,7 +158,7 @@ class Compiled:
         except USER_ERRORS as error:
             raise at_users_line(error, f"an argument of {self._name}") from None
         if bound is None:
-            bound = self._bound[key] = Bound(stage_for(flat, arguments, self._name))
+            bound = self._bound[key] = Bound(stage_for(flat, arguments, self._name), arguments, self._device)
         return bound(arguments)
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
@@ -170,12 +176,16 @@ class Compiled:
         return f"jit({self._name})"
 
 
-def jit(f: Callable[..., Any], *, static_argnums: int | Sequence[int] = ()) -> Compiled:
+def jit(f: Callable[..., Any], *, static_argnums: int | Sequence[int] = (), device: str | None = None) -> Compiled:
     """Compile `f` at its first call with each combination of dtypes, shapes and sparse formats.
 
     Arguments and results are arrays, sparse arrays and Python scalars, in tuples, lists and dicts. A new scalar value
     or a new pattern reuses the code. Arrays that `f` captures are read at each call; Python scalars that it captures
     are constants. The arguments in `static_argnums` stay Python values, which must be hashable, and each value has
     code of its own.
+
+    `device` is "cpu" or "cuda"; by default the code runs on the GPU if any argument is there. Results stay on the GPU
+    if any argument is there, and otherwise come back to the host.
     """
-    return Compiled(f, as_positions(static_argnums, "static_argnums"))
+    check_device(device)
+    return Compiled(f, as_positions(static_argnums, "static_argnums"), device)

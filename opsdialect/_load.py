@@ -1,8 +1,7 @@
 """`load`: the functions of a `.mlir` file, compiled."""
 
 import os
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,8 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from opsdialect._arguments import Argument, is_number, spec_of_argument
-from opsdialect._executable import Executable
+from opsdialect._arguments import Argument, device_for, is_number, is_on_device, spec_of_argument
+from opsdialect._executable import compile_for
 from opsdialect._jit import as_arguments
 from opsdialect._lowered import Lowered
 from opsdialect._sparse_array import SparseArray, adopt
@@ -55,7 +54,11 @@ def _converted(values: Any, dtype: DType) -> np.ndarray[Any, Any]:
 
 def conform(argument: Argument, wanted: Spec) -> Argument:
     """An argument in the format of a parameter and, where no kind of value is lost, in its dtype."""
-    _check(spec_of_argument(argument), wanted)
+    _check(given := spec_of_argument(argument), wanted)
+    if is_on_device(argument) and wanted.kind is not Kind.SCALAR:
+        if (given.dtype, given.layout) != (wanted.dtype, wanted.layout):
+            raise TypeError(f"expected {wanted}, got {given}; an array on the GPU is not converted")
+        return argument
     if wanted.layout is None:
         return _converted(argument.to_dense() if isinstance(argument, SparseArray) else argument, wanted.dtype)
     if isinstance(argument, SparseArray):
@@ -74,6 +77,7 @@ class LoadedFunction:
         self._module, self._function = module, function
         self.__name__ = function.sym_name.data
         self._parameters = [spec_of(type_) for type_ in function.function_type.inputs]
+        self._executables: dict[str, Callable[[list[Argument]], list[Any]]] = {}
 
     def _alone(self) -> ModuleOp:
         """A copy of the module in which this is the only public function."""
@@ -82,9 +86,11 @@ class LoadedFunction:
             function.sym_visibility = None if function.sym_name == self._function.sym_name else StringAttr("private")
         return module
 
-    @cached_property
-    def _executable(self) -> Executable:
-        return Executable(self._alone(), self.__name__)
+    def _run(self, arguments: list[Argument], device: str | None = None) -> list[Any]:
+        device = device_for(arguments, device)
+        if device not in self._executables:
+            self._executables[device] = compile_for(self._alone(), self.__name__, device)
+        return self._executables[device](arguments)
 
     def __call__(self, *args: Any) -> Any:
         if len(args) != len(self._parameters):
@@ -98,7 +104,7 @@ class LoadedFunction:
                 arguments.append(_conform_traced(trace, given, wanted) if trace else conform(given, wanted))
             except USER_ERRORS as error:
                 raise at_users_line(error, f"argument {position} of {self.__name__}") from None
-        results = _retrace(self._function, arguments) if trace else self._executable(arguments)
+        results = _retrace(self._function, arguments) if trace else self._run(arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
     def lower(self, *args: Any) -> Lowered:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from opsdialect._device_array import DeviceArray
 from opsdialect._methods import ArrayMethods, boxed_for_scipy
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.types import Format
@@ -41,7 +42,13 @@ class SparseArray(ArrayMethods):
     @property
     def values(self) -> NDArray[Any]:
         """The stored entries in canonical order, read-only."""
-        return self._values.view()
+        return self._values if self.device == "cuda" else self._values.view()
+
+    @property
+    def device(self) -> str:
+        """Where the values are: "cpu" or "cuda"."""
+        values: object = self._values
+        return "cuda" if isinstance(values, DeviceArray) else "cpu"
 
     @property
     def format(self) -> Format:
@@ -72,9 +79,9 @@ class SparseArray(ArrayMethods):
         """
         import scipy.sparse
 
-        values = self._values.astype(dtypes.computed_as(self.dtype), order="C")
+        values = np.asarray(self._values).astype(dtypes.computed_as(self.dtype), order="C")
         pattern, trailing = self._pattern, self._values.shape[1:]
-        width = index_dtype(max(*self.shape, self._values.size))
+        width = index_dtype(max(*self.shape, values.size))
         if self._format == "csr" and self.ndim == 2:
             parts = (values, pattern.coordinate(1).astype(width), pattern.pointers().astype(width))
             return scipy.sparse.csr_array(parts, shape=(self.shape[0], self.shape[1]))
@@ -93,7 +100,7 @@ class SparseArray(ArrayMethods):
         raise ValueError("the truth of a sparse array is ambiguous")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_v1, (self._format, self._pattern.shape, self._pattern.coordinates(), self._values)
+        return _unpickle_v1, (self._format, self._pattern.shape, self._pattern.coordinates(), np.asarray(self._values))
 
     def __repr__(self) -> str:
         return f"SparseArray({self._format}, shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"

@@ -26,7 +26,14 @@ class Site:
     arguments: tuple[Slot, ...]
     results: tuple[Slot, ...]
 
-    def serve(self, words: Any, keep: list[object]) -> None:
+    def serve(
+        self,
+        words: Any,
+        keep: list[object],
+        fetch: Callable[[int, np.dtype[Any], tuple[int, ...]], Any],
+        place: Callable[[Any], int],
+    ) -> None:
+        """`fetch` gives the array at an address of the kernels' memory, and `place` gives an array such an address."""
         cursor, arguments = 0, list[Any]()
         for slot in self.arguments:
             word = words[cursor]
@@ -34,14 +41,14 @@ class Site:
             if isinstance(slot, ArrayLayout):
                 shape = tuple(words[cursor : cursor + len(slot.shape)])
                 cursor += len(shape)
-                arguments.append(_borrow(word, slot.dtype, shape))
+                arguments.append(fetch(word, slot.dtype, shape))
             else:
                 arguments.append(Pattern.at(word) if slot == "pattern" else word)
         results = self.function(*arguments)
         keep.append(results)
         for slot, result in zip(self.results, results if isinstance(results, tuple) else (results,)):
             if isinstance(slot, ArrayLayout):
-                written = (result.ctypes.data, *result.shape)
+                written = (place(result), *result.shape)
             else:
                 written = (result.address if slot == "pattern" else result,)
             for word in written:
@@ -78,7 +85,7 @@ class Program:
     ) -> None:
         def serve(site: int, words: Any) -> int:
             try:
-                sites[site].serve(words, _current.keep)
+                sites[site].serve(words, _current.keep, _borrow, lambda array: array.ctypes.data)
             except BaseException as error:  # it cannot cross native frames, so `run` raises it again
                 _current.error = error
                 return frames.SERVICE_FAILED

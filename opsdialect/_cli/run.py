@@ -13,6 +13,7 @@ import opsdialect
 from opsdialect._arguments import Argument, spec_of_argument
 from opsdialect._cli.diagnostics import Diagnostics, refuse_usage
 from opsdialect._cli.files import read_array, write_results
+from opsdialect._device_array import DEVICES
 from opsdialect._load import LoadedModule, conform
 from opsdialect._sparse_array import SparseArray
 from opsdialect.dialects import dtypes, source
@@ -31,7 +32,7 @@ def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         "inputs", metavar="INPUT", nargs="*", default=[], help="a .npy, SciPy .npz, .mtx or .mtx.gz file, or a number"
     )
     parser.add_argument("--entry", default="main", help="the function to call (default: main)")
-    parser.add_argument("--device", default="cpu", choices=["cpu"], help="where to run it (default: cpu)")
+    parser.add_argument("--device", default="cpu", choices=DEVICES, help="where to run it (default: cpu)")
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, help="write result0.npy, result1.npz, ... there")
     parser.add_argument("--version", action="version", version=f"opsdialect-run {opsdialect.__version__}")
     # argparse takes -1e3 and -2j for options, but nothing that begins with a space.
@@ -87,7 +88,7 @@ def _run(args: argparse.Namespace, diagnostics: Diagnostics) -> None:
             arguments.append(_argument(word, wanted))
         except USER_ERRORS as error:
             raise located(error, f"input {position} ({word.strip()})") from None
-    results = function._executable(arguments)
+    results = function._run(arguments, args.device)
 
     if args.output is not None:
         write_results(args.output, results)

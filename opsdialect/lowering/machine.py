@@ -42,6 +42,14 @@ def machine_named(name: str) -> Machine:
     return _CPUS[name]
 
 
+def architecture_for(capability: int) -> str:
+    """The newest architecture whose PTX runs on a GPU of this compute capability, such as 90."""
+    fitting = [name for name in GPU_ARCHITECTURES if int(name.removeprefix("sm_")) <= capability]
+    if not fitting:
+        raise RuntimeError(f"the GPU is an sm_{capability}, and the oldest that is supported is {GPU_ARCHITECTURES[0]}")
+    return fitting[-1]
+
+
 def _host() -> Machine:
     processor = host_processor()
     features = processor.features.split(",")

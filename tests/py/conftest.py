@@ -1,7 +1,12 @@
+import emulator
+import mpmath as mp
 import numpy as np
 import pytest
 
 import opsdialect as od
+from opsdialect import _dispatch, _executable
+from opsdialect.runtime import cuda
+from opsdialect.runtime.llvm import Processor
 from opsdialect.runtime.native import runtime
 
 pytest.register_assert_rewrite("support")
@@ -18,3 +23,48 @@ def set_num_threads():
     before = runtime().threads
     yield od.set_num_threads
     od.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def _emulated_device():
+    return cuda.Device(emulator.Driver({}))
+
+
+@pytest.fixture
+def emulated(_emulated_device, monkeypatch):
+    """Have device="cuda" mean the emulator. Gives its driver."""
+    driver, assembly = _emulated_device._driver, Processor.assembly
+
+    def recording(processor, source):
+        ptx = assembly(processor, source)
+        driver.sources[ptx] = source
+        return ptx
+
+    monkeypatch.setattr(Processor, "assembly", recording)
+    monkeypatch.setattr(cuda, "_device", _emulated_device)
+    driver.calls.clear()
+    yield driver
+    # Code that was loaded into the emulator must not serve a test on a device.
+    _executable._recent.clear()
+    _dispatch._slot.cache_clear()
+
+
+@pytest.fixture(params=["emulator", pytest.param("device", marks=pytest.mark.gpu)])
+def gpu(request):
+    """Run the test on the emulator, and on a device if there is one."""
+    if request.param == "emulator":
+        request.getfixturevalue("emulated")
+    else:
+        try:
+            cuda.device()
+        except RuntimeError as error:
+            pytest.skip(str(error))
+    yield
+    _executable._recent.clear()
+    _dispatch._slot.cache_clear()
+
+
+@pytest.fixture
+def quiet_and_precise():
+    with np.errstate(all="ignore"), mp.workprec(160):
+        yield

@@ -29,16 +29,22 @@ def kernels_of(module: ModuleOp) -> list[FuncOp]:
 
 
 def emit_cpu(module: ModuleOp, machine: Machine) -> Emitted:
-    target, emitted = ir.Module(), Emitted()
+    target = ir.Module()
     kernels = {
         k.sym_name.data: _emit_kernel(target, f"kernel{n}", k, machine) for n, k in enumerate(kernels_of(module))
     }
+    return emit_entries(target, module, kernels, HostWalker)
+
+
+def emit_entries(target: Any, module: ModuleOp, kernels: dict[str, Any], walker: type[HostWalker]) -> Emitted:
+    """Add the host programs to `target`."""
+    emitted = Emitted()
     for function in functions_of(module):
         if loops.SIGNATURE in function.attributes:
             symbol = emitted.entries[function.sym_name.data] = f"entry{len(emitted.entries)}"
             entry = ir.Function(target, ir.FunctionType(I64, [POINTER, POINTER]), symbol)
             entry.attributes.add("nounwind")
-            HostWalker(entry, kernels, emitted.sites).emit(function)
+            walker(entry, kernels, emitted.sites).emit(function)
     emitted.source = str(target)
     return emitted
 
