@@ -59,6 +59,8 @@ def to_attribute(value: Any) -> Attribute:
             return StringAttr(value)
         case tuple() | list():
             return ArrayAttr([to_attribute(item) for item in value])
+        case np.ndarray() if value.dtype.kind in "iu":
+            return to_attribute(value.tolist())
         case np.dtype():
             return dtypes.type_of(value)
     raise TypeError(f"expected a value that is known at compile time, got {type(value).__name__}")
