@@ -6,14 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._dispatch import apply, apply_named
+from opsdialect._dispatch import apply_named
 from opsdialect._tracing import Traced, at_users_line
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.ops import arithmetic, joining
-
-
-def _plain(attribute: Any) -> Any:
-    return attribute.tolist() if isinstance(attribute, np.ndarray) else attribute
 
 
 def concat(arrays: Iterable[Any], /, axis: int | None = 0) -> Any:
@@ -30,13 +25,13 @@ def split(x: Any, /, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     """`x` cut along an axis: into so many equal parts, or before each of the given indices."""
     if isinstance(indices_or_sections, Traced):
         raise at_users_line(TypeError("the number of parts must be known at compile time"), "split")
-    parts = apply(joining.split, [x], {"sections": _plain(indices_or_sections), "axis": axis})
+    parts = apply_named("split", x, indices_or_sections, axis)
     return list(parts) if isinstance(parts, tuple) else [parts]
 
 
 def roll(x: Any, /, shift: Any, axis: Any = None) -> Any:
     """`x` rotated along each axis by its shift; by default, along the flattened array. A shift may be traced."""
-    shift = _plain(shift)
+    shift = shift.tolist() if isinstance(shift, np.ndarray) else shift
     return apply_named("roll", x, *(shift if isinstance(shift, tuple | list) else [shift]), axis=axis)
 
 
@@ -45,7 +40,7 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
 
     `pad_width` and `constant_values` are each a number, a pair (before, after), or such a pair for each axis.
     """
-    return apply_named("pad", x, constant_values, pad_width=_plain(pad_width), mode=mode)
+    return apply_named("pad", x, constant_values, pad_width=pad_width, mode=mode)
 
 
 def einsum(subscripts: str, /, *operands: Any, optimize: Any = True) -> Any:
@@ -68,8 +63,8 @@ def _count_steps(start: Any, stop: Any, step: Any) -> Any:
     are_whole = not any(dtypes.is_inexact(x.dtype) for x in bounds)
     if any(isinstance(x, Traced) for x in bounds):
         start, stop, step = (apply_named("astype", x, np.int64 if are_whole else float) for x in (start, stop, step))
-        count = -((start - stop) // step if are_whole else apply(arithmetic.floor, [(start - stop) / step]))
-        return apply(arithmetic.maximum, [count.astype(np.int64), 0])
+        count = -((start - stop) // step if are_whole else apply_named("floor", (start - stop) / step))
+        return apply_named("maximum", count.astype(np.int64), 0)
     start, stop, step = (np.asarray(x).item() for x in bounds)
     if not step or not math.isfinite((stop - start) / step):
         raise at_users_line(ValueError(f"there is no range from {start} to {stop} in steps of {step}"), "arange")

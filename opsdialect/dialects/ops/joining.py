@@ -126,7 +126,8 @@ def roll(x: Value, /, *shifts: Value, axis: Axes = None) -> Value:
         raise ValueError(f"{len(shifts)} shifts do not go with {len(axes)} axes")
     for shift, a in zip(shifts * len(axes), axes) if len(shifts) == 1 else zip(shifts, axes * len(shifts)):
         rolled = _rolled(rolled, shift, a)
-    return reshaped(rolled, x.shape)
+    rolled = reshaped(rolled, x.shape)
+    return rebuild(x, pattern_of(rolled), values_of(rolled)) if is_sparse(x) else rolled
 
 
 def _mirrored(i: Value, period: Value, repeats_edge: bool) -> Value:

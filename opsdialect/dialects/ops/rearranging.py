@@ -9,6 +9,7 @@ from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.indexing import getitem
 from opsdialect.dialects.ops.layouts import densify, is_sparse, stretch
+from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim import array
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, same_extent
 from opsdialect.dialects.prim.graph import Shape, Value, may_equal
@@ -106,6 +107,8 @@ def _expect_integers(indices: Value) -> None:
 @op()
 def take(x: Value, /, indices: Operand, axis: int | None = None) -> Value:
     """The slices at `indices` along `axis`, by default of the flattened array. One out of range raises IndexError."""
+    if 0 in indices.shape:  # an empty list has no dtype of its own
+        indices = cast(indices, dtypes.INT64)
     _expect_integers(indices)
     return indexed(*along(x, axis), "?", indices)
 
