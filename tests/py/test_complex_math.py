@@ -3,84 +3,55 @@
 import shutil
 import subprocess
 import sysconfig
+from functools import cache
 from pathlib import Path
 
 import mpmath as mp
 import numpy as np
 import pytest
+from complex_points import hard_points, true_value
 from references import REFERENCES
 from support import assert_close, assert_equal, assert_identical, normal, repeated, value_and_slope
 
 import opsdialect as od
 
-FUNCTIONS = ["sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "asin", "asinh", "atan"]
+IN_CMATH = ["sqrt", "exp", "log", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
+IN_CMATH += ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
+FUNCTIONS = [*IN_CMATH, "exp2", "expm1", "log1p", "log2"]
+LENGTH = 511
 inf, nan = np.inf, np.nan
 both_dtypes = pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 
 
-@pytest.fixture(autouse=True)
-def many_digits():
-    """Enough that 1 + z keeps every bit of a subnormal z."""
-    with mp.workdps(400):
-        yield
+@cache
+def compiled(name):
+    """One compilation for each dtype serves all the tests of a function."""
+
+    def both(z, ones):
+        value, pullback = od.vjp(getattr(od, name), z)
+        return value, pullback(ones)[0]
+
+    return od.jit(both)
 
 
-def hard_points(dtype, count, seed=0):
-    """`count` points of each kind that is hard for some function."""
-    rng, limits = np.random.default_rng(seed), np.finfo(dtype)
-    lowest, digits = limits.minexp - limits.nmant, limits.nmant
-
-    def signed(low, high):
-        return rng.choice([-1, 1], count) * 2 ** rng.uniform(low, high, count)
-
-    def around(centres, low, high):
-        return rng.choice(centres, count) + signed(low, high) * np.exp(1j * rng.uniform(0, np.pi, count))
-
-    def join(real, imag):
-        return np.stack(np.broadcast_arrays(real, imag), -1).astype(float).view(complex).ravel()
-
-    zeros, circle = rng.choice([0.0, -0.0], count), np.exp(1j * signed(-digits, 2))
-    largest_exponent = np.log(limits.max)
-    one_way = [
-        join(signed(-3, 8), zeros),
-        join(signed(lowest, limits.maxexp), zeros),
-        join(rng.choice([-1, 1], count), signed(lowest, 0)),
-        around([-1, 1], -digits, 0),
-        around(np.arange(-8, 9) * np.pi / 2, -digits, 0),
-        join(signed(0, 7), rng.normal(size=count)),
-        join(rng.uniform(-1.1, 1.1, count) * largest_exponent, signed(-3, 8)),
-        join(rng.normal(size=count), signed(0, limits.maxexp)),
-    ]
-    both_ways = [
-        0.5 * join(*rng.normal(size=(2, count))),
-        around([0], -4, 4),
-        around([0], lowest, limits.maxexp),
-        around([0], lowest, limits.minexp + 2),
-        join(signed(limits.maxexp - 2, limits.maxexp), signed(limits.maxexp - 2, limits.maxexp)),
-        join(signed(lowest, limits.maxexp), signed(lowest, limits.maxexp)),
-        circle,
-        circle - 1,
-    ]
-    with np.errstate(over="ignore"):
-        z = np.concatenate([*both_ways, *one_way, *(join(z.imag, z.real) for z in one_way)]).astype(dtype)
-    return z[np.isfinite(z) & ~np.isin(z, [0, 1, -1, 1j, -1j])]
-
-
-def exactly(z):
-    """mpmath has no signed zero, so a zero part becomes a step to its side of any cut."""
-    return mp.mpc(*(float(part) or mp.ldexp(float(np.copysign(1, part)), -5000) for part in (z.real, z.imag)))
+def evaluate(name, z):
+    """The value, and the pullback of ones."""
+    assert len(z) <= LENGTH
+    padded = np.resize(z[::-1], LENGTH)[::-1]  # z comes last, so that it reaches the loop's tail
+    return [result[-len(z) :] for result in compiled(name)(padded, np.ones_like(padded))]
 
 
 def assert_accurate(actual, reference, *operands, eps):
     """Within `eps` of the true modulus, plus one subnormal step. `eps` may be a function of the operands."""
     limits, checked = np.finfo(actual.dtype), 0
     for got, *point in zip(actual, *operands):
-        true = mp.mpc(reference(*map(exactly, point)))
-        if abs(true) > float(limits.max):
+        true = true_value(reference, *point)
+        size = abs(true)
+        if size > float(limits.max):
             assert not np.isfinite(got) or abs(got / 2) > limits.max / 4, (point, got)
             continue
         relative = float((eps(*point) if callable(eps) else eps) * limits.eps)
-        bound = relative * abs(true) + float(limits.smallest_subnormal)
+        bound = relative * size + float(limits.smallest_subnormal)
         assert abs(mp.mpc(complex(got)) - true) <= bound, (point, got, complex(true))
         checked += 1
     assert checked > len(actual) / 3
@@ -90,7 +61,7 @@ def assert_accurate(actual, reference, *operands, eps):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_value_and_slope_are_accurate(name, dtype):
     z, reference = hard_points(dtype, 21), REFERENCES[name]
-    value, pulled = value_and_slope(getattr(od, name), z)
+    value, pulled = evaluate(name, z)
     assert value.dtype == pulled.dtype == dtype
     assert_accurate(value, reference.exact, z, eps=4)
     assert_accurate(pulled.conj(), reference.slopes[0], z, eps=8)
@@ -153,7 +124,7 @@ def cpython_cases(name):
     return [row for row in rows if row and row[1] == name]
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name not in ("expm1", "log1p")])
+@pytest.mark.parametrize("name", IN_CMATH)
 def test_cpython_cases(name):
     """Special values and signs exactly, and each part by itself to 4 eps; in complex64 too, where it has the input."""
     cases = cpython_cases(name)
@@ -163,7 +134,7 @@ def test_cpython_cases(name):
         narrow, narrow_expected = z.astype(np.complex64), expected.astype(np.complex64)
     for inputs, results in ((z, expected), (narrow, narrow_expected)):
         limits = np.finfo(inputs.dtype)
-        for case, wide, given, got, true in zip(cases, z, inputs, getattr(od, name)(inputs), results):
+        for case, wide, given, got, true in zip(cases, z, inputs, evaluate(name, inputs)[0], results):
             if not np.array_equal([given.real, given.imag], [wide.real, wide.imag], equal_nan=True):
                 continue
             for part in ("real", "imag"):
@@ -171,23 +142,24 @@ def test_cpython_cases(name):
                 if f"ignore-{part}-sign" in case:
                     a, b = abs(a), abs(b)
                 # On the unit circle the real part of log is a difference of squares; CPython allows for that too.
-                size = abs(complex(true)) if name == "log" and np.isfinite(true) else abs(b)
+                size = abs(complex(true)) if name in ("log", "log10") and np.isfinite(true) else abs(b)
                 is_near = abs(a - b) <= 4 * float(limits.eps) * size + float(limits.smallest_subnormal)
                 agrees = np.signbit(a) == np.signbit(b) and (a == b or (0 < abs(b) < inf and is_near))
                 assert np.isnan(a) if np.isnan(b) else agrees, (case, got)
 
 
 @both_dtypes
-def test_special_values_of_expm1_and_log1p(dtype):
+def test_special_values_of_the_functions_that_cmath_lacks(dtype):
     parts = [0.0, -0.0, -1.0, 2.0, -2.0, inf, -inf, nan]
     z = np.array([complex(x, y) for x in parts for y in parts], dtype)
     with np.errstate(all="ignore"):
         power, shifted = np.exp(z), z.copy()
         power.real -= 1
         shifted.real += 1
-        logarithm = np.log(shifted)
+        expected = {"expm1": power, "log1p": np.log(shifted), "exp2": np.exp2(z), "log2": np.log2(z)}
     unsigned = np.isinf(z.real) & ~np.isfinite(z.imag)  # Annex G leaves these signs open
-    for got, true in ((od.expm1(z), power), (od.log1p(z), logarithm)):
+    for name, true in expected.items():
+        got = evaluate(name, z)[0]
         for a, b in ((got.real, true.real), (got.imag, true.imag)):
             assert_close(np.where(unsigned, abs(a), a), np.where(unsigned, abs(b), b))
         signed = ~unsigned & ~np.isnan(true.imag)
@@ -202,30 +174,34 @@ def test_special_values_of_expm1_and_log1p(dtype):
         ("log1p", 3e-19 + 2e-19j, 3e-19 + 2e-19j),
         ("expm1", 3e-9j, -4.5e-18 + 3e-9j),
         ("tanh", 400 + 1j, 1 + 0j),
+        ("acos", 1 + 2.0**-100 * 1j, 2.0**-50 * (1 - 1j)),
+        ("exp2", 10, 1024),
     ],
 )
 def test_each_part_is_right(name, z, expected, dtype):
-    got, expected = getattr(od, name)(repeated([z], dtype)), repeated([expected], dtype)
+    got, expected = evaluate(name, repeated([z], dtype))[0], repeated([expected], dtype)
     assert_close(got.real, expected.real, eps=4)
     assert_close(got.imag, expected.imag, eps=4)
 
 
 @both_dtypes
-@pytest.mark.parametrize(("name", "pole"), [("log1p", -1), ("asin", 1), ("asinh", -1j), ("atan", 1j)])
+@pytest.mark.parametrize(
+    ("name", "pole"), [("log1p", -1), ("asin", 1), ("asinh", -1j), ("atan", 1j), ("acosh", 1), ("atanh", -1)]
+)
 def test_slopes_at_poles_and_infinities_are_not_nan(name, pole, dtype):
-    _, pulled = value_and_slope(getattr(od, name), repeated([pole, inf, complex(1, -inf), complex(inf, inf)], dtype))
+    _, pulled = evaluate(name, repeated([pole, inf, complex(1, -inf), complex(inf, inf)], dtype))
     assert_equal(pulled, repeated([inf, 0, 0, 0], dtype))
 
 
 @both_dtypes
 def test_a_result_does_not_depend_on_its_neighbours(dtype, rng):
     """One extreme lane sends a whole vector down the rare path; the last elements are in the loop's tail."""
-    every = od.jit(lambda z: [getattr(od, name)(z) for name in FUNCTIONS])
     calm = normal(rng, 67, dtype)
     mixed, kept = calm.copy(), np.arange(67) % 3 != 0
     mixed[~kept] = np.resize([complex(inf, nan), 0, 1e37 + 1e37j, 1], 23)
-    for name, alone, beside in zip(FUNCTIONS, every(calm), every(mixed)):
-        assert_identical(beside[kept], alone[kept], name)
+    for name in FUNCTIONS:
+        for alone, beside in zip(evaluate(name, calm), evaluate(name, mixed)):
+            assert_identical(beside[kept], alone[kept], name)
 
 
 @both_dtypes
