@@ -70,6 +70,13 @@ def test_absent_entries_count_as_zeros(format, dtype, rng):
     assert check_values(cases, A)["cumprod"].nnz == A.nnz
 
 
+def test_folding_a_whole_sparse_array_follows_its_entries():
+    n = 300_000
+    place, product, rolled = od.jit(lambda A: (A.argmax(), A.prod(), od.roll(A, 1)))(od.sparse.eye(n, k=1 - n))
+    assert (place, product) == ((n - 1) * n, 0)
+    np.testing.assert_array_equal(rolled.pattern.coordinates(), [[n - 1], [1]])
+
+
 def test_sparse_extremes_meet_the_first_absent_entry():
     values = [-1, -2, 0, -1, 0, np.nan, 5, -3, -1, -2]
     A = od.sparse.csr(values, [0, 1, 0, 0, 2, 1, 2, 0, 1, 2], [0, 2, 3, 5, 5, 7, 10], (6, 3))

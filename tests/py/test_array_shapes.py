@@ -108,7 +108,8 @@ def test_making_arrays():
         lambda xp: xp.linspace(-5, 4, 5, dtype=int),
         lambda xp: xp.linspace(np.float32([0, 1]), 2j, 3, endpoint=False, axis=1),
     ]
-    check_values(dict(enumerate(cases)))
+    for dynamic in (False, True):
+        check_values(dict(enumerate(cases)), dynamic=dynamic)
     for case in cases[2], cases[9], cases[13]:
         assert_near(case(od), case(np), "outside a trace")
 

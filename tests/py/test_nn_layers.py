@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.special
-from array_cases import assert_near, check_derivatives, check_values
+from array_cases import assert_near, check_derivatives, check_values, from_text
 from support import assert_close, assert_equal, normal, random_sparse
 
 import opsdialect as od
@@ -91,6 +91,7 @@ def test_dropout(rng):
     assert_equal(dropped, np.where(stays, x / 0.75, 0))
     assert_near(gradient, stays / np.float32(0.75), "gradient")
     assert_equal(sparse.values, np.where(stays.ravel()[: A.nnz], A.values / 0.75, 0))
+    assert_equal(from_text(lambda x: od.nn.dropout(x, 0.25, 5), x)(x), dropped)
     assert_equal(drop(x, A, 0.0, 6)[0], x)
     assert not any(result.any() for result in drop(x, A, 1.0, 6)[:2])
     with pytest.raises(ValueError, match="from 0 to 1"):

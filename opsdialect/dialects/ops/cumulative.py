@@ -2,16 +2,15 @@
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, INT64, DType
-from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.axes import Axes, one_axis, some_axes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, is_sparse
 from opsdialect.dialects.ops.lines import Lines, as_last_axis
 from opsdialect.dialects.ops.promotion import cast
-from opsdialect.dialects.ops.reductions import accumulator_dtype, restore_axes
+from opsdialect.dialects.ops.reductions import accumulator_dtype, count_along, restore_axes
 from opsdialect.dialects.prim.arithmetic import convert, where
-from opsdialect.dialects.prim.array import full, reshape
-from opsdialect.dialects.prim.boundary import as_tensor, extent_value
+from opsdialect.dialects.prim.array import reshape
+from opsdialect.dialects.prim.boundary import as_tensor
 from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import pad, slice_
 from opsdialect.dialects.prim.sequences import running_product, running_sum
@@ -45,13 +44,20 @@ def _stored_products(lines: Lines) -> Value:
 @op()
 def cumprod(x: Value, /, axis: int | None = None, dtype: DType | None = None) -> Value:
     """The running product along `axis`, by default of the flattened array. A sparse array keeps its entries."""
-    x, axis = along(x, axis)
     x, result = _accumulated(x, dtype)
     if not is_sparse(x):
+        x, axis = along(x, axis)
         return convert(running_product(x, axis=axis), dtype=result)
-    lines, last = Lines(as_last_axis(x, [axis])), x.rank - 1
-    products = lines.with_values(where(lines.is_leading, _stored_products(lines), 0))
-    return cast(shapes.transpose(products, axes=(*range(axis), last, *range(axis, last))), result)
+    lines = Lines(x, some_axes(None if axis is None else one_axis(axis, x.rank), x.rank))
+    return along(cast(lines.with_values(where(lines.is_leading, _stored_products(lines), 0)), result), axis)[0]
+
+
+def _last_product(x: Value) -> Value:
+    """The end of the running product along the last axis. A spare zero in front stands in if that is empty."""
+    *kept, length = x.shape
+    origin, steps = (0,) * len(kept), (1,) * x.rank
+    spared = pad(running_product(x, axis=len(kept)), starts=(*origin, 1), steps=steps, shape=(*kept, length + 1))
+    return reshape(slice_(spared, starts=(*origin, length), steps=steps, shape=(*kept, 1)), shape=tuple(kept))
 
 
 @op()
@@ -59,17 +65,11 @@ def prod(x: Value, /, axis: Axes = None, dtype: DType | None = None, *, keepdims
     """The product over `axis`. Its derivatives of every order are right at zeros too."""
     axes = some_axes(axis, x.rank)
     x, result = _accumulated(x, dtype)
-    x = as_last_axis(x, axes)
-    *kept, length = x.shape
     if is_sparse(x):
-        lines = Lines(x)
+        lines = Lines(x, axes)
         stored = lines.fold(where(lines.is_last, _stored_products(lines), 0), "sum")
-        product = where(lines.first_gap == extent_value(length), stored, stored * 0)
-    elif length == 0:
-        product = full(tuple(kept), 1, x.dtype)
+        product = where(lines.has_gap, stored * 0, stored)
     else:
-        # A spare element in front keeps the read in range if the axis turns out empty.
-        origin, steps = (0,) * len(kept), (1,) * x.rank
-        spared = pad(running_product(x, axis=len(kept)), starts=(*origin, 1), steps=steps, shape=(*kept, length + 1))
-        product = reshape(slice_(spared, starts=(*origin, length), steps=steps, shape=(*kept, 1)), shape=tuple(kept))
-    return restore_axes(convert(where(extent_value(length) == 0, 1, product), dtype=result), axes, keepdims)
+        product = _last_product(as_last_axis(x, axes))
+    is_empty = count_along(x, axes) == 0
+    return restore_axes(convert(where(is_empty, 1, product), dtype=result), axes, keepdims)

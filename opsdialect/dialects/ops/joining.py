@@ -13,10 +13,10 @@ from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, rebuild, without_trailing_axes
 from opsdialect.dialects.ops.promotion import cast, result_dtype
-from opsdialect.dialects.ops.rearranging import expand_dims, indexed, reshaped
+from opsdialect.dialects.ops.rearranging import expand_dims, indexed
 from opsdialect.dialects.prim import indexing
 from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, where
-from opsdialect.dialects.prim.array import broadcast_to, iota, reduce, reshape
+from opsdialect.dialects.prim.array import broadcast_to, iota, reduce, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, check, extent_value, same_extent
 from opsdialect.dialects.prim.graph import Extent, Shape, Value, as_extent, may_equal
 from opsdialect.dialects.prim.patterns import coordinates, pattern_of, values_of
@@ -98,15 +98,20 @@ def split(x: Value, /, sections: int | Shape, axis: int = 0) -> list[Value]:
     return [indexed(x, axis, "?:?", start, stop) for start, stop in itertools.pairwise(cuts)]
 
 
-def _rolled(x: Value, shift: Value, axis: int) -> Value:
-    length = extent_value(x.shape[axis])
+def _rolled(x: Value, shift: Value, axis: int | None) -> Value:
+    axes = range(x.rank) if axis is None else [axis]
+    extents = tuple(x.shape[a] for a in axes)
+    length = extent_value(size_of(extents))
     shift = as_scalar(convert(shift, dtype=INT64)) % length
     if is_sparse(x):
-        x = x if axis < pattern_of(x).rank else without_trailing_axes(x)
+        x = x if max(axes) < pattern_of(x).rank else without_trailing_axes(x)
         places = places_of(x)
-        moved = places[axis] - (length - shift)
-        places[axis] = where(moved < 0, moved + length, moved)
+        moved = (indexing.flatten_indices([places[a] for a in axes], extents) - (length - shift)) % length
+        for a in reversed(axes):
+            moved, places[a] = moved // extent_value(x.shape[a]), moved % extent_value(x.shape[a])
         return placed(x, values_of(x), places, x.shape)
+    if axis is None:
+        return reshape(_rolled(along(x, None)[0], shift, 0), shape=x.shape)
     origin, steps = (0,) * x.rank, (1,) * x.rank
     head, tail = (
         indexing.slice_(x, starts=_with(origin, axis, start), steps=steps, shape=_with(x.shape, axis, as_extent(size)))
@@ -120,14 +125,12 @@ def roll(x: Value, /, *shifts: Value, axis: Axes = None) -> Value:
     """`x` rotated along each axis by its shift; by default, along the flattened array."""
     if not all(dtypes.is_integer(shift.dtype) and not shift.rank for shift in shifts):
         raise TypeError("a shift is an integer")
-    rolled = along(x, None)[0] if axis is None else as_tensor(x)
-    axes = [one_axis(a, rolled.rank) for a in (axis if isinstance(axis, tuple) else (axis or 0,))]
+    axes = [None if a is None else one_axis(a, x.rank) for a in (axis if isinstance(axis, tuple) else (axis,))]
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(f"{len(shifts)} shifts do not go with {len(axes)} axes")
     for shift, a in zip(shifts * len(axes), axes) if len(shifts) == 1 else zip(shifts, axes * len(shifts)):
-        rolled = _rolled(rolled, shift, a)
-    rolled = reshaped(rolled, x.shape)
-    return rebuild(x, pattern_of(rolled), values_of(rolled)) if is_sparse(x) else rolled
+        x = _rolled(as_tensor(x), shift, a)
+    return as_tensor(x)
 
 
 def _mirrored(i: Value, period: Value, repeats_edge: bool) -> Value:

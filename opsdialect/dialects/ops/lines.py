@@ -1,14 +1,16 @@
-"""A sparse array as lines along its last axis, for the ops that depend on the order of elements."""
+"""A sparse array as lines along some of its axes, for the ops that depend on the order of elements."""
 
 from collections.abc import Sequence
 
 from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.ops import shapes
-from opsdialect.dialects.ops.layouts import rebuild, without_trailing_axes
+from opsdialect.dialects.ops.layouts import with_numbers, without_trailing_axes
 from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert
-from opsdialect.dialects.prim.array import iota, size_of
+from opsdialect.dialects.prim.array import full, iota, size_of
+from opsdialect.dialects.prim.boundary import extent_value
 from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.indexing import flatten_indices
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
 
 
@@ -21,13 +23,16 @@ def as_last_axis(x: Value, axes: Sequence[int]) -> Value:
 
 
 class Lines:
-    """Canonical order keeps each line's entries together, and sorted."""
+    """With those axes last, canonical order keeps each line's entries together, and sorted."""
 
-    def __init__(self, x: Value) -> None:
-        self._array = without_trailing_axes(x)
-        self._axes = (x.rank - 1,)
+    def __init__(self, x: Value, axes: Sequence[int]) -> None:
+        self._order = (*(axis for axis in range(x.rank) if axis not in axes), *axes)
+        self._array = without_trailing_axes(shapes.transpose(x, axes=self._order))
+        self._axes = tuple(range(x.rank - len(axes), x.rank))
+        extents = tuple(x.shape[axis] for axis in axes)
         self.values = values_of(self._array)
-        self.places = convert(coordinate(pattern_of(self._array), axis=x.rank - 1), dtype=INT64)
+        indices = [coordinate(pattern_of(self._array), axis=axis) for axis in self._axes]
+        self.places = flatten_indices(indices, extents) if axes else full(self.values.shape, 0, INT64)
         """Each entry's index along its line."""
         entry = iota(shape=self.values.shape)
         self.earlier = entry - self.spread(self.fold(entry, "min"))
@@ -37,12 +42,16 @@ class Lines:
         """Whether no element before the entry is absent."""
         self.first_gap = self.fold(convert(self.is_leading, dtype=INT64), "sum")
         """For each line, the index of its first absent element, or else its length."""
+        self.has_gap = self.first_gap < extent_value(size_of(extents))
 
     def with_values(self, values: Value) -> Value:
-        return rebuild(self._array, pattern_of(self._array), values)
+        """The array with other values, and its axes back in their first order."""
+        back = tuple(map(self._order.index, range(len(self._order))))
+        array: Value = shapes.transpose(with_numbers(self._array, values), axes=back)
+        return array
 
     def fold(self, values: Value, combiner: str) -> Value:
-        return fold_stored(self.with_values(values), combiner, self._axes)
+        return fold_stored(with_numbers(self._array, values), combiner, self._axes)
 
     def spread(self, folded: Value) -> Value:
         return spread_stored(folded, self._array, self._axes)

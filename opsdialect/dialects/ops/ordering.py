@@ -10,7 +10,7 @@ from opsdialect.dialects.ops.axes import one_axis
 from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
-from opsdialect.dialects.ops.lines import Lines, as_last_axis
+from opsdialect.dialects.ops.lines import Lines
 from opsdialect.dialects.ops.reductions import fold_stored, restore_axes, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert, imag, maximum, minimum, negative, real, where
 from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of, transpose
@@ -88,10 +88,9 @@ def _first_dense_extreme(x: Value, combiner: str, axis: int) -> Value:
     return fold_stored(where(leads, index_along(axis, x.shape), _LAST_INDEX), "min", (axis,))
 
 
-def _first_sparse_extreme(x: Value, combiner: str) -> Value:
+def _first_sparse_extreme(lines: Lines, combiner: str) -> Value:
     """A line's absent elements take part as one zero, at the first gap."""
-    lines = Lines(x)
-    leads, gap_leads = constant(True, BOOL), lines.first_gap < extent_value(x.shape[-1])
+    leads, gap_leads = constant(True, BOOL), lines.has_gap
     for key, loser in _contests(lines.values, combiner):
         best = lines.fold(where(leads, key, loser), combiner)
         best = where(gap_leads, (maximum if combiner == "max" else minimum)(best, 0), best)
@@ -103,10 +102,12 @@ def _first_sparse_extreme(x: Value, combiner: str) -> Value:
 
 def _first_extreme(x: Value, combiner: str, axis: int | None, keepdims: bool) -> Value:
     axes = tuple(range(x.rank)) if axis is None else (one_axis(axis, x.rank),)
-    x, axis = along(map_values(_comparable, as_tensor(x)), axis)
-    check(extent_value(x.shape[axis]) > 0, ValueError, f"an empty axis has no {combiner}imum")
+    x = map_values(_comparable, as_tensor(x))
+    for folded in axes:
+        check(extent_value(x.shape[folded]) > 0, ValueError, f"an empty axis has no {combiner}imum")
     if is_sparse(x):
-        return restore_axes(_first_sparse_extreme(as_last_axis(x, [axis]), combiner), axes, keepdims)
+        return restore_axes(_first_sparse_extreme(Lines(x, axes), combiner), axes, keepdims)
+    x, axis = along(x, axis)
     return restore_axes(_first_dense_extreme(x, combiner, axis), axes, keepdims)
 
 

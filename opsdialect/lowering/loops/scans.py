@@ -25,12 +25,13 @@ def _scan(
     before, length, after = size_of(shape[:axis]), shape[axis], size_of(shape[axis + 1 :])
     result = Buffer(dtype, shape).allocate()
     destination, *sources = (buffer.viewed_as((before, length, after)) for buffer in (result, *operands))
-    is_last_axis = after.known == 1
+    is_first_axis, is_last_axis = before.known == 1, after.known == 1
 
     def walk(point: Point) -> None:
         def at(position: Scalar) -> list[Scalar]:
             along = length - 1 - position if reverse else position
-            return [point.indices[0], along, index(0) if is_last_axis else point.indices[1]]
+            outer = index(0) if is_first_axis else point.indices[0]
+            return [outer, along, index(0) if is_last_axis else point.indices[-1]]
 
         def advance(position: Scalar, carried: list[Scalar]) -> list[Scalar]:
             element = step(from_parts(carried, dtype), *(source.load(at(position), point.mask) for source in sources))
@@ -45,7 +46,7 @@ def _scan(
         when(length > 0, lambda: walk(point))
         return []
 
-    extents = [before] if is_last_axis else [before, after]
+    extents = [before] if is_last_axis else [after] if is_first_axis else [before, after]
     axes = range(len(extents))
     nest = Nest(
         extents,
