@@ -14,17 +14,19 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.contestants import CONTESTANTS, OURS
-from benchmarks.measure import Measurement, describe, measure
+from benchmarks.measure import Measurement, copy_bandwidth, describe, measure
 from benchmarks.workloads import CASES, ROWS, Case, Settings
 
 _BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_GPU_SCALE = 10.0
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("-c", "--contestants", default=",".join(CONTESTANTS), help="default: %(default)s")
-    parser.add_argument("--scale", type=float, default=Settings.scale, help="multiplies the size of the work")
+    parser.add_argument("--scale", type=float, help="multiplies the size of the work; default: 1, or 10 on a GPU")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default=Settings.device, help="default: %(default)s")
     parser.add_argument("--width", type=int, help="the number of dense columns, in the rows that have some")
     parser.add_argument("--seconds", type=float, default=Settings.seconds, help="how long to time each variant for")
     parser.add_argument("--cora", metavar="NPZ", help="the Cora graph, for gcn_cora")
@@ -34,6 +36,9 @@ def _options() -> argparse.Namespace:
     for given, known in ((options.rows, ROWS), (options.contestants, CONTESTANTS)):
         if unknown := [name for name in given if name not in known]:
             parser.error(f"unknown name {unknown[0]!r}; choose from {', '.join(known)}")
+    options.contestants = [name for name in options.contestants if options.device in CONTESTANTS[name].devices]
+    if options.scale is None:
+        options.scale = _GPU_SCALE if options.device == "cuda" else Settings.scale
     if not options.scale > 0 or (options.width is not None and options.width < 1):
         parser.error("--scale and --width must be positive")
     if options.cora and not Path(options.cora).is_file():
@@ -60,7 +65,7 @@ def _run(contestant: str, cases: Sequence[Case], settings: Settings) -> Iterator
 def main() -> int:
     """The status is 1 if opsdialect failed a case."""
     options = _options()
-    settings = Settings(options.scale, options.width, options.cora, options.seconds)
+    settings = Settings(options.scale, options.width, options.cora, options.seconds, options.device)
     for name in _BLAS_OVERRIDES:
         os.environ.pop(name, None)
 
@@ -71,13 +76,20 @@ def main() -> int:
         cases = [case for case in cases if case.row != "gcn_cora"]
         skipped.append("gcn_cora: it needs --cora")
 
+    try:
+        bandwidth = copy_bandwidth(settings) if settings.device == "cuda" else None
+    except RuntimeError as error:
+        sys.exit(f"error: {error}")
     measurements = [measurement for name in contestants for measurement in _run(name, cases, settings)]
     print(report.table(cases, contestants, measurements), *(f"skipped {note}" for note in skipped), sep="\n")
+    if bandwidth:
+        print("", report.bandwidth_table(cases, measurements, bandwidth), sep="\n")
     if options.json:
         document = {
             "settings": dataclasses.asdict(settings),
             "measurements": [dataclasses.asdict(measurement) for measurement in measurements],
             "ratios": report.ratios(cases, measurements),
+            "copy_bandwidth": bandwidth,
             "skipped": skipped,
         }
         options.json.write_text(json.dumps(document, indent=2) + "\n")

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import device
 from benchmarks.contestants import CONTESTANTS, by_hand
 from benchmarks.workloads import CASES, Inputs, Settings
 
 _TOLERANCES = {32: 1e-3, 64: 1e-9}
 _FEWEST_SAMPLES = 3
 _SHORTEST_SAMPLE = 1e-4
+_COPIED_BYTES = 1 << 29  # far more than any GPU's cache
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Measurement:
     first_call_seconds: float | None = None
     problem: str | None = None
     """Why there is no time."""
+    least_bytes: int | None = None
+    """The size of the inputs and results, each of which must cross the memory's bus once."""
 
 
 def describe(error: BaseException) -> str:
@@ -68,16 +72,40 @@ def _median_time(call: Callable[[], Any], seconds: float) -> float:
     return statistics.median(_samples(call, max(1, int(_SHORTEST_SAMPLE / estimate)), seconds, _FEWEST_SAMPLES))
 
 
+def _waiting(call: Callable[[], Any], synchronize: Callable[[], None]) -> Callable[[], Any]:
+    def call_and_wait() -> Any:
+        results = call()
+        synchronize()
+        return results
+
+    return call_and_wait
+
+
+def _bytes(x: Any) -> int:
+    arrays = () if isinstance(x, str) else (x,) if isinstance(x, np.ndarray) else (x.data, x.indices, x.indptr)
+    return sum(array.nbytes for array in arrays)
+
+
+def copy_bandwidth(settings: Settings) -> float:
+    """The bytes a second that the driver's own copy reads and writes on the GPU."""
+    ours = importlib.import_module("benchmarks.contestants.ours")
+    source = ours.od.asarray(np.zeros(_COPIED_BYTES, np.uint8), device="cuda")
+    return 2 * _COPIED_BYTES / _median_time(_waiting(source.copy, ours.synchronize), settings.seconds)
+
+
 def measure(contestant: str, name: str, settings: Settings) -> list[Measurement]:
     """One measurement for each variant, and none if the contestant does not enter this case."""
+    device.name = settings.device
     module = importlib.import_module(f"benchmarks.contestants.{CONTESTANTS[contestant].module}")
     case = next(case for case in CASES if case.name == name)
     if not hasattr(module, case.workload):
         return []
     inputs = case.inputs(settings)
     reference, bits = _reference(case.workload, inputs), np.finfo(inputs[-1].dtype).bits
+    least_bytes = sum(map(_bytes, inputs)) + sum(x.size * x.itemsize * bits // 64 for x in reference)
     measurements = []
-    for variant, call in getattr(module, case.workload)(*inputs):
+    for variant, variant_call in getattr(module, case.workload)(*inputs):
+        call = variant_call if settings.device == "cpu" else _waiting(variant_call, module.synchronize)
         seconds = first_call = None
         try:
             start = time.perf_counter()
@@ -89,5 +117,5 @@ def measure(contestant: str, name: str, settings: Settings) -> list[Measurement]
                 seconds = _median_time(call, settings.seconds)
         except Exception as error:
             problem = describe(error)
-        measurements.append(Measurement(name, contestant, variant, seconds, first_call, problem))
+        measurements.append(Measurement(name, contestant, variant, seconds, first_call, problem, least_bytes))
     return measurements

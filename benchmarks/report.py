@@ -42,6 +42,17 @@ def _markdown(lines: Sequence[Sequence[str]]) -> list[str]:
     return ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in ruled]
 
 
+def bandwidth_table(cases: Sequence[Case], measurements: Sequence[Measurement], copy_bandwidth: float) -> str:
+    """How near each case comes to the time that a copy of its inputs and results would take."""
+    lines = [["", "our GB/s", f"share of a copy's {copy_bandwidth / 1e9:.0f} GB/s"]]
+    for case in cases:
+        ours, _ = _ours_and_best_peer(case, measurements)
+        if ours and ours.seconds and ours.least_bytes:
+            rate = ours.least_bytes / ours.seconds
+            lines.append([case.name, f"{rate / 1e9:.0f}", f"{rate / copy_bandwidth:.0%}"])
+    return "\n".join(_markdown(lines))
+
+
 def table(cases: Sequence[Case], contestants: Sequence[str], measurements: Sequence[Measurement]) -> str:
     """Each contestant's best variant, a summary of each row with several cases, and everything that went wrong."""
     found = ratios(cases, measurements)

@@ -22,6 +22,7 @@ class Settings:
     cora: str | None = None
     seconds: float = 0.4
     """How long each variant is timed for."""
+    device: str = "cpu"
 
     def scaled(self, count: int) -> int:
         return max(2, round(count * self.scale))

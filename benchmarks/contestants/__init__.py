@@ -2,7 +2,8 @@
 
 Each has a module with a function for each workload. That function takes the inputs as NumPy and SciPy arrays, converts
 them, and yields one or more variants: a label, and the call to time. A call returns a tuple of arrays, in which a
-sparse array may be its values in CSR order. The module's `to_numpy` converts one of them, outside the timing.
+sparse array may be its values in CSR order. The module's `to_numpy` converts one of them, outside the timing. On a
+GPU, its `synchronize` waits for the calls so far.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,14 +18,16 @@ class Contestant:
     module: str
     package: str
     """What must be installed."""
+    devices: tuple[str, ...] = ("cpu", "cuda")
 
 
 OURS = "opsdialect"
 CONTESTANTS = {
     OURS: Contestant("ours", "opsdialect"),
-    "numpy": Contestant("by_hand", "scipy"),
+    "numpy": Contestant("by_hand", "scipy", ("cpu",)),
     "torch": Contestant("torch_eager", "torch"),
     "torch.compile": Contestant("torch_compiled", "torch"),
     "jax": Contestant("jax_jitted", "jax"),
-    "paddle": Contestant("paddle_eager", "paddle"),
+    "paddle": Contestant("paddle_eager", "paddle", ("cpu",)),
+    "cupy": Contestant("cupy_sparse", "cupy", ("cuda",)),
 }

@@ -7,14 +7,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental import sparse
 
+from benchmarks import device
 from benchmarks.contestants import Variants
 from benchmarks.workloads import entry_rows
 
 jax.config.update("jax_enable_x64", True)
-jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_platforms", device.name)
+jax.config.update("jax_default_matmul_precision", "highest")  # on a GPU the default drops 13 bits
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 to_numpy = np.asarray
+
+
+def synchronize() -> None:
+    """Each call has waited for its results already."""
 
 
 def _take(x: Any, indices: Any, is_sorted: bool = False) -> Any:

@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 
 import opsdialect as od
+from benchmarks import device
 from benchmarks.contestants import Variants
+from opsdialect.runtime import cuda
 
 
 def to_numpy(x: Any) -> Any:
-    return x.values if isinstance(x, od.SparseArray) else np.asarray(x)
+    return np.asarray(x.values if isinstance(x, od.SparseArray) else x)
+
+
+def synchronize() -> None:
+    cuda.device().synchronize()
 
 
 def _jitted(function: Any, *arguments: Any) -> Variants:
-    yield "jit", partial(od.jit(function), *map(od.asarray, arguments))
+    yield "jit", partial(od.jit(function), *(od.asarray(x, device=device.name) for x in arguments))
 
 
 def _value_and_gradients(loss: Any, variables: tuple[Any, ...], constants: tuple[Any, ...] = ()) -> Variants:

@@ -7,6 +7,7 @@ import torch
 
 from benchmarks.contestants import Variants
 from benchmarks.contestants.torch_formulas import Matrix, abs_chain_loss, attention_loss, gcn_loss, tensors
+from benchmarks.contestants.torch_formulas import synchronize as synchronize
 from benchmarks.contestants.torch_formulas import to_numpy as to_numpy
 
 

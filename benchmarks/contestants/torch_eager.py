@@ -15,6 +15,7 @@ from benchmarks.contestants.torch_formulas import (
     tensors,
     value_and_gradients,
 )
+from benchmarks.contestants.torch_formulas import synchronize as synchronize
 from benchmarks.contestants.torch_formulas import to_numpy as to_numpy
 
 

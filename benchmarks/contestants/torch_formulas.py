@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmarks import device
 from benchmarks.workloads import entry_rows
+
+if device.name != "cpu":  # a default device slows every call a little
+    torch.set_default_device(device.name)
+synchronize = torch.cuda.synchronize
 
 
 def to_numpy(x: Any) -> Any:
-    return (x.values() if x.layout == torch.sparse_csr else x).detach().resolve_conj().numpy()
+    return (x.values() if x.layout == torch.sparse_csr else x).detach().resolve_conj().cpu().numpy()
 
 
 def tensors(*arrays: Any, requires_grad: bool = False) -> list[Any]:
