@@ -53,7 +53,7 @@ def signature_of(arguments: list[Argument]) -> tuple[Hashable, ...]:
     types = [
         (x.dtype, x.shape)
         if isinstance(x, np.ndarray)
-        else (x.dtype, x.shape, x._format, x._values.ndim, x._is_spmatrix, type(x._values))
+        else (x.dtype, x.shape, x._format, x._values.ndim, x._is_spmatrix, x.device)
         if isinstance(x, SparseArray)
         else (x.dtype, x.shape, x.device)
         if isinstance(x, DeviceArray)

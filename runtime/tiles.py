@@ -13,15 +13,16 @@ FIRST_ROW, END_ROW, FIRST_ENTRY, END_ENTRY, END_OWN_ROW, SHIFT, PIECES = range(F
 row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the row itself."""
 
 
-def tiles(pattern: Pattern, *, size: int) -> tuple[Indices, int, Indices]:
+def tiles(pattern: Pattern, *, size: int, longest: int = _LONGEST_WHOLE_ROW) -> tuple[Indices, int, Indices]:
     """The table of tiles, how many of them (the first ones) are whole rows, and the row pointers."""
-    return pattern.plan(("tiles", size), lambda: _cut(pattern.pointers(), min(size, CAPACITY - _LONGEST_WHOLE_ROW)))
+    limits = min(size, CAPACITY - _LONGEST_WHOLE_ROW), min(longest, _LONGEST_WHOLE_ROW)
+    return pattern.plan(("tiles", *limits), lambda: _cut(pattern.pointers(), *limits))
 
 
-def _cut(pointers: Indices, size: int) -> tuple[Indices, int, Indices]:
+def _cut(pointers: Indices, size: int, longest: int) -> tuple[Indices, int, Indices]:
     rows = len(pointers) - 1
     lengths = np.diff(pointers)
-    long_rows = np.flatnonzero(lengths > _LONGEST_WHOLE_ROW)
+    long_rows = np.flatnonzero(lengths > longest)
 
     effort = pointers + np.arange(rows + 1)  # a row costs about what an entry does
     even = np.searchsorted(effort, np.arange(0, effort[-1], size))

@@ -90,7 +90,7 @@ def _define_threads(module):
 
 
 def _define_scheduler(module):
-    """`run_warp` gives the state that a warp stops in, and `emulated_launch` gives 1. Both give 0 if threads diverge."""
+    """`run_warp` gives where a warp stops, and `emulated_launch` gives 1. Both give 0 if threads diverge."""
     code = Routine(module, "run_warp", 1)
     state, (first,) = code.address("state"), code.arguments
     with code.loop(lambda: code.word(1)):

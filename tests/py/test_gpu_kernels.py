@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
+from array_cases import from_text
 from support import assert_equal, assert_identical, dense, normal, whole_numbers
 
 import opsdialect as od
@@ -149,3 +150,21 @@ def test_indices_scalars_and_constants(rng):
     assert_equal(scaled, x * 2.5 + np.arange(1, 7))
     with pytest.raises(IndexError):
         on_gpu(lambda x, i: x[i], x, rows + 1000)
+
+
+def test_scans_and_sorts(rng):
+    def function(xp, x):
+        return xp.cumsum(x, axis=0), xp.cumsum(x, axis=1), xp.sort(x, axis=1), xp.concat([x, x], axis=1)
+
+    assert_exact(function, whole_numbers(rng, (37, 300), "float32"))
+
+
+def test_extents_that_are_known_only_at_run_time(rng):
+    def function(xp, x):
+        return x * 2, xp.sum(x), xp.sum(x, axis=0), xp.sum(x, axis=1), x @ x.T
+
+    compiled = from_text(lambda x: function(od, x), np.ones((2, 2), np.float32))
+    for shape in [(1, 1), (0, 5), (5, 0), (3, 1031), (131, 70), (300, 2)]:
+        x = whole_numbers(rng, shape, "float32")
+        for actual, expected in zip(compiled(od.asarray(x, device="cuda")), function(np, x), strict=True):
+            assert_equal(np.asarray(actual), expected, shape)

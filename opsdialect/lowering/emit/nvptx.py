@@ -181,7 +181,5 @@ def emit_nvptx(module: ModuleOp, machine: Machine) -> str:
         parameters = [I64, *map(llvm_type, kernel.function_type.inputs.data[2:])]
         function = ir.Function(target, ir.FunctionType(ir.VoidType(), parameters), f"kernel{number}")
         function.calling_convention = "ptx_kernel"
-        # With the size of a block known, `ptxas` leaves enough registers for all of its threads.
-        set.add(function.attributes, f'"nvvm.maxntid"="{BLOCK}"')
         _ThreadWalker(function, machine).emit(kernel, *function.args)
     return str(target)

@@ -14,7 +14,7 @@ from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP
 
 _BLOCK_BITS, _WARP_BITS = BLOCK.bit_length() - 1, WARP.bit_length() - 1
 _MOST_LANES = 4
-_COSTLIEST_IN_LANES = 64  # beyond it, arithmetic is the limit, and more lanes would only take more registers
+_COSTLIEST_IN_LANES = 100  # beyond it, arithmetic is the limit, and more lanes would only take more registers
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def share_threads(
         more = smaller(wanted[axis] - bits[axis], spare)
         bits[axis], spare = bits[axis] + more, spare - more
     shares, shift = {}, index(0)
-    for axis in sorted(reversed(axes), key=lambda axis: axis != coalesced):
+    for axis in sorted(axes, key=lambda axis: (axis != coalesced, -axis)):
         shares[axis] = Share(shift, bits[axis] + spare if axis == axes[0] else bits[axis])
         shift += shares[axis].bits
     return shares

@@ -22,10 +22,12 @@ from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Access, Nest, Point, Target
 from opsdialect.lowering.loops.scalar import Scalar, ceil_divide, index, larger, pure, select, smaller
 from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
+from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.math.registry import Element, part_dtypes
 from opsdialect.runtime import tiles as table
 
 _POINTS_PER_TILE, _HEAVY_POINTS_PER_TILE = 16384, 4096
+_COST_PER_TILE = 2**21  # fewer points, where each runs a long loop of its own
 _ROWS_FOR_REUSE = 48  # of a matrix product: enough to pay for fetching a strip of the other operand
 _MOST_PARTIAL_ARRAYS, _ROWS_PER_PARTIAL_ARRAY = 32, 16
 _LANE_ROWS = 256
@@ -137,9 +139,8 @@ class _DenseTiles(_Tiles):
 
     def _rows_for_cache(self, nest: Nest) -> Scalar:
         inner = size_of(nest.extents[nest.axes[0] + 1 if self._alone else 1 :])
-        return ceil_divide(
-            index(_HEAVY_POINTS_PER_TILE if nest.cost > HEAVY_COST else _POINTS_PER_TILE), larger(inner, 1)
-        )
+        points = _HEAVY_POINTS_PER_TILE if nest.cost > HEAVY_COST else _POINTS_PER_TILE
+        return ceil_divide(index(min(points, _COST_PER_TILE // max(nest.cost, 1) + 1)), larger(inner, 1))
 
     def _least_rows(self, nest: Nest) -> Scalar:
         rows = index(_ROWS_FOR_REUSE if nest.is_contraction else 1)
@@ -172,7 +173,7 @@ class _DenseTiles(_Tiles):
 class _GpuDenseTiles(_DenseTiles):
     def _rows_for_cache(self, nest: Nest) -> Scalar:
         inner = size_of(nest.extents[nest.axes[0] + 1 if self._alone else 1 :])
-        return ceil_divide(index(_GPU_POINTS_PER_TILE), larger(inner, 1))
+        return ceil_divide(index(BLOCK if nest.is_serial else _GPU_POINTS_PER_TILE), larger(inner, 1))
 
     def _least_rows(self, nest: Nest) -> Scalar:
         rows = index(1)
@@ -197,7 +198,9 @@ class _PatternTiles(_Tiles):
         points = _GPU_POINTS_PER_SPARSE_TILE if self._machine.is_gpu else _POINTS_PER_SPARSE_TILE
         size = min(max(points >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
         results = [tensor(INT64, (UNKNOWN, table.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
-        self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, {"size": size})
+        # On a GPU a row may fall to a few threads, so one that would keep its block waiting is cut sooner.
+        limits = {"size": size, "longest": size} if self._machine.is_gpu else {"size": size}
+        self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, limits)
         self.count = self._table.shape[0]
         self._pieces = self.count - self._whole
 
