@@ -4,26 +4,41 @@ from typing import TYPE_CHECKING, Any
 
 from opsdialect import linalg, nn, random, sparse
 from opsdialect._arrays import arange, concat, einsum, full, pad, roll, split, stack
+from opsdialect._batching import hessian, jacobian, vmap
 from opsdialect._construct import asarray, at
+from opsdialect._control import checkpoint, cond, custom_vjp, fori_loop, scan, while_loop
 from opsdialect._derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
+from opsdialect._device_array import DeviceArray
 from opsdialect._dispatch import export_ops as _export_ops
+from opsdialect._elementwise import ALIASES as _ALIASES
+from opsdialect._elementwise import clip
 from opsdialect._jit import jit
 from opsdialect._load import load
 from opsdialect._sparse_array import SparseArray
+from opsdialect.dialects.errors import ConvergenceError
 from opsdialect.runtime.native import set_num_threads
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ConvergenceError",
+    "DeviceArray",
     "SparseArray",
     "arange",
     "asarray",
     "at",
+    "checkpoint",
+    "clip",
     "concat",
+    "cond",
+    "custom_vjp",
     "einsum",
+    "fori_loop",
     "full",
     "grad",
+    "hessian",
     "hvp",
+    "jacobian",
     "jit",
     "jvp",
     "linalg",
@@ -32,6 +47,7 @@ __all__ = [
     "pad",
     "random",
     "roll",
+    "scan",
     "set_num_threads",
     "sparse",
     "split",
@@ -39,9 +55,13 @@ __all__ = [
     "stop_gradient",
     "value_and_grad",
     "vjp",
+    "vmap",
+    "while_loop",
 ]
 
 __all__ += _export_ops(globals())
+__all__ += _ALIASES
+globals().update({alias: globals()[name] for alias, name in _ALIASES.items()})
 
 if TYPE_CHECKING:
 

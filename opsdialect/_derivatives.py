@@ -13,7 +13,7 @@ from opsdialect._dispatch import apply
 from opsdialect._jit import as_arguments, as_positions, run_traced
 from opsdialect._tracing import (
     Staged,
-    Trace,
+    active_trace,
     at_users_line,
     current_trace,
     name_of,
@@ -28,15 +28,7 @@ from opsdialect.dialects.syntax import USER_ERRORS
 Argnums = int | Sequence[int]
 
 
-def _trace() -> Trace:
-    trace = current_trace()
-    assert trace is not None
-    return trace
-
-
-def _stage_on(
-    function: Callable[..., Any], args: Sequence[Any], name: str
-) -> tuple[Staged, list[Any], _tree.Structure]:
+def stage_on(function: Callable[..., Any], args: Sequence[Any], name: str) -> tuple[Staged, list[Any], _tree.Structure]:
     leaves, structure = _tree.flatten(tuple(args))
     try:
         specs = [spec_of_leaf(leaf) for leaf in leaves]
@@ -49,7 +41,7 @@ def _stage_on(
     return stage(flat, specs, name), leaves, structure
 
 
-def _positions(argnums: Argnums, count: int) -> list[int]:
+def argument_positions(argnums: Argnums, count: int) -> list[int]:
     numbers = as_positions(argnums, "argnums")
     if not all(-count <= number < count for number in numbers) or len({n % count for n in numbers}) < len(numbers):
         raise at_users_line(
@@ -63,20 +55,22 @@ def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value
 
     @functools.wraps(f, updated=())
     def gradient(*args: Any, **kwargs: Any) -> Any:
-        positions = _positions(argnums, len(args))
+        positions = argument_positions(argnums, len(args))
 
         def of_variables(*variables: Any) -> Any:
             chosen = dict(zip(positions, variables))
             return f(*(chosen.get(position, argument) for position, argument in enumerate(args)), **kwargs)
 
         def differentiate(variables: Sequence[Any]) -> Any:
-            staged, leaves, structure = _stage_on(of_variables, variables, name)
+            staged, leaves, structure = stage_on(of_variables, variables, name)
             loss = _loss_of(staged, leaves, has_aux, name)
-            gradients = _tree.unflatten(structure, _trace().differentiate("grad", loss, leaves, range(len(leaves))))
+            gradients = _tree.unflatten(
+                structure, active_trace().differentiate("grad", loss, leaves, range(len(leaves)))
+            )
             result = gradients if isinstance(argnums, Sequence) else gradients[0]
             if not with_value and not has_aux:
                 return result
-            value = _tree.unflatten(staged.results, _trace().call(staged, leaves))
+            value = _tree.unflatten(staged.results, active_trace().call(staged, leaves))
             return (value, result) if with_value else (result, value[1])
 
         return run_traced(differentiate, [args[position] for position in positions], name)
@@ -92,7 +86,7 @@ def _loss_of(staged: Staged, leaves: Sequence[Any], has_aux: bool, name: str) ->
     if not has_aux or results is None or len(results[2]) != 2 or results[2][0] is not None:
         wanted = "a pair of the loss and anything else" if has_aux else "one real scalar, unless has_aux=True"
         raise at_users_line(TypeError(f"{name} must return {wanted}"), "grad")
-    return stage(lambda *traced: _trace().call(staged, traced)[0], [spec_of_leaf(leaf) for leaf in leaves], name)
+    return stage(lambda *traced: active_trace().call(staged, traced)[0], [spec_of_leaf(leaf) for leaf in leaves], name)
 
 
 def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
@@ -115,7 +109,7 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     With `has_aux`, `f` returns `(result, aux)` and this gives `(result, pullback, aux)`.
     """
     name = name_of(f, "vjp")
-    staged, leaves, structure = _stage_on(f, args, name)
+    staged, leaves, structure = stage_on(f, args, name)
     if current_trace() is None:
         leaves, staged = _snapshots(leaves, name), replace(staged, captured=_snapshots(staged.captured, name))
     if has_aux and (staged.results is None or len(staged.results[2]) != 2):
@@ -131,13 +125,13 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
 
         def pull(operands: Any) -> Any:
             specs = [spec_of_leaf(leaf) for leaf in leaves]
-            main = stage(lambda *xs: _trace().call(staged, xs)[: len(given)], specs, name) if has_aux else staged
-            results = _trace().differentiate("vjp", main, operands[0], range(len(leaves)), operands[1])
+            main = stage(lambda *xs: active_trace().call(staged, xs)[: len(given)], specs, name) if has_aux else staged
+            results = active_trace().differentiate("vjp", main, operands[0], range(len(leaves)), operands[1])
             return _tree.unflatten(structure, results[len(given) :])
 
         return run_traced(pull, (leaves, floating), name)
 
-    value = run_traced(lambda xs: _tree.unflatten(staged.results, _trace().call(staged, xs)), leaves, name)
+    value = run_traced(lambda xs: _tree.unflatten(staged.results, active_trace().call(staged, xs)), leaves, name)
     return (value[0], pullback, value[1]) if has_aux else (value, pullback)
 
 
@@ -167,8 +161,8 @@ def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> 
     name = name_of(f, "jvp")
 
     def push(operands: Any) -> tuple[Any, Any]:
-        staged, leaves, _ = _stage_on(f, operands[0], name)
-        results = _trace().differentiate("jvp", staged, leaves, range(len(leaves)), _tree.flatten(operands[1])[0])
+        staged, leaves, _ = stage_on(f, operands[0], name)
+        results = active_trace().differentiate("jvp", staged, leaves, range(len(leaves)), _tree.flatten(operands[1])[0])
         changes = iter(results[len(staged.result_types) :])
         aligned = [next(changes) if is_floating(type_) else None for type_ in staged.result_types]
         return _tree.unflatten(staged.results, results), _tree.unflatten(staged.results, aligned)

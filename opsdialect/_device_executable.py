@@ -55,7 +55,7 @@ class DeviceExecutable:
                 arrays.append(argument._pattern.header)
             values = argument._values if isinstance(argument, SparseArray) else argument
             arrays.append(values._memory if isinstance(values, DeviceArray) else np.asarray(values))
-        patterns: list[object] = []
+        patterns: dict[int, object] = {}
         outputs, stays = iter(self._program.run(arrays, patterns)), any(map(is_on_device, arguments))
         results: list[Any] = []
         for spec in self._results:

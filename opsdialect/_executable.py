@@ -52,7 +52,7 @@ class Executable:
                 arrays += (argument._pattern.header, argument._values)
             else:
                 arrays.append(argument if spec.shape else np.asarray(argument, spec.dtype))
-        patterns: list[object] = []
+        patterns: dict[int, object] = {}
         outputs = iter(self._program.run(arrays, patterns))
         return [
             adopt(Pattern.at(next(outputs)), frozen(next(outputs)), spec.layout.format)

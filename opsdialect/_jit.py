@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from opsdialect._tracing import (
     users_line,
 )
 from opsdialect.dialects import dtypes
+from opsdialect.dialects.prim.graph import UNKNOWN
 from opsdialect.dialects.syntax import USER_ERRORS, located
 
 
@@ -48,22 +50,28 @@ def as_positions(argnums: Any, keyword: str) -> list[int]:
     return list(map(int, positions))
 
 
-def signature_of(arguments: list[Argument]) -> tuple[Hashable, ...]:
-    """All that the code depends on: no value, pattern or entry count."""
-    types = [
-        (x.dtype, x.shape)
-        if isinstance(x, np.ndarray)
-        else (x.dtype, x.shape, x._format, x._values.ndim, x._is_spmatrix, x.device)
-        if isinstance(x, SparseArray)
-        else (x.dtype, x.shape, x.device)
-        if isinstance(x, DeviceArray)
-        else dtypes.of_number(x)
-        for x in arguments
-    ]
-    return *types, shared_patterns(arguments)
+def signature_of(arguments: list[Argument], dynamic: bool = False) -> tuple[Hashable, ...]:
+    """All that the code depends on: no value, pattern or entry count, and if it is dynamic, no extent."""
+
+    def type_of(x: Argument) -> Hashable:
+        if isinstance(x, np.ndarray):
+            return x.dtype, x.ndim if dynamic else x.shape
+        if isinstance(x, SparseArray):
+            return x.dtype, x.ndim if dynamic else x.shape, x._format, x._values.ndim, x._is_spmatrix, x.device
+        if isinstance(x, DeviceArray):
+            return x.dtype, len(x.shape) if dynamic else x.shape, x.device
+        return dtypes.of_number(x)
+
+    return *map(type_of, arguments), shared_patterns(arguments)
 
 
-def stage_for(function: Callable[..., Any], arguments: list[Argument], name: str, has_positions: bool = True) -> Staged:
+def stage_for(
+    function: Callable[..., Any],
+    arguments: list[Argument],
+    name: str,
+    has_positions: bool = True,
+    dynamic: bool = False,
+) -> Staged:
     """Trace a function of flat arguments for the given ones, outside any other trace."""
 
     def with_shared_patterns(*leaves: Traced) -> Any:
@@ -76,6 +84,8 @@ def stage_for(function: Callable[..., Any], arguments: list[Argument], name: str
         specs = [spec_of_argument(argument) for argument in arguments]
     except USER_ERRORS as error:
         raise located(error, "{}:{}".format(*users_line()) if has_positions else "", f"an argument of {name}") from None
+    if dynamic:
+        specs = [replace(spec, shape=(UNKNOWN,) * len(spec.shape)) for spec in specs]
     return stage(with_shared_patterns, specs, name, has_positions)
 
 
@@ -125,11 +135,13 @@ def _names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[st
 class Compiled:
     """A function under `jit`."""
 
-    def __init__(self, function: Callable[..., Any], static_argnums: Sequence[int], device: str | None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], static_argnums: Sequence[int], dynamic: bool, device: str | None
+    ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._name, self._static = function, name_of(function, "jit"), tuple(static_argnums)
         self._static_names = _names_at(self._static, function)
-        self._device = device
+        self._dynamic, self._device = dynamic, device
         self._bound: dict[Hashable, Bound] = {}
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable, Callable[..., Any]]:
@@ -153,19 +165,21 @@ class Compiled:
             return flat(*map(trace.lift, leaves))
         arguments = as_arguments(leaves, self._name)
         try:
-            key = (rest, signature_of(arguments))
+            key = (rest, signature_of(arguments, self._dynamic))
             bound = self._bound.get(key)
         except USER_ERRORS as error:
             raise at_users_line(error, f"an argument of {self._name}") from None
         if bound is None:
-            bound = self._bound[key] = Bound(stage_for(flat, arguments, self._name), arguments, self._device)
+            bound = self._bound[key] = Bound(
+                stage_for(flat, arguments, self._name, dynamic=self._dynamic), arguments, self._device
+            )
         return bound(arguments)
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """The program that a call with these arguments runs."""
         leaves, _, flat = self._split(args, kwargs)
         arguments = as_arguments(leaves, self._name)
-        staged = stage_for(flat, arguments, self._name)
+        staged = stage_for(flat, arguments, self._name, dynamic=self._dynamic)
         counts = [x.nnz for x in (*arguments, *as_arguments(staged.captured, self._name)) if isinstance(x, SparseArray)]
         return Lowered(staged.link(), max(counts, default=None))
 
@@ -176,7 +190,9 @@ class Compiled:
         return f"jit({self._name})"
 
 
-def jit(f: Callable[..., Any], *, static_argnums: int | Sequence[int] = (), device: str | None = None) -> Compiled:
+def jit(
+    f: Callable[..., Any], *, static_argnums: int | Sequence[int] = (), dynamic: bool = False, device: str | None = None
+) -> Compiled:
     """Compile `f` at its first call with each combination of dtypes, shapes and sparse formats.
 
     Arguments and results are arrays, sparse arrays and Python scalars, in tuples, lists and dicts. A new scalar value
@@ -184,8 +200,11 @@ def jit(f: Callable[..., Any], *, static_argnums: int | Sequence[int] = (), devi
     are constants. The arguments in `static_argnums` stay Python values, which must be hashable, and each value has
     code of its own.
 
+    With `dynamic`, one compilation serves all sizes: `shape` gives traced integers, and extents that must agree are
+    compared at run time. An argument's extent of 1 then does not broadcast; write `x[:, None]` inside `f` instead.
+
     `device` is "cpu" or "cuda"; by default the code runs on the GPU if any argument is there. Results stay on the GPU
     if any argument is there, and otherwise come back to the host.
     """
     check_device(device)
-    return Compiled(f, as_positions(static_argnums, "static_argnums"), device)
+    return Compiled(f, as_positions(static_argnums, "static_argnums"), bool(dynamic), device)

@@ -1,7 +1,8 @@
 """`load`: the functions of a `.mlir` file, compiled."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,31 @@ import numpy as np
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from opsdialect._arguments import Argument, device_for, is_number, is_on_device, spec_of_argument
 from opsdialect._executable import compile_for
 from opsdialect._jit import as_arguments
 from opsdialect._lowered import Lowered
 from opsdialect._sparse_array import SparseArray, adopt
-from opsdialect._tracing import Trace, Traced, at_users_line, current_trace, spec_of_leaf, stage, trace_of
+from opsdialect._tracing import (
+    Staged,
+    Trace,
+    Traced,
+    active_trace,
+    at_users_line,
+    current_trace,
+    spec_of_leaf,
+    stage,
+)
 from opsdialect.dialects import dtypes, source
 from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.ops import arithmetic, structure
+from opsdialect.dialects.ops.batching import Vmap, element_of
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
-from opsdialect.dialects.prim.graph import Kind, Spec
-from opsdialect.dialects.prim.text import ConstantOp, spec_of
+from opsdialect.dialects.prim.graph import Graph, Kind, Spec, Value, new_input
+from opsdialect.dialects.prim.text import ConstantOp, anonymous, spec_of
 from opsdialect.dialects.syntax import USER_ERRORS, located, position_of
 from opsdialect.lowering import pipeline
 from opsdialect.runtime import canonical
@@ -104,7 +115,7 @@ class LoadedFunction:
                 arguments.append(_conform_traced(trace, given, wanted) if trace else conform(given, wanted))
             except USER_ERRORS as error:
                 raise at_users_line(error, f"argument {position} of {self.__name__}") from None
-        results = _retrace(self._function, arguments) if trace else self._run(arguments)
+        results = _retrace(self._function.body.block, arguments) if trace else self._run(arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
     def lower(self, *args: Any) -> Lowered:
@@ -133,28 +144,44 @@ def _conform_traced(trace: Trace, given: Any, wanted: Spec) -> Traced:
     return converted
 
 
-def _retrace(function: FuncOp, arguments: Sequence[Traced]) -> list[Traced]:
-    """Record a function's ops again in the current trace, whose types say more than the file's."""
-    values: dict[SSAValue, Traced] = dict(zip(function.args, arguments))
-    *body, terminator = function.body.block.ops
+def _retrace(block: Block, arguments: Sequence[Traced], outer: Mapping[SSAValue, Traced] = {}) -> list[Traced]:
+    """Record a block's ops again in the current trace, whose types say more than the file's."""
+    values = {**outer, **dict(zip(block.args, arguments))}
+    *body, terminator = block.ops
     for op in body:
-        values.update(zip(op.results, _retrace_op(op, [values[operand] for operand in op.operands])))
+        values.update(zip(op.results, _retrace_op(op, [values[operand] for operand in op.operands], values)))
     return [values[operand] for operand in terminator.operands]
 
 
-def _retrace_op(op: Operation, operands: list[Traced]) -> Sequence[Traced]:
-    trace = trace_of(operands[0]) if operands else current_trace()
-    assert trace is not None
+def _retrace_op(op: Operation, operands: list[Traced], values: Mapping[SSAValue, Traced]) -> Sequence[Traced]:
+    trace = active_trace()
+
+    def staged(block: Block, specs: Sequence[Spec]) -> Staged:
+        return stage(lambda *traced: _retrace(block, traced, values), specs)
+
     if isinstance(op, ConstantOp | arith.ConstantOp):
         return trace.emit(op.clone())
     if isinstance(op, DeclaredOp):
-        results = trace.apply(op.DECLARATION, operands, op.attributes)
-        return results if isinstance(results, tuple) else [results]
+        bodies: dict[Block, Staged] = {}
+
+        def trace_region(block: Block, *arguments: Value) -> Sequence[Value]:
+            bodies[block] = staged(block, [anonymous(argument.spec) for argument in arguments])
+            return [new_input(spec_of(type_)) for type_ in bodies[block].result_types]
+
+        if op.regions:  # only the op itself knows what it passes to them
+            with Graph():
+                op.build_in_graph(
+                    [new_input(x._spec) for x in operands], [partial(trace_region, r.block) for r in op.regions]
+                )
+        return trace.record(op.DECLARATION, operands, op.attributes, [bodies[region.block] for region in op.regions])
     if isinstance(op, CallOp):
-        return _retrace(callee_of(op), operands)
+        return _retrace(callee_of(op).body.block, operands)
+    if isinstance(op, Vmap):
+        specs = [element_of(x._spec)[1] if n in op.wrt else x._spec for n, x in enumerate(operands)]
+        return trace.map(staged(callee_of(op).body.block, specs), operands, op.wrt)
     if isinstance(op, DerivativeOp):
         arguments, given = operands[: op.param("arity")], operands[op.param("arity") :]
-        callee = stage(lambda *traced: _retrace(callee_of(op), traced), [x._spec for x in arguments])
+        callee = staged(callee_of(op).body.block, [x._spec for x in arguments])
         return trace.differentiate(op.mode, callee, arguments, op.wrt, given)
     raise located(
         TypeError("only a file of the ops dialect can be used in a traced function"), position_of(op), op.name

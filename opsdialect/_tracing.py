@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 import os
@@ -13,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import FileLineColLoc, FunctionType, IntAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
@@ -23,12 +24,14 @@ from opsdialect._methods import ArrayMethods, At, boxed_for_scipy
 from opsdialect._sparse_array import SparseArray, is_spmatrix
 from opsdialect.dialects import dtypes, literals
 from opsdialect.dialects.ops import ConstantOp, structure
-from opsdialect.dialects.ops.declare import Declaration, describe_call, result_types
+from opsdialect.dialects.ops.batching import VmapOp, batched_types
+from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
 from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
 from opsdialect.dialects.prim.graph import Spec, scalar, tensor
 from opsdialect.dialects.prim.text import spec_of, type_of
 from opsdialect.dialects.syntax import USER_ERRORS, located, to_attribute
 
+_symbol_numbers = itertools.count()
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 current_trace = _current.get
@@ -123,6 +126,13 @@ class Traced(ArrayMethods):
 
     def __repr__(self) -> str:
         return f"Traced({self._spec})"
+
+
+def active_trace() -> Trace:
+    """The current trace, for code that only runs in one."""
+    trace = current_trace()
+    assert trace is not None
+    return trace
 
 
 def trace_of(value: Traced) -> Trace:
@@ -230,29 +240,61 @@ class Trace:
         return moved if moved.format == x.format else self.apply(convert, [moved])  # type: ignore[no-any-return]
 
     def apply(self, declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
+        results = self.record(declaration, operands, params)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _region_of(self, staged: Staged) -> Region:
+        """A traced function as a region here, which uses directly what it captured."""
+        region = staged.function.body.clone()
+        block = region.block
+        for argument, captured in zip(block.args[len(block.args) - len(staged.captured) :], staged.captured):
+            argument.replace_all_uses_with(self.lift(captured)._ssa)
+            block.erase_arg(argument)
+        *_, terminator = block.ops
+        block.add_op(YieldOp.of(terminator.operands))
+        block.erase_op(terminator)
+        self._callees |= staged.callees
+        return region
+
+    def record(
+        self,
+        declaration: Declaration,
+        operands: Sequence[Any],
+        params: Mapping[str, Any],
+        bodies: Sequence[Staged] = (),
+    ) -> list[Traced]:
+        """The results of an op, which may have regions."""
         context = declaration.name
         try:
             inputs = [self.lift(operand)._ssa for operand in operands]
             types = tuple(value.type for value in inputs)
             attributes = {name: to_attribute(value) for name, value in params.items()}
             try:
-                outputs = result_types(declaration, types, tuple(attributes.items()))
+                outputs = result_types(declaration, types, tuple(attributes.items()), tuple(map(_own_type, bodies)))
             except USER_ERRORS:
                 context = describe_call(declaration.name, types)
                 raise
         except USER_ERRORS as error:
             raise (at_users_line(error, context) if self._has_positions else located(error, "", context)) from None
-        results = self.emit(declaration.op.of(inputs, outputs, attributes))
-        return results[0] if len(results) == 1 else tuple(results)
+        return self.emit(declaration.op.of(inputs, outputs, attributes, list(map(self._region_of, bodies))))
 
     def refer_to(self, callee: Staged, arguments: Sequence[Any]) -> tuple[SymbolRefAttr, list[SSAValue]]:
         """The symbol of `callee` here, and the operands for a call: the arguments, then what it captured."""
-        symbol = f"callee{len(self._callees)}"
+        symbol = f"callee{next(_symbol_numbers)}"
         self._callees[symbol] = callee
         return SymbolRefAttr(symbol), [self.lift(argument)._ssa for argument in (*arguments, *callee.captured)]
 
     def call(self, callee: Staged, arguments: Sequence[Any]) -> list[Traced]:
         return self.emit(CallOp(*self.refer_to(callee, arguments), callee.result_types))
+
+    def map(self, callee: Staged, arguments: Sequence[Any], mapped: Sequence[int]) -> list[Traced]:
+        """The results of `ops.vmap`."""
+        symbol, operands = self.refer_to(callee, arguments)
+        try:
+            types = batched_types([x.type for x in operands], callee.result_types, mapped)
+        except USER_ERRORS as error:
+            raise at_users_line(error, "vmap") from None
+        return self.emit(VmapOp.of(operands, types, {"callee": symbol, "arity": len(operands), "wrt": list(mapped)}))
 
     def differentiate(
         self, mode: str, callee: Staged, arguments: Sequence[Any], wrt: Sequence[int], given: Sequence[Any] = ()
@@ -268,6 +310,11 @@ class Trace:
             raise at_users_line(error, mode) from None
         params = {"callee": symbol, "arity": len(operands), "wrt": list(wrt)}
         return self.emit(DERIVATIVE_OPS[mode].of([*operands, *extra], types, params))
+
+
+def _own_type(staged: Staged) -> FunctionType:
+    inputs = staged.function.function_type.inputs.data
+    return FunctionType.from_lists(inputs[: len(inputs) - len(staged.captured)], staged.result_types)
 
 
 def stage(function: Callable[..., Any], specs: Sequence[Spec], name: str = "f", has_positions: bool = True) -> Staged:

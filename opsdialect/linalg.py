@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from opsdialect._dispatch import export_ops as _export_ops
+from opsdialect._solve import solve
 
-__all__: list[str] = []
+__all__ = ["solve"]
 __all__ += _export_ops(globals())
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ an argument is not the expected contiguous array, or a failure's status.
 """
 
 import ctypes
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +27,8 @@ _HEAD = object.__basicsize__ // 8
 _TYPE = _HEAD - 1
 _DATA, _RANK, _EXTENTS, _, _, _DTYPE, _FLAGS = range(_HEAD, _HEAD + 7)
 _CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
+
+_NANOSECONDS_BETWEEN_POLLS = 50_000_000
 
 _NUMPY_API = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
 
@@ -56,6 +59,7 @@ def imported_symbols() -> dict[str, int]:
 def define(module: Any) -> None:
     _define_release(module)
     _define_wrap(module)
+    _define_poll(module)
     _define_call(module)
 
 
@@ -84,6 +88,22 @@ def _define_wrap(module: Any) -> None:
             code.finish(array)
         code.call("Py_DecRef", array)
     code.finish(0)
+
+
+def _define_poll(module: Any) -> None:
+    """(frame) -> a status. It takes the GIL only a few times a second."""
+    code = Routine(module, "od_poll", 1)
+    (frame,), clock = code.arguments, code.stack(2)
+    code.call("clock_gettime", time.CLOCK_MONOTONIC, clock)
+    now, due = clock[0] * 10**9 + clock[1], frame[frames.NEXT_POLL]
+    with code.when(now >= due):
+        frame[frames.NEXT_POLL] = now + _NANOSECONDS_BETWEEN_POLLS
+        with code.when(due):
+            state = code.call("PyGILState_Ensure")
+            failed = code.call("PyErr_CheckSignals") & 1
+            code.call("PyGILState_Release", state)
+            code.finish(failed * frames.RAISED)
+    code.finish()
 
 
 def _refuse_when(code: Routine, condition: Word) -> None:
@@ -117,7 +137,7 @@ def _define_call(module: Any) -> None:
             cursor[0][axis + 1] = extent
         advance(rank)
 
-    frame[frames.BLOCKS] = 0
+    frame[frames.BLOCKS] = frame[frames.NEXT_POLL] = 0
     frame[frames.THREADS] = code.address(threads.STATE)[threads.LIMIT]
     frame[frames.SERVICE] = descriptor[_SERVICE]
     interpreter = code.call("PyEval_SaveThread")
@@ -128,6 +148,8 @@ def _define_call(module: Any) -> None:
         code.call("od_abandon", frame)
         code.finish(result)
 
+    with code.when(status.equals(frames.RAISED)):
+        leave(0)
     with code.when(status):
         leave(code.call("PyLong_FromSsize_t", status))
     results = code.call("PyTuple_New", descriptor[_RESULT_COUNT])

@@ -4,9 +4,7 @@ import numpy as np
 
 from opsdialect.runtime import canonical
 from opsdialect.runtime.pattern import Indices, Pattern, index_dtype
-from opsdialect.runtime.plans import PLANS, find, keys_of, plan
-
-__all__ = ["PLANS"]
+from opsdialect.runtime.plans import find, keys_of, plan
 
 Derived = tuple[Pattern, Indices]
 """A pattern, and for each of its entries the place that its value comes from."""

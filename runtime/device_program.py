@@ -35,7 +35,7 @@ class Crossing(NamedTuple):
 class _Call:
     """What one running call holds, and the services that its host program asks for."""
 
-    def __init__(self, program: "DeviceProgram", keep: list[object]) -> None:
+    def __init__(self, program: "DeviceProgram", keep: dict[int, object]) -> None:
         self._program, self._device, self._keep = program, program.device, keep
         self.blocks: dict[int, Block] = {}
         self.error: BaseException | None = None
@@ -67,6 +67,9 @@ class _Call:
             constants.setdefault(host_address, block)
         return constants[host_address].address
 
+    def od_poll(self, frame: int) -> int:
+        return 0  # coming here is enough: Python handles its signals whenever it runs
+
     def serve(self, site: int, words: int) -> int:
         pointer = ctypes.cast(words, ctypes.POINTER(_WORD))
         self._program.sites[site].serve(pointer, self._keep, self._device.download, self._device.mirror)
@@ -94,7 +97,10 @@ def _callback(method: Callable[..., int], failure: int) -> Any:
 
 _CALLBACKS = {
     **{m.__name__: _callback(m, 0) for m in (_Call.od_allocate, _Call.od_constant)},
-    **{m.__name__: _callback(m, frames.SERVICE_FAILED) for m in (_Call.od_free, _Call.od_launch, _Call.od_read)},
+    **{
+        m.__name__: _callback(m, frames.SERVICE_FAILED)
+        for m in (_Call.od_free, _Call.od_launch, _Call.od_read, _Call.od_poll)
+    },
     "serve": _callback(_Call.serve, frames.SERVICE_FAILED),
 }
 _SERVICES = {name: ctypes.cast(callback, ctypes.c_void_p).value or 0 for name, callback in _CALLBACKS.items()}
@@ -119,7 +125,7 @@ class DeviceProgram:
         self._entry = ctypes.CFUNCTYPE(_WORD, ctypes.c_void_p, ctypes.c_void_p)(self._library[entry])
         self._words = _WORD * sum(1 + len(crossing.layout.shape) for crossing in (*arguments, *results))
 
-    def run(self, arrays: Sequence[Any], keep: list[object]) -> list[Any]:
+    def run(self, arrays: Sequence[Any], keep: dict[int, object]) -> list[Any]:
         """Arrays on the host are uploaded. The results are on the device, but for those marked `on_host`."""
         placed = [self._place(array, crossing) for array, crossing in zip(arrays, self._arguments)]
         given = [n for x in placed for n in (x.address if isinstance(x, DeviceMemory) else x.ctypes.data, *x.shape)]

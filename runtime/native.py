@@ -11,7 +11,7 @@ from llvmlite import ir
 
 from opsdialect.runtime import buffers, caller, llvm, threads
 
-_SERVICES = ("od_allocate", "od_free", "od_launch")
+_SERVICES = ("od_allocate", "od_free", "od_launch", "od_poll")
 _METH_FASTCALL = 0x80
 
 

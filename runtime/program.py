@@ -14,7 +14,7 @@ from opsdialect.runtime.caller import ArrayLayout
 from opsdialect.runtime.native import runtime
 from opsdialect.runtime.pattern import Pattern
 
-Slot = ArrayLayout | Literal["integer", "pattern"]
+Slot = ArrayLayout | Literal["integer", "real", "pattern"]
 """How a value crosses in words: an array as its address and extents, the others as one word."""
 
 
@@ -29,7 +29,7 @@ class Site:
     def serve(
         self,
         words: Any,
-        keep: list[object],
+        keep: dict[int, object],
         fetch: Callable[[int, np.dtype[Any], tuple[int, ...]], Any],
         place: Callable[[Any], int],
     ) -> None:
@@ -42,10 +42,12 @@ class Site:
                 shape = tuple(words[cursor : cursor + len(slot.shape)])
                 cursor += len(shape)
                 arguments.append(fetch(word, slot.dtype, shape))
+            elif slot == "real":
+                arguments.append(np.int64(word).view(np.float64).item())
             else:
                 arguments.append(Pattern.at(word) if slot == "pattern" else word)
         results = self.function(*arguments)
-        keep.append(results)
+        keep[id(self)] = results  # in a loop, what the site made for the step before is done with
         for slot, result in zip(self.results, results if isinstance(results, tuple) else (results,)):
             if isinstance(slot, ArrayLayout):
                 written = (place(result), *result.shape)
@@ -64,7 +66,7 @@ def _borrow(address: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.nd
 class _Call(threading.local):
     """What the sites of the calling thread's current call have made, or raised."""
 
-    keep: list[object]
+    keep: dict[int, object]
     error: BaseException
 
 
@@ -97,7 +99,7 @@ class Program:
         service = ctypes.cast(self._service, ctypes.c_void_p).value or 0
         self._call = runtime().bind(caller.describe(self._library[entry], service, arguments, results))
 
-    def run(self, arrays: Sequence[Any], keep: list[object]) -> tuple[Any, ...]:
+    def run(self, arrays: Sequence[Any], keep: dict[int, object]) -> tuple[Any, ...]:
         """Call the code. `keep` receives the patterns that it builds, which its results may refer to."""
         _current.keep = keep
         try:

@@ -62,6 +62,10 @@ PlanOp = _op("plan", 0, "plan", "signature")
 """Have the runtime compute a plan. Each operand and result of `signature` is spelled out in buffers and extents."""
 FailOp = _op("fail", 0, "error", "message", "where")
 """(details...): end the call with a Python exception."""
+OffsetOp = _op("offset", 2)
+"""(buffer, index) -> the buffer that begins at that element."""
+PollOp = _op("poll", 0)
+"""Now and then let Python handle its signals, so that Ctrl-C ends a long loop."""
 ReadOp = _op("read", 2)
 """(buffer, index) -> an element of a buffer that kernels wrote, for the host."""
 

@@ -107,7 +107,7 @@ def first_position(op: Operation) -> str:
 
 def located(error: Exception, position: str, context: str = "") -> Exception:
     """An error of the same built-in kind, whose message begins with the position and the context."""
-    kind = next((kind for kind in USER_ERRORS if isinstance(error, kind)), ValueError)
+    kind = next((kind for kind in (np.linalg.LinAlgError, *USER_ERRORS) if isinstance(error, kind)), ValueError)
     return kind(": ".join(part for part in (position, context, str(error).removeprefix(f"{position}: ")) if part))
 
 

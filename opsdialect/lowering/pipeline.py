@@ -15,7 +15,6 @@ from opsdialect.lowering.loops.host import KernelToLoops
 from opsdialect.lowering.machine import Machine, machine_named
 from opsdialect.transforms.autodiff import Autodiff
 from opsdialect.transforms.decompose import Decompose
-from opsdialect.transforms.rebuild import functions_of
 from opsdialect.transforms.simplify import Simplify
 
 STAGES = ("ops", "prim", "kernel", "loops")
@@ -25,15 +24,14 @@ def stage_of(module: ModuleOp) -> str:
     """How far down a module is. One that is `prim` passes for `ops`, whose passes leave it as it is."""
     if loops.TARGET in module.attributes:
         return "loops"
-    bodies = (function.body.block.ops for function in functions_of(module))
-    return "kernel" if any(isinstance(op, Tiled) for body in bodies for op in body) else "ops"
+    return "kernel" if any(isinstance(op, Tiled) for op in module.walk()) else "ops"
 
 
 def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
     """Run, in place, whatever is left of the passes that lead to `stage`."""
     if stage not in STAGES:
         raise ValueError(f"unknown stage {stage!r}; use one of {', '.join(STAGES)}")
-    steps: list[list[ModulePass]] = [[Decompose(), Autodiff(), Simplify()], [Fuse()], [KernelToLoops(arch)]]
+    steps: list[list[ModulePass]] = [[Autodiff(decompose=True), Simplify()], [Fuse()], [KernelToLoops(arch)]]
     for step in steps[STAGES.index(stage_of(module)) : STAGES.index(stage)]:
         for module_pass in step:
             module_pass.apply(Context(), module)

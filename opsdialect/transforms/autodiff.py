@@ -1,8 +1,9 @@
-"""`ops-autodiff`: `ops.grad`, `ops.vjp` and `ops.jvp` become the primitives that compute them.
+"""`ops-autodiff`: `ops.grad`, `ops.vjp`, `ops.jvp` and `ops.vmap` become the primitives that compute them.
 
 A sparse tensor is differentiated for its values, so no rule knows of sparsity.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,26 +14,33 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from opsdialect.dialects import dtypes
+from opsdialect.dialects.ops.batching import Vmap
+from opsdialect.dialects.ops.control import expect_fixed_patterns
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, conform
-from opsdialect.dialects.ops.layouts import numbers_of, with_numbers
-from opsdialect.dialects.prim.array import zeros_like
-from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.graph import Value, current_graph
-from opsdialect.dialects.syntax import position_of
+from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
+from opsdialect.dialects.prim.array import reshape, transpose, zeros_like
+from opsdialect.dialects.prim.boundary import constant, same_extent
+from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.patterns import values_of
+from opsdialect.dialects.prim.regions import Body
+from opsdialect.transforms import solvers  # noqa: F401 (it registers the rules of prim.solve)
 from opsdialect.transforms.linearize import fresh_variable, pull_back, push_forward
 from opsdialect.transforms.rebuild import Reader, rebuild
+from opsdialect.transforms.region_rules import with_rules_spent
+from opsdialect.transforms.vmap import batch
 
 
-class _Differentiator(Reader):
-    """Leaves other ops as they are, except in a function that is being differentiated."""
+class Differentiator(Reader):
+    def __init__(self, decomposes: bool) -> None:
+        """Unless it `decomposes`, it leaves other ops as they are, except in a function that it transforms."""
+        super().__init__(lambda op: not decomposes and not self._depth and isinstance(op, DeclaredOp | CallOp))
 
-    def __init__(self) -> None:
-        super().__init__(lambda op: not self._depth and isinstance(op, DeclaredOp | CallOp))
-
-    def expand(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
+    def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
+        if isinstance(op, Vmap):
+            return self._batch(op, operands)
         if not isinstance(op, DerivativeOp):
-            return super().expand(op, operands)
+            return super().expand(op, operands, bodies)
         arguments, given = operands[: op.param("arity")], operands[op.param("arity") :]
         primals = [arguments[position] for position in op.wrt]
         variables = [fresh_variable(numbers_of(primal)) for primal in primals]
@@ -42,13 +50,33 @@ class _Differentiator(Reader):
         floating = [result for result in results if dtypes.is_inexact(result.dtype)]
         outputs = [numbers_of(result) for result in floating]
 
-        with current_graph().at(f"{position_of(op)}: {op.mode}"):
-            if op.mode == "jvp":
-                tangents = push_forward(variables, list(map(conform, given, primals)), outputs)
-                return [*results, *map(_shaped_like, floating, tangents)]
-            seeds = [constant(1, outputs[0].dtype)] if op.mode == "grad" else list(map(conform, given, floating))
-            gradients = list(map(_shaped_like, primals, pull_back(variables, outputs, seeds)))
-        return gradients if op.mode == "grad" else [*results, *gradients]
+        if op.mode == "jvp":
+            tangents = push_forward(variables, list(map(conform, given, primals)), outputs)
+            return [*results, *map(_shaped_like, floating, tangents)]
+        seeds = [constant(1, outputs[0].dtype)] if op.mode == "grad" else list(map(conform, given, floating))
+        gradients = list(map(_shaped_like, primals, pull_back(variables, outputs, seeds)))
+        return with_rules_spent(variables, gradients if op.mode == "grad" else [*results, *gradients])
+
+    def _batch(self, op: Vmap, operands: list[Value]) -> list[Value]:
+        mapped = [operands[position] for position in op.wrt]
+        batches = [_moved(values_of(x), -1, 0) if is_sparse(x) else x for x in mapped]
+        length = functools.reduce(same_extent, (x.shape[0] for x in batches))
+        likes: list[Value] = []
+
+        def member(*numbers: Value) -> list[Value]:
+            passed = dict(zip(op.wrt, map(with_numbers, mapped, numbers)))
+            likes[:] = self.call_function(op, [passed.get(n, operand) for n, operand in enumerate(operands)])
+            expect_fixed_patterns(likes, numbers)
+            return [numbers_of(result) for result in likes]
+
+        results = batch(member, [reshape(x, shape=(length, *x.shape[1:])) for x in batches], length)
+        return [with_numbers(like, _moved(x, 0, -1)) if is_sparse(like) else x for like, x in zip(likes, results)]
+
+
+def _moved(x: Value, source: int, destination: int) -> Value:
+    order = [axis for axis in range(x.rank) if axis != source % x.rank]
+    order.insert(destination % x.rank, source % x.rank)
+    return transpose(x, order)
 
 
 def _shaped_like(primal: Value, derivative: Value | None) -> Value:
@@ -59,5 +87,8 @@ def _shaped_like(primal: Value, derivative: Value | None) -> Value:
 class Autodiff(ModulePass):
     name = "ops-autodiff"
 
+    decompose: bool = False
+    """Whether to decompose the other ops too, which saves a pass."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rebuild(op, _Differentiator())
+        rebuild(op, Differentiator(self.decompose))

@@ -23,6 +23,9 @@ class Decompose(ModulePass):
         names = {name.removeprefix("ops.") for name in self.keep}
         if unknown := names - DECLARATIONS.keys():
             raise ValueError(f"{self.name}: there is no op {', '.join(sorted(unknown))} to keep")
+        for inner in op.walk():
+            if inner.regions and isinstance(inner, DeclaredOp) and inner.DECLARATION.name in names:
+                raise ValueError(f"{self.name}: {inner.DECLARATION.name} has a region, so it cannot be kept")
 
         def keeps(op: Operation) -> bool:
             return isinstance(op, DerivativeOp) or (isinstance(op, DeclaredOp) and op.DECLARATION.name in names)

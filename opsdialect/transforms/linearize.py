@@ -4,14 +4,19 @@ Both give primitives again, so any order is repetition.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.boundary import variable
 from opsdialect.dialects.prim.elementwise import fit
-from opsdialect.dialects.prim.graph import Value, ancestors
+from opsdialect.dialects.prim.graph import Primitive, Tangents, Value, ancestors
+
+Cotangents = Tangents
 
 _variable_numbers = itertools.count()
+
+_linear_part = Primitive("linear_part", lambda *tangents, of, active: [x.spec for x in of.results], dialect="")
+"""The derivative of a node that has a pullback of its own. It lives only until it is transposed."""
 
 
 def fresh_variable(x: Value) -> Value:
@@ -19,16 +24,23 @@ def fresh_variable(x: Value) -> Value:
     return variable(x, serial=next(_variable_numbers))
 
 
-def push_forward(variables: Sequence[Value], tangents: Sequence[Value], outputs: Sequence[Value]) -> list[Value | None]:
+def push_forward(
+    variables: Sequence[Value], tangents: Sequence[Value], outputs: Sequence[Value], to_transpose: bool = False
+) -> list[Value | None]:
     """The outputs' tangents, given the variables'. None is an exact zero."""
     known = dict(zip(variables, tangents))
     for node in ancestors(outputs, after=min((value.serial for value in variables), default=0)):
         incoming = [known.get(operand) for operand in node.operands]
         rule = node.primitive.jvp
         if rule and any(t is not None for t in incoming) and any(dtypes.is_inexact(r.dtype) for r in node.results):
-            outgoing = rule(node, incoming)
+            outgoing: Value | Tangents | None
+            if to_transpose and node.primitive.vjp:
+                active = tuple(tangent is not None for tangent in incoming)
+                outgoing = _linear_part.apply([t for t in incoming if t is not None], {"of": node, "active": active})
+            else:
+                outgoing = rule(node, incoming)
             for result, tangent in zip(node.results, outgoing if isinstance(outgoing, Sequence) else [outgoing]):
-                if tangent is not None:
+                if tangent is not None and dtypes.is_inexact(result.dtype):
                     known[result] = fit(tangent, result)
     return [known.get(output) for output in outputs]
 
@@ -54,12 +66,20 @@ def transpose(
         if output is not None and cotangent is not None:
             accumulate(output, cotangent)
     for node in reversed(nodes):
-        rule = node.primitive.transpose
-        assert rule is not None, f"{node.primitive!r} is not linear"
-        if node.result in known:
-            for position, operand in enumerate(node.operands):
-                if operand in linear:
-                    accumulate(operand, rule(node, known[node.result], position))
+        arriving = [known.get(result) for result in node.results]
+        if all(cotangent is None for cotangent in arriving):
+            continue
+        leaving: Iterable[Value | None]
+        if node.primitive is _linear_part:
+            primal, active = node.params["of"], node.params["active"]
+            leaving = itertools.compress(primal.primitive.vjp(primal, active, arriving), active)
+        else:
+            rule = node.primitive.transpose
+            assert rule is not None, f"{node.primitive!r} is not linear"
+            leaving = (rule(node, known[node.result], n) if x in linear else None for n, x in enumerate(node.operands))
+        for operand, cotangent in zip(node.operands, leaving):
+            if cotangent is not None:
+                accumulate(operand, cotangent)
     return [known.get(value) for value in inputs]
 
 
@@ -67,4 +87,4 @@ def pull_back(
     variables: Sequence[Value], outputs: Sequence[Value], cotangents: Sequence[Value | None]
 ) -> list[Value | None]:
     placeholders = [Value(value.spec) for value in variables]
-    return transpose(placeholders, push_forward(variables, placeholders, outputs), cotangents)
+    return transpose(placeholders, push_forward(variables, placeholders, outputs, to_transpose=True), cotangents)

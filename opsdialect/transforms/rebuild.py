@@ -1,6 +1,7 @@
 """The frame of every pass over `ops` and `prim`: read a function into a graph, and write back what is live."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from xdsl.dialects import arith
@@ -9,10 +10,12 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from opsdialect.dialects import literals
+from opsdialect.dialects.ops.control import cond
 from opsdialect.dialects.ops.declare import DeclaredOp, describe_call
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.graph import Graph, Node, Value, current_graph, new_input
+from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, Writer, kept, spec_of
 from opsdialect.dialects.syntax import USER_ERRORS, located, position_of
 
@@ -25,46 +28,69 @@ class Reader:
     def __init__(self, keeps: Callable[[Operation], bool] = lambda op: False) -> None:
         self._keeps = keeps
         self._depth = 0
+        self._has_failed = False
 
-    def call(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
-        values: dict[SSAValue, Value] = dict(zip(block.args, arguments))
+    def call(self, block: Block, arguments: Sequence[Value], outer: Mapping[SSAValue, Value] = {}) -> list[Value]:
+        values = {**outer, **dict(zip(block.args, arguments))}
         *body, terminator = block.ops
         for op in body:
-            values.update(zip(op.results, self._read(op, [values[operand] for operand in op.operands])))
+            values.update(zip(op.results, self._read(op, values)))
         return [values[operand] for operand in terminator.operands]
 
-    def _read(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
-        if self._keeps(op):
-            return kept.apply(operands, {"op": op}) if op.results else self.expand(op, operands)
-        if op.regions or isinstance(op, CallOp | DerivativeOp):
-            return self.expand(op, operands)
-        context = describe_call(op.name.partition(".")[2], op.operand_types) if isinstance(op, DeclaredOp) else ""
-        position = ": ".join(filter(None, (position_of(op), context)))
+    def _read(self, op: Operation, values: Mapping[SSAValue, Value]) -> Sequence[Value]:
+        operands = [values[operand] for operand in op.operands]
+        if op.results and not op.regions and self._keeps(op):
+            return kept.apply(operands, {"op": op})
+        name = op.name.partition(".")[2]
+        context = describe_call(name, op.operand_types) if isinstance(op, DeclaredOp) else ""
+        position = ": ".join(filter(None, (position_of(op), name if isinstance(op, DerivativeOp) else context)))
         try:
             with current_graph().at(position):
-                return self.expand(op, operands)
+                return self.expand(op, operands, self._bodies(op, operands, values))
         except USER_ERRORS as error:
+            if self._has_failed:  # an op further in has put its position on it
+                raise
+            self._has_failed = True
             raise located(error, position) from None
 
-    def expand(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
-        if isinstance(op, DeclaredOp | PrimitiveOp | ConstantOp):
+    def _bodies(self, op: Operation, operands: list[Value], values: Mapping[SSAValue, Value]) -> list[Body]:
+        """What a branch uses from above is added to `operands`, so that its work is not hoisted out of it."""
+        free = list(_used_from_above(op)) if op.regions else []
+        passed = free if isinstance(op, DeclaredOp) and op.DECLARATION is cond else []
+        outer = {value: values[value] for value in free}
+        operands += [outer[value] for value in passed]
+
+        def body(block: Block, *arguments: Value) -> list[Value]:
+            return self.call(block, arguments, outer | dict(zip(passed, arguments[len(block.args) :])))
+
+        return [partial(body, region.block) for region in op.regions]
+
+    def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
+        if isinstance(op, DeclaredOp | PrimitiveOp):
+            return op.build_in_graph(operands, bodies)
+        if isinstance(op, ConstantOp):
             return op.build_in_graph(operands)
         if isinstance(op, arith.ConstantOp):
             return [_read_arith_constant(op)]
         if isinstance(op, CallOp):
             return self.call_function(op, operands)
-        if isinstance(op, DerivativeOp) and not op.results:
-            return []
         raise TypeError(f"{op.name} is not supported here; this pass takes the ops and prim dialects")
 
     def call_function(self, op: Operation, arguments: Sequence[Value]) -> list[Value]:
         if self._depth >= MAX_CALL_DEPTH:
-            raise located(ValueError(f"calls nest at most {MAX_CALL_DEPTH} deep"), position_of(op))
+            raise ValueError(f"calls nest at most {MAX_CALL_DEPTH} deep")
         self._depth += 1
         try:
             return self.call(callee_of(op).body.block, arguments)
         finally:
             self._depth -= 1
+
+
+def _used_from_above(op: Operation) -> dict[SSAValue, None]:
+    inner = [inner for region in op.regions for inner in region.walk()]
+    blocks = [block for holder in (op, *inner) for region in holder.regions for block in region.blocks]
+    defined = {*(value for block in blocks for value in block.args), *(value for x in inner for value in x.results)}
+    return dict.fromkeys(value for x in inner for value in x.operands if value not in defined)
 
 
 def _read_arith_constant(op: arith.ConstantOp) -> Value:

@@ -1,4 +1,7 @@
-"""`prim-simplify`: drops autodiff's markers, so that a function and its derivative share their work."""
+"""`prim-simplify`: removes what exists only for autodiff's sake, so that a function and its derivative share work.
+
+Markers are dropped, `checkpoint` and `custom_vjp` are inlined, and solves are expanded.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,19 +13,27 @@ from xdsl.passes import ModulePass
 
 from opsdialect.dialects.ops.derivatives import DerivativeOp
 from opsdialect.dialects.prim.boundary import MARKERS
+from opsdialect.dialects.prim.control import checkpoint, custom_vjp
 from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.regions import Body
+from opsdialect.dialects.prim.solving import solve
 from opsdialect.dialects.prim.text import PrimitiveOp
-from opsdialect.dialects.syntax import located, position_of
 from opsdialect.transforms.rebuild import Reader, rebuild
+from opsdialect.transforms.solvers import expand_solve
 
 
 class Simplifier(Reader):
-    def expand(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
+    def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
         if isinstance(op, DerivativeOp):
-            raise located(ValueError("run ops-autodiff before this pass"), position_of(op), op.name)
+            raise ValueError("run ops-autodiff before this pass")
         if isinstance(op, PrimitiveOp) and op.PRIMITIVE in MARKERS:
             return operands[:1]
-        return super().expand(op, operands)
+        if isinstance(op, PrimitiveOp) and op.PRIMITIVE in (checkpoint, custom_vjp):
+            return bodies[0](*operands)
+        results = super().expand(op, operands, bodies)
+        if isinstance(op, PrimitiveOp) and op.PRIMITIVE is solve and results[0].node:
+            return expand_solve(results[0].node)
+        return results
 
 
 @dataclass(frozen=True)

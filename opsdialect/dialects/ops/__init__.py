@@ -5,7 +5,9 @@ from xdsl.ir import Dialect
 from opsdialect.dialects.ops import (
     activations,
     arithmetic,
+    batching,
     construction,
+    control,
     creation,
     cumulative,
     derivatives,
@@ -15,6 +17,7 @@ from opsdialect.dialects.ops import (
     indexing,
     joining,
     layers,
+    linalg,
     logic,
     nn,
     ordering,
@@ -26,7 +29,7 @@ from opsdialect.dialects.ops import (
     statistics,
     structure,
 )
-from opsdialect.dialects.ops.declare import DECLARATIONS
+from opsdialect.dialects.ops.declare import DECLARATIONS, YieldOp
 from opsdialect.dialects.prim import text
 from opsdialect.dialects.syntax import define_op
 
@@ -34,6 +37,7 @@ __all__ = [
     "activations",
     "arithmetic",
     "construction",
+    "control",
     "creation",
     "cumulative",
     "derivatives",
@@ -44,6 +48,7 @@ __all__ = [
     "indexing",
     "joining",
     "layers",
+    "linalg",
     "logic",
     "nn",
     "ordering",
@@ -61,4 +66,4 @@ ConstantOp = define_op("ops.constant", text.ConstantOp)
 
 def dialect() -> Dialect:
     declared = (declaration.op for declaration in DECLARATIONS.values())
-    return Dialect("ops", [ConstantOp, *derivatives.DERIVATIVE_OPS.values(), *declared], [])
+    return Dialect("ops", [ConstantOp, YieldOp, batching.VmapOp, *derivatives.DERIVATIVE_OPS.values(), *declared], [])

@@ -12,13 +12,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar
 
+from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute
+from xdsl.traits import IsTerminator
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.boundary import as_scalar, check, constant
 from opsdialect.dialects.prim.graph import Extent, Graph, Kind, Size, Value, expect, new_input
-from opsdialect.dialects.prim.text import fill_extents, spec_of, type_of
+from opsdialect.dialects.prim.regions import Body
+from opsdialect.dialects.prim.text import fill_extents, region_types, spec_of, stand_in, type_of
 from opsdialect.dialects.syntax import CompactOp, define_op, expect_types, from_attribute, params_of
 
 Operand = Annotated[Any, "an operand that may be passed by keyword, or left to its default"]
@@ -40,9 +43,15 @@ class Declaration:
         weak = (x if isinstance(x, Value) else constant(x, dtypes.of_number(x), Kind.SCALAR) for x in operands)
         return self.body(*weak, **params)
 
-    def decompose(self, operands: Sequence[Value], params: Mapping[str, Any]) -> tuple[Value, ...]:
+    def decompose(
+        self, operands: Sequence[Value], params: Mapping[str, Any], bodies: Sequence[Body] = ()
+    ) -> tuple[Value, ...]:
+        """An op with regions takes them as its keyword `regions`: functions from values to values."""
+        expect("regions" not in params and (not bodies or "regions" in self.signature.parameters), "no region")
         expect(all(operand.kind is not Kind.PATTERN for operand in operands), "tensors or scalars")
         operands, params = fill_extents(params, operands, _checked_extent)
+        if "regions" in self.signature.parameters:
+            params["regions"] = list(bodies)
         try:
             bound = self.signature.bind(*operands, **params)
         except TypeError:
@@ -85,11 +94,16 @@ def _checked_extent(value: Value) -> Extent:
 
 @lru_cache(maxsize=4096)
 def result_types(
-    declaration: Declaration, operands: tuple[Attribute, ...], attributes: tuple[tuple[str, Attribute], ...]
+    declaration: Declaration,
+    operands: tuple[Attribute, ...],
+    attributes: tuple[tuple[str, Attribute], ...],
+    regions: tuple[FunctionType, ...] = (),
 ) -> tuple[Attribute, ...]:
     with Graph():
         inputs = [new_input(spec_of(type_)) for type_ in operands]
-        results = declaration.decompose(inputs, {name: from_attribute(value) for name, value in attributes})
+        results = declaration.decompose(
+            inputs, {name: from_attribute(value) for name, value in attributes}, list(map(stand_in, regions))
+        )
     return tuple(type_of(result.spec) for result in results)
 
 
@@ -100,12 +114,15 @@ def describe_call(name: str, operands: Sequence[Attribute]) -> str:
 class DeclaredOp(CompactOp):
     DECLARATION: ClassVar[Declaration]
 
-    def build_in_graph(self, inputs: Sequence[Value]) -> tuple[Value, ...]:
-        return self.DECLARATION.decompose(inputs, params_of(self))
+    def build_in_graph(self, inputs: Sequence[Value], bodies: Sequence[Body] = ()) -> tuple[Value, ...]:
+        return self.DECLARATION.decompose(inputs, params_of(self), bodies)
 
     def check(self) -> None:
-        expect(not self.regions, "no region")
-        expect_types(self, result_types(self.DECLARATION, tuple(self.operand_types), tuple(self.attributes.items())))
+        operands, attributes = tuple(self.operand_types), tuple(self.attributes.items())
+        expect_types(self, result_types(self.DECLARATION, operands, attributes, region_types(self, YieldOp)))
+
+
+YieldOp = define_op("ops.yield", CompactOp, (IsTerminator(),))
 
 
 def op(namespace: str | None = "") -> Callable[[Callable[..., Any]], Declaration]:

@@ -92,7 +92,7 @@ class DerivativeOp(CompactOp):
         printer.print_operands(self.operands[:arity])
         if "wrt" in self.attributes:
             printer.print_string(f" wrt {list(self.wrt)}")
-        if self.mode != "grad":
+        if self.mode in ("vjp", "jvp"):
             printer.print_string(" with ")
             printer.print_operands(self.operands[arity:])
         printer.print_string(" : ")

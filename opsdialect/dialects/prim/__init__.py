@@ -7,14 +7,16 @@ from opsdialect.dialects.prim import (
     array,
     boundary,
     construction,
+    control,
     elementary,
     indexing,
     patterns,
     sequences,
+    solving,
     sparse_products,
 )
 from opsdialect.dialects.prim.graph import PRIMITIVES
-from opsdialect.dialects.prim.text import op_class
+from opsdialect.dialects.prim.text import YieldOp, op_class
 from opsdialect.dialects.types import PatternType
 
 __all__ = [
@@ -22,14 +24,16 @@ __all__ = [
     "array",
     "boundary",
     "construction",
+    "control",
     "dialect",
     "elementary",
     "indexing",
     "patterns",
     "sequences",
+    "solving",
     "sparse_products",
 ]
 
 
 def dialect() -> Dialect:
-    return Dialect("prim", [op_class(primitive) for primitive in PRIMITIVES.values()], [PatternType])
+    return Dialect("prim", [YieldOp, *map(op_class, PRIMITIVES.values())], [PatternType])

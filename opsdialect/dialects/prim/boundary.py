@@ -6,6 +6,7 @@ import numpy as np
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
+from opsdialect.dialects.errors import ERRORS, failure
 from opsdialect.dialects.prim.graph import (
     Extent,
     Kind,
@@ -23,9 +24,6 @@ from opsdialect.dialects.prim.graph import (
     scalar,
     tensor,
 )
-from opsdialect.dialects.syntax import USER_ERRORS
-
-ERRORS = {error.__name__: error for error in USER_ERRORS}
 
 
 @primitive
@@ -94,7 +92,7 @@ def as_scalar(x: Value) -> Value:
 def check_(condition: Value, *details: Value, error: str, message: str, where: str) -> list[Spec]:
     """Fail the call unless `condition` holds. Each `{}` in the message stands for one of the details."""
     expect(condition.spec == scalar(dtypes.BOOL), "a boolean scalar")
-    expect(all(detail.spec == scalar(dtypes.INT64) for detail in details), "i64 details")
+    expect(all(x.spec in (scalar(dtypes.INT64), scalar(dtypes.FLOAT64)) for x in details), "i64 or f64 details")
     expect(error in ERRORS and message.count("{}") == len(details), "a known error, and a detail for each {}")
     return []
 
@@ -105,7 +103,7 @@ def check(condition: Value, error: type[Exception], message: str, *details: Valu
         params = {"error": error.__name__, "message": message, "where": current_graph().position}
         check_.apply([as_scalar(condition), *values], params)
     elif not condition.known:
-        raise error(message.format(*("?" if value.known is None else value.known for value in values)))
+        raise failure(error.__name__, "", message, *("?" if x.known is None else x.known.item() for x in values))
 
 
 def same_extent(first: Extent, second: Extent) -> Extent:

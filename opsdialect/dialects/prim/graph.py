@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 import itertools
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -185,8 +185,9 @@ class Graph:
     """The nodes built so far. Use it as a context to make it the one that primitives build in."""
 
     def __init__(self) -> None:
-        self.effects: list[Node] = []
-        """The nodes that must run even though nothing uses them."""
+        self.effects: dict[Node, None] = {}
+        """The nodes of the current region that must run even though nothing uses them."""
+        self.depth = 0
         self.memo: dict[Hashable, Any] = {}
         self.position = ""
         """The user's line and op that are being built, for run-time checks to name."""
@@ -197,6 +198,14 @@ class Graph:
 
     def __exit__(self, *exception: object) -> None:
         _current.reset(self._token)
+
+    @contextmanager
+    def nested(self) -> Iterator[dict[Node, None]]:
+        """Build a region; gives its effects."""
+        outer, self.effects = self.effects, {}
+        self.depth += 1
+        yield self.effects
+        self.effects, self.depth = outer, self.depth - 1
 
     @contextmanager
     def at(self, position: str) -> Iterator[None]:
@@ -229,6 +238,7 @@ class Primitive:
         self.simplify: Callable[..., Value | None] | None = None
         self.jvp: Callable[[Node, Tangents], Value | Tangents | None] | None = None
         self.transpose: Callable[[Node, Value, int], Value] | None = None
+        self.vjp: Callable[[Node, Sequence[bool], Tangents], Tangents] | None = None
         if dialect == "prim":
             PRIMITIVES[name] = self
 
@@ -238,23 +248,23 @@ class Primitive:
     def apply(self, operands: Sequence[Value], params: dict[str, Any]) -> tuple[Value, ...]:
         graph = _current.get()
         key = (self, *(operand.serial for operand in operands), *params.items())
-        results: tuple[Value, ...] | None = graph.memo.get(key)
-        if results is None:
+        found: Node | Value | None = graph.memo.get(key)
+        if found is None:
             specs = self.infer(*operands, **params)
             simpler = self.simplify(*operands, **params) if self.simplify else None
-            results = graph.memo[key] = self._create(operands, params, specs) if simpler is None else (simpler,)
-        return results
+            found = graph.memo[key] = self._create(operands, params, specs) if simpler is None else simpler
+        if isinstance(found, Value):
+            return (found,)
+        if not found.results:
+            graph.effects[found] = None
+        return found.results
 
-    def _create(
-        self, operands: Sequence[Value], params: dict[str, Any], specs: Spec | Sequence[Spec]
-    ) -> tuple[Value, ...]:
+    def _create(self, operands: Sequence[Value], params: dict[str, Any], specs: Spec | Sequence[Spec]) -> Node:
         node = Node(self, tuple(operands), params)
         node.results = tuple(Value(spec, node) for spec in ([specs] if isinstance(specs, Spec) else specs))
         for result in node.results:
             result.name_extents()
-        if not node.results:
-            _current.get().effects.append(node)
-        return node.results
+        return node
 
     def simplifies(self, rule: Callable[..., Value | None]) -> None:
         """`rule(*operands, **params)` gives an equal, simpler value, or None."""
@@ -271,6 +281,10 @@ class Primitive:
         """
         self.transpose = rule
         self.jvp = self.jvp or _linear_jvp
+
+    def pulls_back(self, rule: Callable[[Node, Sequence[bool], Tangents], Tangents]) -> None:
+        """`rule(node, which operands vary, cotangents)` gives the operands' cotangents, in place of a transpose."""
+        self.vjp = rule
 
     def __repr__(self) -> str:
         return f"{self.dialect}.{self.name}"
@@ -308,15 +322,15 @@ def dim(x: Value, *, axis: int) -> Spec:
     return scalar(dtypes.INT64)
 
 
-def ancestors(roots: Iterable[Value | Node], after: int = -1) -> list[Node]:
-    """The nodes that `roots` depend on, in the order they were made, down to the serial number `after`."""
+def ancestors(roots: Iterable[Value | Node], after: int = -1, given: Container[object] = frozenset()) -> list[Node]:
+    """The nodes that `roots` depend on, oldest first, down to the serial number `after` or to what is `given`."""
     found: set[Node] = set()
-    pending = [root if isinstance(root, Node) else root.node for root in roots]
+    pending = [root if isinstance(root, Node) else root.node for root in roots if root not in given]
     while pending:
         node = pending.pop()
         if node is not None and node.serial > after and node not in found:
             found.add(node)
-            pending.extend(value.node for value in node.inputs)
+            pending.extend(value.node for value in node.inputs if value not in given)
     return sorted(found, key=lambda node: node.serial)
 
 

@@ -10,9 +10,10 @@ from functools import cache, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
-from xdsl.dialects.builtin import NoneAttr, TensorType
+import xdsl.ir
+from xdsl.dialects.builtin import FunctionType, NoneAttr, TensorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.traits import Pure
+from xdsl.traits import IsTerminator, Pure
 
 from opsdialect.dialects import dtypes, literals
 from opsdialect.dialects.prim.array import MAX_RANK
@@ -33,6 +34,7 @@ from opsdialect.dialects.prim.graph import (
     scalar,
 )
 from opsdialect.dialects.prim.patterns import pattern_spec
+from opsdialect.dialects.prim.regions import Body, Region, Structured, own_operands, own_params
 from opsdialect.dialects.syntax import CompactOp, LiteralOp, define_op, expect_types, params_of
 from opsdialect.dialects.types import EncodingAttr, PatternType
 
@@ -95,15 +97,48 @@ class PrimitiveOp(CompactOp):
     def arguments(self, inputs: Sequence[Value]) -> tuple[list[Value], dict[str, Any]]:
         return fill_extents(params_of(self), inputs, as_extent)
 
-    def build_in_graph(self, inputs: Sequence[Value]) -> tuple[Value, ...]:
-        return self.PRIMITIVE.apply(*self.arguments(inputs))
+    def build_in_graph(self, inputs: Sequence[Value], bodies: Sequence[Body] = ()) -> tuple[Value, ...]:
+        operands, params = self.arguments(inputs)
+        if isinstance(self.PRIMITIVE, Structured):
+            return self.PRIMITIVE.build(operands, bodies, **params)
+        return self.PRIMITIVE.apply(operands, params)
 
     def check(self) -> None:
         with Graph():
             inputs = [new_input(spec_of(type_)) for type_ in self.operand_types]
             operands, params = fill_extents(params_of(self), inputs, _extent)
-            specs = self.PRIMITIVE.infer(*operands, **params)
+            if isinstance(self.PRIMITIVE, Structured):
+                bodies = list(map(stand_in, region_types(self, YieldOp)))
+                specs: Any = [result.spec for result in self.PRIMITIVE.build(operands, bodies, **params)]
+            else:
+                expect(not self.regions, "no region")
+                specs = self.PRIMITIVE.infer(*operands, **params)
         expect_types(self, [type_of(spec) for spec in ([specs] if isinstance(specs, Spec) else specs)])
+
+
+YieldOp = define_op("prim.yield", CompactOp, (IsTerminator(),))
+
+
+def region_types(op: Operation, terminator: type[Operation]) -> tuple[FunctionType, ...]:
+    """What each of the op's regions takes and yields."""
+    types = []
+    for region in op.regions:
+        last = region.block.last_op if len(region.blocks) == 1 else None
+        if not isinstance(last, terminator):
+            raise TypeError(f"expected regions that end in {terminator.name}")
+        types.append(FunctionType.from_lists(region.block.arg_types, last.operand_types))
+    return tuple(types)
+
+
+def stand_in(signature: FunctionType) -> Body:
+    """For type rules, a body that checks what it is passed and gives values of the region's types."""
+
+    def body(*arguments: Value) -> list[Value]:
+        passed = tuple(type_of(argument.spec) for argument in arguments)
+        expect(passed == signature.inputs.data, f"a region that takes ({', '.join(map(str, passed))})")
+        return [new_input(spec_of(type_)) for type_ in signature.outputs]
+
+    return body
 
 
 def _extent(value: Value) -> Size:
@@ -129,7 +164,8 @@ class ConstantOp(LiteralOp):
 def op_class(primitive: Primitive) -> type[CompactOp]:
     if primitive is constant_:
         return define_op(repr(primitive), ConstantOp)
-    return define_op(repr(primitive), PrimitiveOp, () if primitive is check_ else (Pure(),), PRIMITIVE=primitive)
+    traits = () if primitive is check_ else (Pure(),)
+    return define_op(repr(primitive), PrimitiveOp, traits, PRIMITIVE=primitive)
 
 
 class Writer:
@@ -150,6 +186,9 @@ class Writer:
         if node in self._nodes or (node.results and node.result in self.written):
             return
         self._nodes.add(node)
+        if isinstance(node.primitive, Structured):
+            self.write_structured(node, node.results, [self._region(region) for region in node.params["regions"]])
+            return
         operands = [self.written[value] for value in node.inputs]
         types = [type_of(result.spec) for result in node.results]
         op: Operation
@@ -165,6 +204,32 @@ class Writer:
             op = op_class(node.primitive).of(operands, types, {k: _encode(v) for k, v in node.params.items()})
         self.block.add_op(op)
         self.written.update(zip(node.results, op.results))
+
+    def write_structured(self, node: Node, results: Sequence[Value], blocks: Sequence[Block], **more: Any) -> None:
+        bare = Node(node.primitive, own_operands(node), own_params(node) | more)
+        op = op_class(node.primitive).of(
+            [self.written[value] for value in bare.inputs],
+            [type_of(result.spec) for result in results],
+            {name: _encode(param) for name, param in bare.params.items()},
+            [xdsl.ir.Region(block) for block in blocks],
+        )
+        self.block.add_op(op)
+        self.written.update(zip(results, op.results))
+
+    def inside(self, parameters: Sequence[Value], captures: Mapping[Value, Value]) -> Writer:
+        """A writer for a region. `captures` gives, for each value that it uses, the one here that it stands for."""
+        block = Block(arg_types=[type_of(parameter.spec) for parameter in parameters])
+        captured = [(inner, self.written[outer]) for inner, outer in captures.items()]
+        writer = Writer(block, [*zip(parameters, block.args), *captured])
+        writer.originals = self.originals
+        return writer
+
+    def _region(self, region: Region) -> Block:
+        writer = self.inside(region.parameters, {value: value for value in region.captures})
+        for node in region.nodes:
+            writer.write_node(node)
+        writer.block.add_op(YieldOp.of([writer.written[result] for result in region.results]))
+        return writer.block
 
 
 def _encode(param: Any) -> Any:

@@ -10,15 +10,16 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from opsdialect.dialects import dtypes
+from opsdialect.dialects.errors import failure
 from opsdialect.dialects.loops import LoopsOp
-from opsdialect.dialects.prim.boundary import ERRORS
 from opsdialect.dialects.prim.graph import Kind
 from opsdialect.dialects.prim.text import fill_extents, spec_of
 from opsdialect.dialects.syntax import from_attribute
-from opsdialect.lowering.emit.walk import I1, I64, POINTER, Walker, llvm_type
+from opsdialect.lowering.emit.walk import I1, I8, I64, POINTER, Walker, llvm_type
+from opsdialect.runtime import construction, factors  # noqa: F401 (they register their plans)
 from opsdialect.runtime import frame as frames
 from opsdialect.runtime.caller import ArrayLayout
-from opsdialect.runtime.construction import PLANS
+from opsdialect.runtime.plans import PLANS
 from opsdialect.runtime.program import Site, Slot
 
 
@@ -81,6 +82,14 @@ class HostWalker(Walker):
     def loops_data(self, op: Operation) -> Any:
         return self.constant_data(op.attributes["value"])
 
+    def loops_offset(self, op: Any, buffer: Any, index: Any) -> Any:
+        return self.address(buffer, index, I8, dtypes.dtype_of(op.results[0].type.element_type).itemsize)
+
+    def loops_poll(self, op: Operation) -> list[Any]:
+        status = self.call("od_poll", I64, self._frame)
+        self._leave_if(self.builder.icmp_unsigned("!=", status, I64(0)), status)
+        return []
+
     def loops_read(self, op: Operation, buffer: Any, index: Any) -> list[Any]:
         return self.loops_load(op, buffer, index)
 
@@ -109,12 +118,14 @@ class HostWalker(Walker):
 
     def loops_fail(self, op: LoopsOp, *details: Any) -> list[Any]:
         function = partial(_raise, *(op.param(name) for name in ("error", "where", "message")))
-        return self.serve(Site(function, ("integer",) * len(details), ()), op, details)
+        return self.serve(Site(function, tuple(map(_slot, op.operand_types)), ()), op, details)
 
 
 def _slot(type_: Attribute) -> Slot:
     spec: Any = spec_of(type_)
-    return ArrayLayout(spec.dtype, spec.shape) if spec.kind is Kind.TENSOR else "pattern" if spec.shape else "integer"
+    if spec.kind is Kind.SCALAR:
+        return "real" if dtypes.is_inexact(spec.dtype) else "integer"
+    return ArrayLayout(spec.dtype, spec.shape) if spec.kind is Kind.TENSOR else "pattern"
 
 
 def _call_plan(plan: Callable[..., Any], params: Mapping[str, Any], *inputs: Any) -> Any:
@@ -122,7 +133,5 @@ def _call_plan(plan: Callable[..., Any], params: Mapping[str, Any], *inputs: Any
     return plan(*operands, **filled)
 
 
-def _raise(error: str, where: str, message: str, *details: int) -> None:
-    for detail in details:
-        message = message.replace("{}", str(detail), 1)
-    raise ERRORS[error](f"{where}: {message}" if where else message)
+def _raise(*description: Any) -> None:
+    raise failure(*description)

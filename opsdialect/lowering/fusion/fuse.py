@@ -1,27 +1,34 @@
 """`prim-fuse`: a function's primitives become kernels, with the host's own steps between them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from opsdialect.dialects.kernel import Map, MapOp, TiledOp, YieldOp
+from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
+from opsdialect.dialects.prim import text as prim_text
 from opsdialect.dialects.prim.arithmetic import copy
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import constant_, extent_value
-from opsdialect.dialects.prim.graph import Graph, Node, Size, Value, ancestors
+from opsdialect.dialects.prim.control import after
+from opsdialect.dialects.prim.graph import Graph, Node, Size, Value, ancestors, current_graph
 from opsdialect.dialects.prim.patterns import Plan, values_of
-from opsdialect.dialects.prim.text import Writer, type_of
+from opsdialect.dialects.prim.regions import Structured
+from opsdialect.dialects.prim.solving import solve
+from opsdialect.dialects.prim.text import PrimitiveOp, Writer, type_of
 from opsdialect.lowering.fusion.placement import Placement, Role, role_of, storage_of
 from opsdialect.lowering.fusion.segments import SegmentingReader
 from opsdialect.lowering.fusion.stages import ROW, Stage, Stages
 from opsdialect.lowering.fusion.tiling import Launch, group
+from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.rebuild import functions_of, inputs_of, new_body, replace_body
+from opsdialect.transforms.simplify import Simplify
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,17 @@ class Fuse(ModulePass):
     name = "prim-fuse"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if any(_is_not_simplified(inner) for inner in op.walk()):  # such ops expand to more than a reader sees
+            for earlier in (Decompose(), Simplify()):
+                earlier.apply(ctx, op)
         fused = [(function, *_fuse(function)) for function in functions_of(op)]
         for function, block, results in fused:
             replace_body(function, block, results)
             function.function_type = FunctionType.from_lists(block.arg_types, [value.type for value in results])
+
+
+def _is_not_simplified(op: Operation) -> bool:
+    return isinstance(op, DeclaredOp) or (isinstance(op, PrimitiveOp) and op.PRIMITIVE is solve)
 
 
 def _fuse(function: FuncOp) -> tuple[Block, list[SSAValue]]:
@@ -40,17 +54,22 @@ def _fuse(function: FuncOp) -> tuple[Block, list[SSAValue]]:
         inputs = inputs_of(function)
         results = _in_memory_of_their_own(SegmentingReader().call(function.body.block, inputs))
         writer = new_body(function, inputs)
-        return writer.block, KernelWriter(writer).write(graph.effects, results)
+        return writer.block, KernelWriter(writer).write(list(graph.effects), results)
 
 
-def _in_memory_of_their_own(results: Sequence[Value]) -> list[Value]:
+def _in_memory_of_their_own(results: Sequence[Value], outer: Container[Value] = frozenset()) -> list[Value]:
     """No result shares memory with an argument, a plan, a constant or another result. Scalars become tensors."""
     taken: set[Value] = set()
     owned = []
     for position, result in enumerate(results):
         numbers = numbers_of(result)
         stored = storage_of(numbers)
-        borrowed = stored.node is None or isinstance(stored.node.primitive, Plan) or stored.made_by(values_of)
+        borrowed = (
+            stored.node is None
+            or isinstance(stored.node.primitive, Plan)
+            or stored.made_by(values_of, after)
+            or stored in outer
+        )
         if borrowed or stored in taken or (stored.rank and stored.made_by(constant_)):
             numbers = reshape(copy(stored, serial=position), shape=numbers.shape)
         taken.add(stored)
@@ -63,7 +82,8 @@ class KernelWriter:
         self._writer = writer
 
     def write(self, effects: Sequence[Node], results: Sequence[Value]) -> list[SSAValue]:
-        nodes = ancestors([*effects, *results])
+        nodes = ancestors([*effects, *results], given=self._writer.written)
+        self._used = {*results, *(value for node in nodes for value in node.inputs)}
         placement = Placement(nodes)
         whole = [node for node in nodes if node in placement.epochs or role_of(node.result) is Role.ALIAS]
         in_memory = map(storage_of, [*results, *(operand for node in whole for operand in node.operands)])
@@ -108,9 +128,30 @@ class KernelWriter:
             missing = [value for value in needs if value not in written]
             if missing:
                 pending.extend(reversed(missing))
+            elif isinstance(node.primitive, Structured):
+                self._write_structured(node)
             else:
                 self._writer.write_node(node)
                 pending.pop()
+
+    def _write_structured(self, node: Node) -> None:
+        """A loop or a branch, whose regions are fused like functions. What a scan stacks for nobody is dropped."""
+        stacked = range(node.params.get("carries", len(node.results)), len(node.results))
+        unused = {position for position in stacked if node.results[position] not in self._used}
+        blocks = []
+        for region in node.params["regions"]:
+            # From inside, a tensor that a kernel computed above is just memory.
+            stand_ins = {x: x if role_of(x) is Role.HOST else Value(x.spec) for x in region.captures}
+            writer = self._writer.inside(region.parameters, {inner: outer for outer, inner in stand_ins.items()})
+            with current_graph().nested() as effects:
+                yielded = [x for n, x in enumerate(region(*region.parameters, captures=stand_ins)) if n not in unused]
+                yields = KernelWriter(writer).write(list(effects), _in_memory_of_their_own(yielded, writer.written))
+            writer.block.add_op(prim_text.YieldOp.of(yields))
+            blocks.append(writer.block)
+        results = [result for position, result in enumerate(node.results) if position not in unused]
+        extents = tuple(extent for result in results for extent in result.shape if isinstance(extent, Size))
+        self._host([extent.value for extent in extents])
+        self._writer.write_structured(node, results, blocks, extents=extents)
 
     def _write_launch(self, launch: Launch) -> None:
         produced = [value for stage in launch.stages for value in stage.outputs]

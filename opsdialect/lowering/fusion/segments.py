@@ -9,6 +9,7 @@ from opsdialect.dialects.prim.array import reshape, size_of
 from opsdialect.dialects.prim.graph import Shape, Value, ancestors
 from opsdialect.dialects.prim.indexing import flatten_indices, scatter
 from opsdialect.dialects.prim.patterns import coordinate
+from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.sampling import reorder
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.lowering.fusion.placement import is_derived
@@ -21,12 +22,12 @@ class SegmentingReader(Simplifier):
         self._derived: set[Value] = set()
         self._seen = -1
 
-    def expand(self, op: Operation, operands: list[Value]) -> Sequence[Value]:
+    def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
         if not isinstance(op, PrimitiveOp) or op.PRIMITIVE is not scatter:
-            results = super().expand(op, operands)
+            results = super().expand(op, operands, bodies)
             for node in ancestors(results, after=self._seen):
                 self._seen = node.serial
-                if is_derived(node, self._derived):
+                if node.results and is_derived(node, self._derived):
                     self._derived.add(node.result)
             return results
         (x, *indices), params = op.arguments(operands)

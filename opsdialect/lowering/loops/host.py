@@ -6,6 +6,7 @@ A sparse tensor is its pattern's header and then its values.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from xdsl.context import Context
@@ -20,10 +21,12 @@ from opsdialect.dialects.kernel import Map, Tiled
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import check_, to_scalar
+from opsdialect.dialects.prim.control import after
 from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, dim, tensor
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, fill_extents, spec_of
 from opsdialect.dialects.syntax import params_of
 from opsdialect.lowering.loops import control, scans, sorting, sparse_product  # noqa: F401 (they register routines)
+from opsdialect.lowering.loops.flow import FLOWS, result_shapes
 from opsdialect.lowering.loops.launcher import Launcher, from_words, request_plan, word_types
 from opsdialect.lowering.loops.maps import compute_scalar, nest_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, SparseRef
@@ -118,6 +121,10 @@ class HostProgram:
         if primitive is check_:
             control.when(~operands[0], lambda: _fail(operands[1:], params))
             return []
+        if primitive in FLOWS:
+            bodies = [partial(self.lower, region.block) for region in op.regions]
+            shapes = result_shapes(op.result_types, params.pop("extents", ()))
+            return FLOWS[primitive](self._launcher, bodies, shapes, *operands, **params)
         if primitive in ROUTINES:
             results = ROUTINES[primitive](self._launcher, *operands, **params)
             return results if isinstance(results, Sequence) else [results]
@@ -150,6 +157,7 @@ def _fail(details: Sequence[Scalar], params: dict[str, Any]) -> None:
 
 
 _VIEWS: dict[Any, Any] = {
+    after: lambda x, *others: x.viewed_as(x.shape),
     dim: lambda x, axis: x.shape[axis],
     reshape: lambda x, shape: x.viewed_as(map(index, shape)),
     to_scalar: Buffer.read_back,
@@ -167,11 +175,14 @@ def _last_uses(block: Block) -> dict[Operation, list[SSAValue]]:
     for op in block.ops:
         last.update((owners[value], op) for inner in op.walk() for value in inner.operands if value in owners)
         primitive = op.PRIMITIVE if isinstance(op, PrimitiveOp) else None
-        if isinstance(op, Tiled) or primitive in ROUTINES:
+        if isinstance(op, Tiled) or primitive in ROUTINES or primitive in FLOWS:
             owners.update((result, result) for result in op.results)
             last.update((result, op) for result in op.results)
-        elif primitive in (reshape, patterns.assemble):
-            owners.update((op.results[0], owners[value]) for value in op.operands if value in owners)
+        elif (
+            primitive in (reshape, after, patterns.assemble)
+            and (source := op.operands[primitive is patterns.assemble]) in owners
+        ):
+            owners[op.results[0]] = owners[source]
     dying: dict[Operation, list[SSAValue]] = {}
     for value, op in last.items():
         dying.setdefault(op, []).append(value)

@@ -14,11 +14,13 @@ from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, scalar, tensor
 from opsdialect.dialects.prim.patterns import pattern_spec
 from opsdialect.dialects.prim.text import type_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef
-from opsdialect.lowering.loops.scalar import Handle, Scalar, Scope, effect, index
+from opsdialect.lowering.loops.scalar import Handle, Scalar, Scope, current_scope, earliest_scope, effect, index
 from opsdialect.lowering.machine import Machine
 from opsdialect.transforms.rebuild import functions_of
 
 Planned = Scalar | Buffer | PatternRef
+
+_ROW_PLANS = ("tiles", "pointers", "coordinate")
 
 
 class Launcher:
@@ -49,8 +51,13 @@ def request_plan(
             words.append(operand.header.memory if isinstance(operand, PatternRef) else operand)
     types = [type_ for spec in results for type_ in word_types(spec)]
     signature = FunctionType.from_lists([type_of(_spec(x)) for x in operands], [type_of(spec) for spec in results])
-    handles = iter(effect(loops.PlanOp, words, types, plan=name, signature=signature, **params))
-    return [from_words(spec, [next(handles) for _ in word_types(spec)]) for spec in results]
+    # The plans that loops over rows need cannot fail, so they are fetched once, outside any loop of the host's.
+    with earliest_scope(words) if name in _ROW_PLANS else current_scope() as scope:
+        key = (name, *(word.here().ssa for word in words), *results, *params.items())
+        if key not in scope.shared or name not in _ROW_PLANS:
+            handles = iter(effect(loops.PlanOp, words, types, plan=name, signature=signature, **params))
+            scope.shared[key] = [from_words(spec, [next(handles) for _ in word_types(spec)]) for spec in results]
+        return list(scope.shared[key])
 
 
 def _spec(operand: Planned) -> Spec:

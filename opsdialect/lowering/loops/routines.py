@@ -22,7 +22,12 @@ def lowers(primitive: Primitive) -> Callable[[Callable[..., Any]], None]:
 
 
 def copy_of(launcher: Launcher, source: Buffer) -> Buffer:
-    flat, copy = source.viewed_as([size_of(source.shape)]), Buffer(source.dtype, source.shape)
+    return copy_into(launcher, Buffer(source.dtype, source.shape), source)
+
+
+def copy_into(launcher: Launcher, copy: Buffer, source: Buffer) -> Buffer:
+    """`copy` gets memory first if it has none."""
+    flat = source.viewed_as([size_of(source.shape)])
     nest = Nest(
         flat.shape,
         lambda point: [flat.load(point.indices, point.mask)],

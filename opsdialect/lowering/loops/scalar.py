@@ -40,15 +40,16 @@ class Scope:
         self.floor: Scope = self if fence or parent is None else parent.floor
         self.parent = parent
         self.shared: dict[Hashable, Any] = {}
+        self._tokens: list[Any] = []
         self.captures: list[Handle] = []
         """Of a function's outermost scope: the values of another function that became its last arguments."""
 
     def __enter__(self) -> Scope:
-        self._token = _scope.set(self)
+        self._tokens.append(_scope.set(self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _scope.reset(self._token)
+        _scope.reset(self._tokens.pop())
 
 
 _scope: ContextVar[Scope] = ContextVar("scope")
@@ -217,6 +218,11 @@ def effect(
     made = op.of([operand.here().ssa for operand in operands], types, params)
     _scope.get().block.add_op(made)
     return [Handle(result) for result in made.results]
+
+
+def earliest_scope(operands: Sequence[Scalar | Handle]) -> Scope:
+    """The outermost scope that has the operands, to build in what is safe to do whether or not it is needed."""
+    return max((_scope.get().root, *(operand.here().scope for operand in operands)), key=lambda scope: scope.depth)
 
 
 def _simple(op: type[Operation], *operands: Operand) -> Scalar:

@@ -1,0 +1,143 @@
+"""`vmap`, and on it `jacobian` and `hessian`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opsdialect import _tree
+from opsdialect._derivatives import Argnums, argument_positions, jvp, vjp
+from opsdialect._dispatch import apply
+from opsdialect._jit import run_traced
+from opsdialect._tracing import Traced, active_trace, at_users_line, name_of, stage
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.ops import creation
+from opsdialect.dialects.ops.axes import one_axis
+from opsdialect.dialects.ops.batching import element_of
+from opsdialect.dialects.syntax import USER_ERRORS
+
+
+def _axes_for(axes: Any, tree: Any, what: str) -> list[int | None]:
+    """An axis for each leaf. One that stands where the tree has a container goes for all that is in it."""
+    if not isinstance(axes, tuple | list | dict):
+        return [axes] * len(_tree.flatten(tree)[0])
+    if isinstance(axes, dict) and isinstance(tree, dict) and axes.keys() == tree.keys():
+        axes, tree = [axes[key] for key in tree], list(tree.values())
+    if isinstance(axes, dict) or not isinstance(tree, tuple | list) or len(axes) != len(tree):
+        raise TypeError(f"{what} must be nested like the values that it is for")
+    return [axis for pair in zip(axes, tree) for axis in _axes_for(*pair, what)]
+
+
+def _moved(x: Traced, source: int, destination: int) -> Any:
+    order = [axis for axis in range(x.ndim) if axis != one_axis(source, x.ndim)]
+    order.insert(one_axis(destination, x.ndim), one_axis(source, x.ndim))
+    return x if order == sorted(order) else x.transpose(order)
+
+
+def _batch_axis(x: Traced) -> int:
+    return -1 if x._spec.layout else 0
+
+
+def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable[..., Any]:
+    """`f` mapped over an axis of its arguments, with the results stacked along `out_axes`.
+
+    `in_axes` is an axis, None for an argument that is not mapped, or a tuple of these. A sparse argument is mapped over
+    a dense trailing axis, so over values on one pattern; `out_axes=-1` gives a sparse result in that same form.
+    """
+    name = name_of(f)
+
+    @functools.wraps(f, updated=())
+    def mapped(*args: Any, **kwargs: Any) -> Any:
+        leaves, structure = _tree.flatten(args)
+        try:
+            axes = {n: axis for n, axis in enumerate(_axes_for(in_axes, args, "in_axes")) if axis is not None}
+        except TypeError as error:
+            raise at_users_line(error, "vmap") from None
+
+        def member(*traced: Traced) -> Any:
+            passed = dict(zip(axes, traced))
+            return f(*_tree.unflatten(structure, (passed.get(n, leaf) for n, leaf in enumerate(leaves))), **kwargs)
+
+        def record(given: Sequence[Traced]) -> Any:
+            try:
+                for x, axis in zip(given, axes.values()):
+                    if x._spec.layout and one_axis(axis, x.ndim) < x._spec.layout.sparse_rank:
+                        raise ValueError(f"axis {axis} of {x._spec} is sparse; map over values and use with_values")
+                batches = [_moved(x, axis, _batch_axis(x)) for x, axis in zip(given, axes.values())]
+                specs = [element_of(x._spec)[1] for x in batches]
+            except USER_ERRORS as error:
+                raise at_users_line(error, "vmap") from None
+            staged = stage(member, specs, name)
+            results = active_trace().map(staged, batches, range(len(batches)))
+            try:
+                wanted: Any = _axes_for(out_axes, _tree.unflatten(staged.results, results), "out_axes")
+                return _tree.unflatten(staged.results, [_moved(x, _batch_axis(x), a) for x, a in zip(results, wanted)])
+            except USER_ERRORS as error:
+                raise at_users_line(error, "vmap") from None
+
+        return run_traced(record, [leaves[n] for n in axes], name)
+
+    return mapped
+
+
+def _basis(like: Traced) -> Any:
+    """The unit arrays of a shape, along a new first axis."""
+    if like._spec.layout or dtypes.kind(like.dtype) != "f":
+        raise at_users_line(TypeError(f"expected real floating dense arrays, not {like._spec}"), "jacobian")
+    return apply(creation.eye, [], {"N": like.size, "dtype": like.dtype}).reshape(like.size, *like.shape)
+
+
+def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> Callable[..., Any]:
+    @functools.wraps(f, updated=())
+    def derivative(*args: Any, **kwargs: Any) -> Any:
+        positions = argument_positions(argnums, len(args))
+
+        def record(variables: Any) -> Any:
+            inputs, structure = _tree.flatten(tuple(variables))
+
+            def of_leaves(*leaves: Any) -> Any:
+                chosen = dict(zip(positions, _tree.unflatten(structure, leaves)))
+                return f(*(chosen.get(position, x) for position, x in enumerate(args)), **kwargs)
+
+            outputs, results = _tree.flatten(_tree.map_leaves(active_trace().lift, of_leaves(*inputs)))
+            blocks = [
+                [_block(of_leaves, inputs, i, y, o, forward) for i in range(len(inputs))] for o, y in enumerate(outputs)
+            ]
+            nested = [_tree.unflatten(structure, row) for row in blocks]
+            return _tree.unflatten(results, [row if isinstance(argnums, Sequence) else row[0] for row in nested])
+
+        return run_traced(record, [args[position] for position in positions], name_of(f))
+
+    return derivative
+
+
+def _block(
+    f: Callable[..., Any], inputs: list[Traced], which: int, output: Traced, place: int, forward: bool | None
+) -> Any:
+    """The derivative of one output for one input, with the output's axes first."""
+    x = inputs[which]
+
+    def alone(value: Any) -> Any:
+        return _tree.flatten(f(*inputs[:which], value, *inputs[which + 1 :]))[0][place]
+
+    columns, sizes = _basis(x), (x.size, output.size)
+    if forward is None:  # whichever takes fewer passes
+        is_smaller = all(isinstance(size, int) for size in sizes) and sizes[0] < sizes[1]
+        forward = is_smaller or dtypes.is_complex(output.dtype)
+    if forward:
+        stacked = vmap(lambda tangent: jvp(alone, (x,), (tangent,))[1], out_axes=-1)(columns)
+    else:
+        stacked = vmap(lambda cotangent: vjp(alone, x)[1](cotangent)[0])(_basis(output))
+    return stacked.reshape((*output.shape, *x.shape))
+
+
+def jacobian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
+    """The function that gives the derivative of each element of `f` for each element of its real dense arguments.
+
+    The result's axes come first. It uses forward mode if the argument is smaller or the result complex, else reverse.
+    """
+    return _jacobian(f, argnums, forward=None)
+
+
+def hessian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
+    """The function that gives the second derivatives of `f` for its real dense arguments, forward over reverse."""
+    return _jacobian(_jacobian(f, argnums, forward=None), argnums, forward=True)

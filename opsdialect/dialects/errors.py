@@ -1,0 +1,28 @@
+"""The exceptions that compiled code can raise."""
+
+from typing import Any
+
+from opsdialect.dialects.syntax import USER_ERRORS
+
+
+class ConvergenceError(RuntimeError):
+    """An iterative solve stopped short of its tolerance."""
+
+    __module__ = "opsdialect"
+
+    def __init__(self, message: str, residual: float = float("nan"), steps: int = 0) -> None:
+        super().__init__(message)
+        self.residual = residual
+        """`norm(b - A @ x) / norm(b)` when it stopped."""
+        self.steps = steps
+
+
+ERRORS: dict[str, type[Exception]] = {error.__name__: error for error in (*USER_ERRORS, ConvergenceError)}
+
+
+def failure(name: str, where: str, message: str, *details: Any) -> Exception:
+    """The exception of a failed check. Each `{}` in the message stands for one of the details."""
+    for detail in details:
+        message = message.replace("{}", f"{detail:.3g}" if isinstance(detail, float) else str(detail), 1)
+    text = f"{where}: {message}" if where else message
+    return ERRORS[name](text, *details) if name == ConvergenceError.__name__ else ERRORS[name](text)

@@ -1,0 +1,119 @@
+"""Linear solves, and the action of a matrix exponential."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.dtypes import FLOAT64, INT64
+from opsdialect.dialects.ops import arithmetic
+from opsdialect.dialects.ops.declare import op
+from opsdialect.dialects.ops.derivatives import stop_gradient
+from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, without_trailing_axes
+from opsdialect.dialects.ops.products import matmul
+from opsdialect.dialects.ops.promotion import cast, floating, result_dtype
+from opsdialect.dialects.ops.reductions import fold_stored
+from opsdialect.dialects.prim import solving
+from opsdialect.dialects.prim.arithmetic import convert, floor, maximum, where
+from opsdialect.dialects.prim.array import reduce, reshape
+from opsdialect.dialects.prim.boundary import as_scalar, check, constant, extent_value, same_extent
+from opsdialect.dialects.prim.control import scan
+from opsdialect.dialects.prim.graph import Size, Value, current_graph, expect, may_equal
+from opsdialect.dialects.prim.patterns import pattern_of
+from opsdialect.dialects.prim.regions import Body
+
+_STEP_NORM = 3.0  # the largest norm for one Taylor series: its terms then outgrow their sum by at most e**6
+_MOST_TERMS, _MOST_STEPS = 40, 1e12
+_SPARE_TERMS = 2  # each derivative of the series is one term shorter
+
+
+def _square_system(a: Value, b: Value) -> tuple[Value, Value]:
+    if (
+        a.rank != 2
+        or b.rank not in (1, 2)
+        or not may_equal((*a.shape, a.shape[0]), (b.shape[0], b.shape[0], a.shape[1]))
+    ):
+        raise ValueError("expected a square matrix, and a vector or matrix with as many rows; vmap takes batches")
+    same_extent(*a.shape)
+    same_extent(a.shape[0], b.shape[0])
+    return without_trailing_axes(a) if is_sparse(a) else a, dense(b)
+
+
+@op(None)
+def solve(a: Value, b: Value, /, *limits: Value, method: str = "lu", regions: Sequence[Body] = ()) -> Value:
+    """The `x` with `a @ x == b`. Two more operands give `rtol` and `maxiter`, with 0 for either's default.
+
+    A region is the preconditioner: it takes a vector, and yields an approximate solution.
+    """
+    if method not in solving.METHODS:
+        raise ValueError(f"the method is one of {', '.join(solving.METHODS)}, not {method!r}")
+    expect(len(limits) in (0, 2) and not any(limit.rank for limit in limits), "scalars as rtol and maxiter")
+    expect(not regions or method != "lu", "no preconditioner for a direct method")
+    a, b = _square_system(a, b)
+    result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
+    dtype = dtypes.computed_as(result)
+    rtol, maxiter = (cast(x, wide) for x, wide in zip(limits or [constant(0, INT64)] * 2, (FLOAT64, INT64)))
+    check((rtol >= 0) & (maxiter >= 0), ValueError, "rtol and maxiter cannot be negative")
+    rtol = where(rtol > 0, rtol, 1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5)
+    maxiter = where(maxiter > 0, maxiter, cast(extent_value(b.shape[0]) * 10, INT64))
+
+    def preconditioner(region: Body) -> Body:
+        def body(vector: Value) -> list[Value]:
+            results = region(vector)
+            expect(len(results) == 1 and may_equal(results[0].shape, vector.shape), "a preconditioner that keeps shape")
+            expect(dtypes.is_complex(dtype) or not dtypes.is_complex(results[0].dtype), "a real preconditioner")
+            same_extent(results[0].shape[0], vector.shape[0])
+            return [reshape(cast(dense(results[0]), dtype), shape=vector.shape)]
+
+        return body
+
+    operands = [
+        numbers_of(cast(a, dtype)),
+        cast(b, dtype),
+        stop_gradient(rtol),
+        maxiter,
+        *([pattern_of(a)] if is_sparse(a) else []),
+    ]
+    (x,) = solving.solve.build(
+        operands, list(map(preconditioner, regions)), method=method, adjoint=False, where=current_graph().position
+    )
+    return convert(x, dtype=result)
+
+
+@op("linalg")
+def expm_multiply(a: Value, v: Value, /) -> Value:
+    """`expm(a) @ v`, without forming the exponential, for a vector or for the columns of a matrix.
+
+    It takes equal steps of a Taylor series. The 1-norm of `a` decides, at run time, how many steps and terms keep the
+    truncation error of each step below the dtype's precision.
+    """
+    a, v = _square_system(floating(a), v)
+    result = result_dtype(a, floating(v) if dtypes.is_inexact(v.dtype) else a)
+    dtype = dtypes.computed_as(result)
+    part = dtypes.real_part(dtype)
+    a = cast(a, dtype if dtypes.is_complex(a.dtype) else part)
+
+    column_sums = fold_stored(arithmetic.abs_(stop_gradient(a)), "sum", (0,))
+    norm = maximum(convert(reduce(column_sums, combiner="max", keep=()), dtype=FLOAT64), 0)
+    check(
+        norm < _MOST_STEPS,
+        ValueError,
+        "the matrix has the 1-norm {}, too large for its exponential to be applied",
+        norm,
+    )
+    steps = where(norm < _MOST_STEPS, floor(norm / _STEP_NORM) + 1, 0)
+    # A series of m terms is enough for a norm up to (eps * m!) ** (1 / m).
+    reach = [(float(np.finfo(part).eps) / 2 * math.factorial(m)) ** (1 / m) for m in range(1, _MOST_TERMS)]
+    too_short = convert(constant(reach, FLOAT64) < norm / steps, dtype=INT64)
+    terms = reduce(too_short, combiner="sum", keep=()) + _SPARE_TERMS
+
+    def advance(_: Value, state: Value) -> list[Value]:
+        def horner(term: Value, tail: Value) -> list[Value]:
+            weight = convert(1 / (steps * convert(term + 1, dtype=FLOAT64)), dtype=part)
+            return [state + reshape(matmul(a, tail), shape=state.shape) * weight]
+
+        return scan(horner, [state], [], Size(as_scalar(terms)), reverse=True)
+
+    (final,) = scan(advance, [cast(v, dtype)], [], Size(as_scalar(convert(steps, dtype=INT64))))
+    return convert(final, dtype=result)
