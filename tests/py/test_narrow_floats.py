@@ -6,11 +6,13 @@ import sys
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, finfo
+from op_examples import accepts, call_of, draw
 from references import REFERENCES
 from support import DTYPES, FORMATS, assert_identical, random_sparse, whole_numbers
 
 import opsdialect as od
 from opsdialect._cli import run
+from opsdialect.dialects.ops.declare import DECLARATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 both_dtypes = pytest.mark.parametrize("dtype", [np.float16, bfloat16])
@@ -221,6 +223,20 @@ def test_files_and_the_command_line(dtype, name, tmp_path, capsys):
     run.main([str(path), str(tmp_path / "x.npy"), "2", "-o", str(tmp_path)])
     assert np.dtype(dtype).name in capsys.readouterr().out
     assert_identical(wide(np.load(tmp_path / "result0.npy")), wide(expected))
+
+
+def result_dtypes(name, dtype, rng):
+    call, data = call_of(name, dtype)
+    found = []
+    accepts(lambda *xs: found.extend(y.dtype.name for y in call(*xs)), *(draw(rng, x, dtype) for x in data))
+    return found
+
+
+@both_dtypes
+def test_every_op_that_keeps_float32_keeps_the_narrow_dtype(dtype, rng):
+    for name in DECLARATIONS:
+        expected = [np.dtype(dtype).name if x == "float32" else x for x in result_dtypes(name, np.float32, rng)]
+        assert result_dtypes(name, dtype, rng) == expected, name
 
 
 def test_ml_dtypes_is_imported_only_for_bfloat16():

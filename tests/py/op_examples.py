@@ -1,0 +1,133 @@
+"""A valid call of every declared op, for the checks and the page that cover them all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import opsdialect as od
+from opsdialect._dispatch import apply
+from opsdialect.dialects.ops.declare import DECLARATIONS
+
+
+class Data(NamedTuple):
+    """An operand that takes the dtype under study. The other operands of an example are used as they stand."""
+
+    shape: tuple[int, ...]
+    is_sparse: bool = False
+
+
+SCALAR, VECTOR, MATRIX, SPARSE = Data(()), Data((3,)), Data((3, 3)), Data((3, 3), is_sparse=True)
+INDICES, KEY = np.array([2, 0, 1]), 7
+
+
+def doubled_gradient(x):
+    identity = od.custom_vjp(lambda x: x)
+    identity.defvjp(lambda x: (x, ()), lambda _, g: (g + g,))
+    return identity(x)
+
+
+EXAMPLES = {
+    "arange": ([SCALAR, SCALAR], {"length": 3}),
+    "astype": ([MATRIX], {"dtype": np.dtype(np.complex64)}),
+    "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
+    "at_set": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
+    "bernoulli": ([KEY, VECTOR], {}),
+    "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
+    "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
+    "cond": ([np.array(True), MATRIX], lambda flag, x: od.cond(flag, lambda x: x * x, lambda x: x, x)),
+    "coo": ([VECTOR, INDICES, INDICES], {"shape": (3, 3)}),
+    "cross_entropy": ([MATRIX, INDICES], {}),
+    "csr": ([VECTOR, INDICES, np.arange(4)], {"shape": (3, 3)}),
+    "custom_vjp": ([MATRIX], doubled_gradient),
+    "diags": ([VECTOR], {"offsets": (0,)}),
+    "dim": ([MATRIX], {"axis": 0}),
+    "dropout": ([MATRIX, 0.5, KEY], {}),
+    "einsum": ([MATRIX, MATRIX], {"subscripts": "ij,jk->ik"}),
+    "eye": ([], {"N": 3}),
+    "fori_loop": ([MATRIX], lambda x: od.fori_loop(0, 2, lambda _, y: y * x, x)),
+    "full": ([SCALAR], {"shape": (3,)}),
+    "full_like": ([MATRIX, SCALAR], {}),
+    "getitem": ([MATRIX, INDICES], {"key": "?"}),
+    "nnz": ([SPARSE], {}),
+    "normal": ([KEY], {"shape": (3,)}),
+    "one_hot": ([INDICES], {"num_classes": 3}),
+    "ones": ([], {"shape": (3,)}),
+    "pad": ([MATRIX, 0], {"pad_width": 1}),
+    "reshape": ([MATRIX], {"shape": (9, 1)}),
+    "roll": ([MATRIX, 1], {}),
+    "sample": ([SPARSE, MATRIX], {}),
+    "scan": ([VECTOR, MATRIX], lambda first, rows: od.scan(lambda y, row: (y * row, y), first, rows)),
+    "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
+    "sparse_eye": ([], {"shape": (3, 3)}),
+    "split": ([MATRIX], {"sections": 3}),
+    "split_key": ([KEY], {}),
+    "swapaxes": ([MATRIX], {"axis1": 0, "axis2": 1}),
+    "take": ([MATRIX, INDICES], {"axis": 0}),
+    "take_along_axis": ([MATRIX, INDICES[:, None]], {}),
+    "tile": ([MATRIX], {"reps": 2}),
+    "to_coo": ([SPARSE], {}),
+    "to_csr": ([SPARSE], {}),
+    "uniform": ([KEY, 0.0, 1.0], {"shape": (3,)}),
+    "values": ([SPARSE], {}),
+    "where": ([np.eye(3, dtype=bool), MATRIX, MATRIX], {}),
+    "while_loop": ([MATRIX], lambda x: od.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, c[1] * x), (0, x))[1]),
+    "with_values": ([SPARSE, Data((6,))], {}),
+    "zeros": ([], {"shape": (3,)}),
+}
+"""Operands, then attributes or a function that calls the op.
+
+An op that takes a square matrix for each operand without a default needs no row.
+"""
+
+
+def example_of(name):
+    if name in EXAMPLES:
+        return EXAMPLES[name]
+    declaration = DECLARATIONS[name]
+    parameters = declaration.signature.parameters.values()
+    count = sum(2 if p.kind is p.VAR_POSITIONAL else p.default is p.empty for p in parameters)
+    return declaration.split(declaration.signature.bind(*[MATRIX] * count))
+
+
+def draw(rng, data, dtype, format=None):
+    """Numbers in (0, 1), where most functions are defined. A sparse matrix has six entries."""
+    values = rng.uniform(0.1, 0.9, data.shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * rng.uniform(0.1, 0.9, data.shape)
+    values = np.asarray(values, dtype)
+    if not (format or data.is_sparse):
+        return values
+    rows, columns = np.triu_indices(3)
+    if format == "coo":
+        return od.sparse.coo(values[rows, columns], (rows, columns), data.shape)
+    return od.sparse.csr(values[rows, columns], columns, np.array([0, 3, 5, 6]), data.shape)
+
+
+def call_of(name, dtype):
+    """The op as a function of its example's data, and what those data are."""
+    declaration, (operands, params) = DECLARATIONS[name], example_of(name)
+    data = [operand for operand in operands if isinstance(operand, Data)]
+    if not data and "dtype" in declaration.signature.parameters:
+        params = {**params, "dtype": np.dtype(dtype)}
+
+    def call(*arrays):
+        given = iter(arrays)
+        filled = [next(given) if isinstance(x, Data) else x for x in operands]
+        results = params(*filled) if callable(params) else apply(declaration, filled, params)
+        return results if isinstance(results, tuple) else (results,)
+
+    return call, data
+
+
+def accepts(call, *arrays):
+    """By the type rule alone: nothing is compiled."""
+    try:
+        od.jit(call).lower(*arrays)
+    except (TypeError, ValueError, IndexError):
+        return False
+    return True
+
+
+def takes(name, dtype):
+    call, data = call_of(name, dtype)
+    return accepts(call, *(draw(np.random.default_rng(0), operand, dtype) for operand in data))
