@@ -58,7 +58,7 @@ ABOUT_ERRORS = """\
 Each cell gives the error of the value, then that of the first derivatives, against mpmath and rounded up. They are the
 worst of 2000 real or about 1200 complex seeded points, spread over all exponents and near zeros, poles and cuts: a
 sample, not a bound. They were measured on an x86-64 CPU with FMA.
-`python tools/document_ops.py --all` measures them again.
+A cell with one figure gives the value's error only. `python tools/document_ops.py --all` measures them again.
 
 Real values are in ulps. Complex values and all derivatives are in eps, relative to the true result's modulus.
 For `od.nn` and the complex `pow` they are in eps of |f| + |x f'|, f being the quantity computed. Results that overflow

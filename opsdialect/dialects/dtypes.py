@@ -33,7 +33,8 @@ def bfloat16() -> DType:
         import ml_dtypes
     except ImportError:
         raise TypeError("bfloat16 needs the package ml_dtypes; install opsdialect[bfloat16]") from None
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def is_bfloat16(dtype: DType) -> bool:
