@@ -6,15 +6,15 @@ import functools
 import inspect
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from opsdialect import _tree
 from opsdialect._arguments import Argument, as_argument, device_for, shared_patterns, spec_of_argument
 from opsdialect._device_array import DeviceArray, check_device
-from opsdialect._executable import compile_main
-from opsdialect._lowered import Lowered
+from opsdialect._executable import Executable, compile_main
+from opsdialect._shortcut import MISS, Shortcut, always_miss, shortcut
 from opsdialect._sparse_array import SparseArray
 from opsdialect._tracing import (
     Staged,
@@ -31,6 +31,9 @@ from opsdialect._tracing import (
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.graph import UNKNOWN
 from opsdialect.dialects.syntax import USER_ERRORS, located
+
+if TYPE_CHECKING:
+    from opsdialect._lowered import Lowered
 
 
 def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
@@ -97,6 +100,14 @@ class Bound:
         captured = as_arguments(staged.captured, "a traced function")
         self._captured_types = signature_of(captured)[:-1]
         self._executable = compile_main(staged.link(), device_for(arguments + captured, device))
+        self._shortcuts: dict[tuple[type, ...], Shortcut] = {}
+
+    def shortcut(self, args: tuple[Any, ...], leaves: Sequence[Any]) -> Shortcut:
+        """The quick way to make calls like one that has just come the long way."""
+        kinds = tuple(map(type, leaves))
+        if kinds not in self._shortcuts and isinstance(self._executable, Executable):
+            self._shortcuts[kinds] = shortcut(self._executable, args, self._captured, self._results)
+        return self._shortcuts.get(kinds, always_miss)
 
     def __call__(self, arguments: list[Argument]) -> Any:
         if self._captured:
@@ -143,6 +154,7 @@ class Compiled:
         self._static_names = _names_at(self._static, function)
         self._dynamic, self._device = dynamic, device
         self._bound: dict[Hashable, Bound] = {}
+        self._shortcut: Shortcut = always_miss
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable, Callable[..., Any]]:
         """The leaves to trace, a key for all the rest, and the function of those leaves."""
@@ -160,6 +172,8 @@ class Compiled:
         return leaves, (structure, *((*item, repr(item[1])) for item in (*static.items(), *named.items()))), flat
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs and current_trace() is None and (result := self._shortcut(args)) is not MISS:
+            return result
         leaves, rest, flat = self._split(args, kwargs)
         if trace := current_trace():
             return flat(*map(trace.lift, leaves))
@@ -173,10 +187,14 @@ class Compiled:
             bound = self._bound[key] = Bound(
                 stage_for(flat, arguments, self._name, dynamic=self._dynamic), arguments, self._device
             )
+        elif not kwargs and not self._static:
+            self._shortcut = bound.shortcut(args, leaves)
         return bound(arguments)
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """The program that a call with these arguments runs."""
+        from opsdialect._lowered import Lowered  # and with it the compiler
+
         leaves, _, flat = self._split(args, kwargs)
         arguments = as_arguments(leaves, self._name)
         staged = stage_for(flat, arguments, self._name, dynamic=self._dynamic)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects import arith
@@ -15,7 +15,6 @@ from xdsl.ir import Block, Operation, SSAValue
 from opsdialect._arguments import Argument, device_for, is_number, is_on_device, spec_of_argument
 from opsdialect._executable import compile_for
 from opsdialect._jit import as_arguments
-from opsdialect._lowered import Lowered
 from opsdialect._sparse_array import SparseArray, adopt
 from opsdialect._tracing import (
     Staged,
@@ -36,9 +35,11 @@ from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
 from opsdialect.dialects.prim.graph import Graph, Kind, Spec, Value, new_input
 from opsdialect.dialects.prim.text import ConstantOp, anonymous, spec_of
 from opsdialect.dialects.syntax import USER_ERRORS, located, position_of
-from opsdialect.lowering import pipeline
 from opsdialect.runtime import canonical
 from opsdialect.transforms.rebuild import functions_of, is_private
+
+if TYPE_CHECKING:
+    from opsdialect._lowered import Lowered
 
 _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
@@ -118,8 +119,10 @@ class LoadedFunction:
         results = _retrace(self._function.body.block, arguments) if trace else self._run(arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def lower(self, *args: Any) -> Lowered:
+    def lower(self, *args: Any) -> "Lowered":
         """The function's program. The file gives its types, so the arguments may be left out."""
+        from opsdialect._lowered import Lowered  # and with it the compiler
+
         return Lowered(self._alone())
 
     def __repr__(self) -> str:
@@ -194,7 +197,7 @@ class LoadedModule:
     def __init__(self, text: str, path: str) -> None:
         module = source.parse(text, path)
         source.verify(module)
-        if pipeline.stage_of(module) != "ops":
+        if source.stage_of(module) != "ops":
             raise ValueError(f"{path}: only the ops and prim dialects can be run, and this file is lowered further")
         self.__path = path
         self.__functions = {

@@ -2,8 +2,8 @@
 
 An entry point is `(frame, words) -> status`. Each array takes one word for its address and one for each extent;
 the entry point reads its arguments from the front of `words` and writes its results behind them. One
-`METH_FASTCALL` function serves every program, guided by a descriptor. It returns the tuple of results, None when
-an argument is not the expected contiguous array, or a failure's status.
+`METH_FASTCALL` function serves every program, guided by a descriptor. It returns None when an argument is not the
+expected contiguous array. Otherwise it returns a tuple of the results and, last, what keeps their patterns alive.
 """
 
 import ctypes
@@ -12,11 +12,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-from opsdialect.runtime import buffers, threads
+from opsdialect.runtime import buffers, pattern, threads
 from opsdialect.runtime import frame as frames
-from opsdialect.runtime.assembler import Routine, Word
+from opsdialect.runtime.assembler import WORD, Routine, Word
 
 ANY_EXTENT = -1
 
@@ -28,9 +29,11 @@ _TYPE = _HEAD - 1
 _DATA, _RANK, _EXTENTS, _, _, _DTYPE, _FLAGS = range(_HEAD, _HEAD + 7)
 _CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
 
+_NO_MEMORY = "a compiled function could not allocate one of its buffers"
 _NANOSECONDS_BETWEEN_POLLS = 50_000_000
 
 _NUMPY_API = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+_OBJECTS = {"od_none": None, "od_ndarray": np.ndarray, "od_memory_error": MemoryError}
 
 
 class ArrayLayout(NamedTuple):
@@ -53,11 +56,15 @@ def imported_symbols() -> dict[str, int]:
     """What the bridge needs from NumPy's C API, which is a table and not a set of exported symbols."""
     unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_size_t), ctypes.py_object, ctypes.c_char_p)
     table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(_multiarray_umath._ARRAY_API, None)
-    return {name: table[index] for name, index in _NUMPY_API.items()}
+    return {name: table[index] for name, index in _NUMPY_API.items()} | {name: id(x) for name, x in _OBJECTS.items()}
 
 
 def define(module: Any) -> None:
+    for name in _OBJECTS:
+        ir.GlobalVariable(module, WORD, name)
     _define_release(module)
+    _define_serve(module)
+    _define_recall(module)
     _define_wrap(module)
     _define_poll(module)
     _define_call(module)
@@ -79,7 +86,7 @@ def _define_wrap(module: Any) -> None:
         code.finish(code.call("PyArray_Scalar", block, dtype, 0))
     code.call("Py_IncRef", dtype)
     flags = _CONTIGUOUS_AND_ALIGNED | _WRITEABLE
-    array = code.call("PyArray_NewFromDescr", id(np.ndarray), dtype, rank, words.at(1), 0, block, flags, 0)
+    array = code.call("PyArray_NewFromDescr", code.address("od_ndarray"), dtype, rank, words.at(1), 0, block, flags, 0)
     with code.when(array):
         owner = code.call("PyCapsule_New", block, 0, code.address("od_release"))
         with code.when(owner):
@@ -87,6 +94,35 @@ def _define_wrap(module: Any) -> None:
             code.call("PyArray_SetBaseObject", array, owner)
             code.finish(array)
         code.call("Py_DecRef", array)
+    code.finish(0)
+
+
+def _define_serve(module: Any) -> None:
+    """(frame, site, words) -> a status. It calls Python directly, so that any exception simply stays set."""
+    code = Routine(module, "od_serve", 3)
+    (frame, site, words), arguments, result = code.arguments, code.stack(3), code.variable(0)
+    state = code.call("PyGILState_Ensure")
+    with code.when(frame[frames.KEEP].equals(0)):
+        frame[frames.KEEP] = code.call("PyDict_New")
+    arguments[0], arguments[1] = code.call("PyLong_FromSsize_t", site), code.call("PyLong_FromSsize_t", words)
+    arguments[2] = frame[frames.KEEP]
+    with code.when(arguments[0].differs(0) & arguments[1].differs(0) & arguments[2].differs(0)):
+        result[0] = code.call("PyObject_Vectorcall", frame[frames.SERVICE], arguments, 3, 0)
+    for made in (arguments[0], arguments[1], result[0]):
+        code.call("Py_DecRef", made)
+    code.call("PyGILState_Release", state)
+    code.finish(result[0].equals(0) * frames.RAISED)
+
+
+def _define_recall(module: Any) -> None:
+    """(header, key) -> the words of a plan that the pattern remembers, or 0. It needs no Python."""
+    code = Routine(module, "od_recall", 2)
+    header, key = code.arguments
+    record = code.variable(header.at(pattern.RECORDS).acquire())
+    with code.loop(lambda: record[0]):
+        with code.when(record[0][pattern.RECORD_KEY].equals(key)):
+            code.finish(record[0].at(pattern.RECORD_WORDS))
+        record[0] = record[0][pattern.RECORD_NEXT]
     code.finish(0)
 
 
@@ -108,8 +144,8 @@ def _define_poll(module: Any) -> None:
 
 def _refuse_when(code: Routine, condition: Word) -> None:
     with code.when(condition):
-        code.call("Py_IncRef", id(None))
-        code.finish(id(None))
+        code.call("Py_IncRef", code.address("od_none"))
+        code.finish(code.address("od_none"))
 
 
 def _define_call(module: Any) -> None:
@@ -126,7 +162,7 @@ def _define_call(module: Any) -> None:
     _refuse_when(code, count.differs(descriptor[_ARGUMENT_COUNT]))
     with code.count(count) as position:
         array, dtype, rank = arguments[position], layout[0][0], layout[0][1]
-        _refuse_when(code, array[_TYPE].differs(id(np.ndarray)))
+        _refuse_when(code, array[_TYPE].differs(code.address("od_ndarray")))
         flags = array.at(_FLAGS).read_int32() & _CONTIGUOUS_AND_ALIGNED
         differs = array[_DTYPE].differs(dtype) | array.at(_RANK).read_int32().differs(rank)
         _refuse_when(code, differs | flags.differs(_CONTIGUOUS_AND_ALIGNED))
@@ -137,7 +173,7 @@ def _define_call(module: Any) -> None:
             cursor[0][axis + 1] = extent
         advance(rank)
 
-    frame[frames.BLOCKS] = frame[frames.NEXT_POLL] = 0
+    frame[frames.BLOCKS] = frame[frames.KEEP] = frame[frames.NEXT_POLL] = 0
     frame[frames.THREADS] = code.address(threads.STATE)[threads.LIMIT]
     frame[frames.SERVICE] = descriptor[_SERVICE]
     interpreter = code.call("PyEval_SaveThread")
@@ -146,13 +182,14 @@ def _define_call(module: Any) -> None:
 
     def leave(result: Word | int) -> None:
         code.call("od_abandon", frame)
+        code.call("Py_DecRef", frame[frames.KEEP])
         code.finish(result)
 
-    with code.when(status.equals(frames.RAISED)):
-        leave(0)
+    with code.when(status.equals(frames.OUT_OF_MEMORY)):
+        code.call("PyErr_SetString", code.address("od_memory_error"), code.text(_NO_MEMORY))
     with code.when(status):
-        leave(code.call("PyLong_FromSsize_t", status))
-    results = code.call("PyTuple_New", descriptor[_RESULT_COUNT])
+        leave(0)
+    results = code.call("PyTuple_New", descriptor[_RESULT_COUNT] + 1)
     with code.when(results.equals(0)):
         leave(0)
     with code.count(descriptor[_RESULT_COUNT]) as position:
@@ -162,4 +199,9 @@ def _define_call(module: Any) -> None:
             leave(0)
         code.call("PyTuple_SetItem", results, position, result)
         advance(layout[0][1])
+    kept = code.variable(code.address("od_none"))
+    with code.when(frame[frames.KEEP]):
+        kept[0] = frame[frames.KEEP]
+    code.call("Py_IncRef", kept[0])
+    code.call("PyTuple_SetItem", results, descriptor[_RESULT_COUNT], kept[0])
     leave(results)

@@ -70,7 +70,7 @@ class _Call:
     def od_poll(self, frame: int) -> int:
         return 0  # coming here is enough: Python handles its signals whenever it runs
 
-    def serve(self, site: int, words: int) -> int:
+    def od_serve(self, frame: int, site: int, words: int) -> int:
         pointer = ctypes.cast(words, ctypes.POINTER(_WORD))
         self._program.sites[site].serve(pointer, self._keep, self._device.download, self._device.mirror)
         return 0
@@ -98,10 +98,9 @@ def _callback(method: Callable[..., int], failure: int) -> Any:
 _CALLBACKS = {
     **{m.__name__: _callback(m, 0) for m in (_Call.od_allocate, _Call.od_constant)},
     **{
-        m.__name__: _callback(m, frames.SERVICE_FAILED)
-        for m in (_Call.od_free, _Call.od_launch, _Call.od_read, _Call.od_poll)
+        m.__name__: _callback(m, frames.RAISED)
+        for m in (_Call.od_free, _Call.od_launch, _Call.od_read, _Call.od_poll, _Call.od_serve)
     },
-    "serve": _callback(_Call.serve, frames.SERVICE_FAILED),
 }
 _SERVICES = {name: ctypes.cast(callback, ctypes.c_void_p).value or 0 for name, callback in _CALLBACKS.items()}
 
@@ -130,7 +129,7 @@ class DeviceProgram:
         placed = [self._place(array, crossing) for array, crossing in zip(arrays, self._arguments)]
         given = [n for x in placed for n in (x.address if isinstance(x, DeviceMemory) else x.ctypes.data, *x.shape)]
         words, frame, call = self._words(*given), (_WORD * frames.WORDS)(), _Call(self, keep)
-        frame[frames.THREADS], frame[frames.SERVICE] = 1, _SERVICES["serve"]
+        frame[frames.THREADS] = 1
         _calls.running.append(call)
         try:
             self._entry(frame, words)

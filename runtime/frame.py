@@ -5,12 +5,13 @@ BLOCKS = 0
 THREADS = 1
 """The most threads that a launch may use; fixed for the call, since scratch space is sized by it."""
 SERVICE = 2
-"""The function `(site, words) -> status` through which the call reaches Python."""
-NEXT_POLL = 3
+"""The Python function `(site, words, keep)` that serves the call's sites."""
+KEEP = 3
+"""A dict that holds what the sites have made; 0 until the first is served."""
+NEXT_POLL = 4
 """When, in nanoseconds, a loop next lets Python handle its signals; 0 before the first step."""
-WORDS = 4
+WORDS = 5
 
 OUT_OF_MEMORY = 1
-SERVICE_FAILED = 2
-RAISED = 3
-"""Python's error indicator is set."""
+RAISED = 2
+"""Python code has raised an exception, which the caller passes on."""

@@ -10,8 +10,9 @@ from typing import Any
 from llvmlite import ir
 
 from opsdialect.runtime import buffers, caller, llvm, threads
+from opsdialect.runtime.cache import cached
 
-_SERVICES = ("od_allocate", "od_free", "od_launch", "od_poll")
+_SERVICES = ("od_allocate", "od_free", "od_launch", "od_poll", "od_serve", "od_recall")
 _METH_FASTCALL = 0x80
 
 
@@ -24,12 +25,16 @@ class _MethodDefinition(ctypes.Structure):
     )
 
 
+def _compile() -> bytes:
+    module = ir.Module()
+    for part in (threads, buffers, caller):
+        part.define(module)
+    return llvm.host_processor().object_code(str(module))
+
+
 class Runtime:
     def __init__(self) -> None:
-        module = ir.Module()
-        for part in (threads, buffers, caller):
-            part.define(module)
-        code = llvm.host_processor().object_code(str(module))
+        code = cached("the runtime", _compile)
         exports = (*_SERVICES, "od_call", threads.STATE, buffers.STATE)
         library = llvm.link(code, caller.imported_symbols(), exports)
         library.detach()  # never unloaded: workers run in it, and results are freed by it
@@ -60,11 +65,11 @@ class Runtime:
         self._buffers[buffers.PEAK_BYTES] = self.live_bytes
         return peak
 
-    def bind(self, descriptor: Any) -> Callable[..., Any]:
-        """A built-in function that calls the program which `descriptor` describes."""
-        create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    def bind(self, descriptor: Any, owned: object) -> Callable[..., Any]:
+        """A built-in function that calls the program which `descriptor` describes, and keeps `owned` alive."""
+        create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
         function: Callable[..., Any] = create(("PyCFunction_NewEx", ctypes.pythonapi))(
-            ctypes.addressof(self._method), descriptor, None
+            ctypes.addressof(self._method), descriptor, owned
         )
         return function
 

@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 Indices = NDArray[np.integer[Any]]
 _T = TypeVar("_T")
 
-ADDRESS, ENTRIES, EXTENTS = range(3)
+ADDRESS, RECORDS, ENTRIES, EXTENTS = range(4)
 """The words of a pattern's header."""
+RECORD_NEXT, RECORD_KEY, RECORD_WORDS = range(3)
+"""The words of each record in its list of plans, which compiled code searches before it asks Python."""
 
 _serials = itertools.count()
 _by_address: weakref.WeakValueDictionary[int, Pattern] = weakref.WeakValueDictionary()
@@ -60,7 +62,7 @@ class Pattern:
             self._plans["pointers", len(shape) - 1] = frozen(np.ascontiguousarray(pointers, np.int64))
 
         # Compiled code knows a pattern by the address of this header.
-        self.header = np.array([0, self._nnz, *self._shape], np.int64)
+        self.header = np.array([0, 0, self._nnz, *self._shape], np.int64)
         self.address: int = self.header.ctypes.data
         self.header[ADDRESS] = self.address
         _by_address[self.address] = self
@@ -86,6 +88,12 @@ class Pattern:
             plans.setdefault(key, build())  # of two racing threads, both get the first one's result
         result: _T = plans[key]
         return result
+
+    def record(self, key: int, words: Sequence[int]) -> None:
+        """Tell compiled code where a plan lies that this pattern keeps. If two threads race, one is asked again."""
+        record = np.array([self.header[RECORDS], key, *words], np.int64)
+        self._plans["record", record.ctypes.data] = record
+        self.header[RECORDS] = record.ctypes.data
 
     def coordinate(self, axis: int) -> Indices:
         """Each entry's position along `axis`."""

@@ -14,6 +14,10 @@ _Plan = TypeVar("_Plan", bound=Callable[..., Any])
 PLANS: dict[str, Callable[..., Any]] = {"tiles": tiles.tiles}
 
 
+LASTING = ("tiles", "coordinate", "pointers", "permuted", "order", "reshaped")
+"""The plans of one pattern that stay where they are for as long as it lives."""
+
+
 def plan(function: _Plan) -> _Plan:
     PLANS[function.__name__] = function
     return function

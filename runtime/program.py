@@ -1,15 +1,13 @@
 """A loaded entry point, and the way back from it into Python."""
 
 import ctypes
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from opsdialect.runtime import caller, llvm
-from opsdialect.runtime import frame as frames
 from opsdialect.runtime.caller import ArrayLayout
 from opsdialect.runtime.native import runtime
 from opsdialect.runtime.pattern import Pattern
@@ -25,6 +23,8 @@ class Site:
     function: Callable[..., Any]
     arguments: tuple[Slot, ...]
     results: tuple[Slot, ...]
+    key: int | None = None
+    """If set, the results are recorded under it with the pattern that is the only argument."""
 
     def serve(
         self,
@@ -56,6 +56,8 @@ class Site:
             for word in written:
                 words[cursor] = word
                 cursor += 1
+        if self.key is not None:
+            arguments[0].record(self.key, words[1:cursor])
 
 
 def _borrow(address: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any]:
@@ -63,58 +65,36 @@ def _borrow(address: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.nd
     return np.ndarray(shape, dtype, memoryview(memory))
 
 
-class _Call(threading.local):
-    """What the sites of the calling thread's current call have made, or raised."""
+class Binary(NamedTuple):
+    """All that it takes to load one entry point. It can be pickled."""
 
-    keep: dict[int, object]
-    error: BaseException
-
-
-_current = _Call()
-_SERVICE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))
+    object_code: bytes
+    entry: str
+    arguments: Sequence[ArrayLayout]
+    results: Sequence[ArrayLayout]
+    sites: Sequence[Site]
 
 
 class Program:
     """Machine code for one signature. Arrays go in and come out flat, in the entry point's order."""
 
-    def __init__(
-        self,
-        object_code: bytes,
-        entry: str,
-        arguments: Sequence[ArrayLayout],
-        results: Sequence[ArrayLayout],
-        sites: Sequence[Site],
-    ) -> None:
-        def serve(site: int, words: Any) -> int:
-            try:
-                sites[site].serve(words, _current.keep, _borrow, lambda array: array.ctypes.data)
-            except BaseException as error:  # it cannot cross native frames, so `run` raises it again
-                _current.error = error
-                return frames.SERVICE_FAILED
-            return 0
+    def __init__(self, binary: Binary) -> None:
+        def serve(site: int, address: int, keep: dict[int, object]) -> None:
+            words = ctypes.cast(address, ctypes.POINTER(ctypes.c_int64))
+            binary.sites[site].serve(words, keep, _borrow, lambda array: array.ctypes.data)
 
-        self._dtypes = [np.dtype(layout.dtype.type) for layout in arguments]
-        self._library = llvm.link(object_code, runtime().services, [entry])
-        self._service = _SERVICE(serve)
-        service = ctypes.cast(self._service, ctypes.c_void_p).value or 0
-        self._call = runtime().bind(caller.describe(self._library[entry], service, arguments, results))
+        self._dtypes = [np.dtype(layout.dtype.type) for layout in binary.arguments]
+        library = llvm.link(binary.object_code, runtime().services, [binary.entry])
+        descriptor = caller.describe(library[binary.entry], id(serve), binary.arguments, binary.results)
+        self.call = runtime().bind(descriptor, (library, serve))
+        """The native bridge, which gives None for arrays that are not just right."""
 
-    def run(self, arrays: Sequence[Any], keep: dict[int, object]) -> tuple[Any, ...]:
-        """Call the code. `keep` receives the patterns that it builds, which its results may refer to."""
-        _current.keep = keep
-        try:
-            results = self._call(*arrays)
-            if results is None:
-                results = self._call(*map(_contiguous, arrays, self._dtypes))
-        finally:
-            del _current.keep
-        if type(results) is tuple:
-            return results
-        if results == frames.SERVICE_FAILED:
-            raise _current.__dict__.pop("error")
-        if results == frames.OUT_OF_MEMORY:
-            raise MemoryError("a compiled function could not allocate one of its buffers")
-        raise ValueError("the arguments do not have the shapes that the function was compiled for")
+    def run(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
+        """The results, and after them an object that keeps their patterns alive."""
+        results = self.call(*arrays) or self.call(*map(_contiguous, arrays, self._dtypes))
+        if results is None:
+            raise ValueError("the arguments do not have the shapes that the function was compiled for")
+        return results  # type: ignore[no-any-return]
 
 
 def _contiguous(array: Any, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:

@@ -168,6 +168,13 @@ def _reason(error: Exception) -> str:
     return f"an operand, attribute or type is of the wrong kind ({error or type(error).__name__})"
 
 
+def stage_of(module: ModuleOp) -> str:
+    """How far down a module is. One that is `prim` passes for `ops`, whose passes leave it as it is."""
+    if loops.TARGET in module.attributes:
+        return "loops"
+    return "kernel" if any(isinstance(op, kernel.Tiled) for op in module.walk()) else "ops"
+
+
 def verify(module: ModuleOp) -> None:
     """xDSL's checks and the ones that it lacks, with the position of the op that fails."""
     for op in _in_order(module, set()):

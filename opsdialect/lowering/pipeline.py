@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
 from opsdialect.dialects import loops
-from opsdialect.dialects.kernel import Tiled
+from opsdialect.dialects.source import stage_of
 from opsdialect.lowering.emit.cpu import emit_cpu
 from opsdialect.lowering.emit.nvptx import emit_nvptx
 from opsdialect.lowering.fusion.fuse import Fuse
@@ -18,13 +18,6 @@ from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.simplify import Simplify
 
 STAGES = ("ops", "prim", "kernel", "loops")
-
-
-def stage_of(module: ModuleOp) -> str:
-    """How far down a module is. One that is `prim` passes for `ops`, whose passes leave it as it is."""
-    if loops.TARGET in module.attributes:
-        return "loops"
-    return "kernel" if any(isinstance(op, Tiled) for op in module.walk()) else "ops"
 
 
 def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:

@@ -1,3 +1,5 @@
+import os
+
 import emulator
 import mpmath as mp
 import numpy as np
@@ -8,6 +10,8 @@ from opsdialect import _dispatch, _executable
 from opsdialect.runtime import cuda
 from opsdialect.runtime.llvm import Processor
 from opsdialect.runtime.native import runtime
+
+os.environ["OPSDIALECT_CACHE_DIR"] = ""  # tests compile, and leave the user's cache alone
 
 pytest.register_assert_rewrite("support")
 

@@ -18,11 +18,13 @@ class _DeviceHostWalker(HostWalker):
         status = self.call(service, I64, *arguments)
         self._leave_if(self.builder.icmp_unsigned("!=", status, I64(0)), status)
 
+    RECALLS_PLANS = False
+
     def loops_data(self, op: Any) -> Any:
         size = I64(literals.from_dense(op.attributes["value"]).nbytes)
         buffer = self.call("od_constant", POINTER, super().loops_data(op), size)
         is_missing = self.builder.icmp_unsigned("==", self.builder.ptrtoint(buffer, I64), I64(0))
-        self._leave_if(is_missing, I64(frames.SERVICE_FAILED))
+        self._leave_if(is_missing, I64(frames.RAISED))
         return buffer
 
     def loops_read(self, op: Operation, buffer: Any, index: Any) -> list[Any]:

@@ -1,6 +1,8 @@
 """Host programs as native code. They reach the runtime through its frame, its allocator and its launcher."""
 
-from collections.abc import Callable, Mapping, Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,16 +12,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.errors import failure
 from opsdialect.dialects.loops import LoopsOp
 from opsdialect.dialects.prim.graph import Kind
-from opsdialect.dialects.prim.text import fill_extents, spec_of
+from opsdialect.dialects.prim.text import spec_of
 from opsdialect.dialects.syntax import from_attribute
 from opsdialect.lowering.emit.walk import I1, I8, I64, POINTER, Walker, llvm_type
-from opsdialect.runtime import construction, factors  # noqa: F401 (they register their plans)
+from opsdialect.lowering.sites import call_plan, fail
 from opsdialect.runtime import frame as frames
 from opsdialect.runtime.caller import ArrayLayout
-from opsdialect.runtime.plans import PLANS
+from opsdialect.runtime.plans import LASTING
 from opsdialect.runtime.program import Site, Slot
 
 
@@ -30,6 +31,9 @@ def read_words(walker: Walker, words: Any, types: Sequence[Attribute], first: in
 
 
 class HostWalker(Walker):
+    RECALLS_PLANS = True
+    """Whether the addresses that a pattern has recorded are those that the kernels need."""
+
     def __init__(self, function: Any, kernels: Mapping[str, Any], sites: list[Site]) -> None:
         """`kernels` gives, by symbol, what the launcher knows each kernel by. The sites are added to `sites`."""
         super().__init__(function)
@@ -99,26 +103,32 @@ class HostWalker(Walker):
         self.call("od_launch", I64, self._frame, kernel, self._on_stack(widened), tasks, work)
         return []
 
-    def serve(self, site: Site, op: Operation, arguments: Sequence[Any]) -> list[Any]:
-        """Call Python, and leave if it raises."""
+    def serve(self, site: Site, op: Operation, arguments: Sequence[Any]) -> Any:
+        """Call Python, and leave if it raises. Gives the address of the results."""
         words = self._on_stack(arguments, len(op.results))
-        service = self._frame_word(frames.SERVICE, ir.FunctionType(I64, [I64, POINTER]).as_pointer())
-        status = self.builder.call(service, [I64(len(self._sites)), words])
+        status = self.call("od_serve", I64, self._frame, I64(len(self._sites)), words)
         self._sites.append(site)
         self._leave_if(self.builder.icmp_unsigned("!=", status, I64(0)), status)
-        return read_words(self, words, op.result_types, len(arguments))
+        return self.address(words, I64(len(arguments)), I64)
 
     def loops_plan(self, op: LoopsOp, *arguments: Any) -> list[Any]:
-        signature = op.attributes["signature"]
+        name, signature = op.param("plan"), op.attributes["signature"]
         assert isinstance(signature, FunctionType)
-        params = {name: from_attribute(value) for name, value in op.attributes.items() if name not in op.ATTRIBUTES}
-        function = partial(_call_plan, PLANS[op.param("plan")], params)
-        site = Site(function, tuple(map(_slot, signature.inputs)), tuple(map(_slot, signature.outputs)))
-        return self.serve(site, op, arguments)
+        params = {key: from_attribute(value) for key, value in op.attributes.items() if key not in op.ATTRIBUTES}
+        slots = tuple(map(_slot, signature.inputs)), tuple(map(_slot, signature.outputs))
+        site = Site(partial(call_plan, name, params), *slots)
+        if not (self.RECALLS_PLANS and name in LASTING and len(arguments) == 1):
+            return read_words(self, self.serve(site, op, arguments), op.result_types)
+        key = int.from_bytes(hashlib.sha256(repr((name, params)).encode()).digest()[:7])
+        recalled = self.call("od_recall", POINTER, arguments[0], I64(key))
+        is_new = self.builder.icmp_unsigned("==", self.builder.ptrtoint(recalled, I64), I64(0))
+        (words,) = self.guarded(is_new, lambda: [self.serve(replace(site, key=key), op, arguments)], lambda: [recalled])
+        return read_words(self, words, op.result_types)
 
     def loops_fail(self, op: LoopsOp, *details: Any) -> list[Any]:
-        function = partial(_raise, *(op.param(name) for name in ("error", "where", "message")))
-        return self.serve(Site(function, tuple(map(_slot, op.operand_types)), ()), op, details)
+        function = partial(fail, *(op.param(name) for name in ("error", "where", "message")))
+        self.serve(Site(function, tuple(map(_slot, op.operand_types)), ()), op, details)
+        return []
 
 
 def _slot(type_: Attribute) -> Slot:
@@ -126,12 +136,3 @@ def _slot(type_: Attribute) -> Slot:
     if spec.kind is Kind.SCALAR:
         return "real" if dtypes.is_inexact(spec.dtype) else "integer"
     return ArrayLayout(spec.dtype, spec.shape) if spec.kind is Kind.TENSOR else "pattern"
-
-
-def _call_plan(plan: Callable[..., Any], params: Mapping[str, Any], *inputs: Any) -> Any:
-    operands, filled = fill_extents(params, inputs)
-    return plan(*operands, **filled)
-
-
-def _raise(*description: Any) -> None:
-    raise failure(*description)
