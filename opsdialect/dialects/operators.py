@@ -37,6 +37,7 @@ class Operators:
     __truediv__, __rtruediv__ = _binary("divide"), _reflected("divide")
     __floordiv__, __rfloordiv__ = _binary("floor_divide"), _reflected("floor_divide")
     __mod__, __rmod__ = _binary("remainder"), _reflected("remainder")
+    __divmod__, __rdivmod__ = _binary("divmod"), _reflected("divmod")
     __matmul__, __rmatmul__ = _binary("matmul"), _reflected("matmul")
     __pow__, __rpow__ = _binary("pow"), _reflected("pow")
     __and__, __rand__ = _binary("bitwise_and"), _reflected("bitwise_and")

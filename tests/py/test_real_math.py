@@ -4,65 +4,38 @@ import itertools
 import shutil
 import subprocess
 from functools import cache
+from pathlib import Path
 
 import mpmath as mp
 import numpy as np
 import pytest
+from accuracy import (
+    EPS_OF_A_SLOPE,
+    FLOATS,
+    ULPS_OF_A_VALUE,
+    all_pairs,
+    any_bits,
+    assert_accurate,
+    assert_same_bits,
+    neighbours,
+    special_values,
+)
 from references import REFERENCES
 
 import opsdialect as od
 
-FLOATS = [np.float32, np.float64]
 INTEGERS = [np.dtype(f"{kind}{size}").type for kind in "iu" for size in (1, 2, 4, 8)]
 UNARY = [name for name, row in REFERENCES.items() if len(row.slopes) == 1]
-ULPS_OF_A_VALUE, EPS_OF_A_SLOPE = 2, 8
+DOMAINS = {
+    **dict.fromkeys(["asin", "acos", "atanh"], (-1, 1)),
+    **dict.fromkeys(["log", "log2", "log10", "sqrt", "rsqrt"], (0, np.inf)),
+    **dict.fromkeys(["exp", "exp2", "expm1", "sinh", "cosh", "tanh", "erf", "erfc"], (-1e6, 1e6)),
+    "log1p": (-1, np.inf),
+    "acosh": (1, np.inf),
+}
+VALIDATION_SETS = Path(np.__file__).parent / "_core/tests/data"
 
-
-@pytest.fixture(autouse=True)
-def quiet_and_precise():
-    with np.errstate(all="ignore"), mp.workprec(160):
-        yield
-
-
-def any_bits(rng, dtype, count):
-    return rng.integers(0, 256, count * np.dtype(dtype).itemsize, np.uint8).view(dtype)
-
-
-def neighbours(centres, dtype):
-    centres = np.array(centres, dtype)
-    return np.concatenate([centres + steps * np.spacing(centres) for steps in (-300, -2, -1, 0, 1, 2, 300)])
-
-
-def special_values(dtype):
-    limits = np.finfo(dtype)
-    sizes = [0, limits.smallest_subnormal, limits.smallest_normal, 0.5, 1, 2, 2.5, 3, limits.max, np.inf, np.nan]
-    return np.array([sign * size for size in sizes for sign in (1.0, -1.0)], dtype)
-
-
-def all_pairs(values):
-    x, y = (grid.ravel() for grid in np.meshgrid(values, values))
-    return np.resize(x, x.size | 1), np.resize(y, y.size | 1)
-
-
-def assert_same_bits(actual, expected, *operands):
-    assert actual.dtype == expected.dtype
-    same = (actual == expected) & (np.signbit(actual) == np.signbit(expected)) | np.isnan(actual) & np.isnan(expected)
-    assert same.all(), [array[~same][:5] for array in (*operands, actual, expected)]
-
-
-def assert_accurate(actual, exact, operands, *, ulps=0, eps=0):
-    """Within `ulps` units in the last place, or `eps` relative to the result plus one subnormal step."""
-    limits = np.finfo(actual.dtype)
-    step, largest, epsilon = map(mp.mpf, map(float, (limits.smallest_subnormal, limits.max, limits.eps)))
-    assert actual.size
-    for got, *point in zip(actual.tolist(), *(operand.tolist() for operand in operands)):
-        true = exact(*map(mp.mpf, point))
-        if np.isinf(got):
-            assert true * np.sign(got) > largest * (1 - (ulps + eps) * epsilon), (point, got, true)
-        else:
-            last_place = max(mp.ldexp(epsilon, mp.frexp(true)[1] - 1), step) if true else step
-            allowed = ulps * last_place if ulps else eps * epsilon * abs(true) + step
-            assert abs(got - true) <= allowed, (point, got, true)
+pytestmark = pytest.mark.usefixtures("quiet_and_precise")
 
 
 # Functions of one argument
@@ -85,6 +58,7 @@ def arguments(name, dtype):
     rng, limits = np.random.default_rng(0), np.finfo(dtype)
     ends = np.log([float(limits.max), float(limits.smallest_normal), float(limits.smallest_subnormal)])
     seams = [0.5, 1, np.sqrt(0.5), np.sqrt(2) - 1, np.log(2) / 2, np.log(2) / 4, np.pi / 4, 2**17, 2**30, 2**40]
+    ends = [*ends, ends[0] + np.log(2), *ends / np.log(2), limits.maxexp + 0.25, *np.sqrt(-ends[1:]), *ends / 2]
     quarter_turns = np.pi / 2 * np.floor(2 ** rng.uniform(0, 44, 60))
     closest_to_a_turn = np.ldexp(*{np.float32: (16367173.0, 72), np.float64: (6381956970095103.0, 797)}[dtype])
     sizes = np.concatenate(
@@ -92,15 +66,13 @@ def arguments(name, dtype):
             any_bits(rng, dtype, 300),
             (2 ** rng.uniform(-30, 11, 300)).astype(dtype),
             rng.uniform(0, 2, 300).astype(dtype),
-            neighbours([*seams, *ends, *ends / 2, *quarter_turns, closest_to_a_turn, limits.smallest_normal], dtype),
+            neighbours([*seams, *ends, *quarter_turns, closest_to_a_turn, limits.smallest_normal], dtype),
             special_values(dtype),
         ]
     )
     x = np.concatenate([sizes, -sizes])
-    low, high = {"asin": (-1, 1), "log": (0, np.inf), "sqrt": (0, np.inf), "log1p": (-1, np.inf)}.get(
-        name, (-1e6, 1e6) if name in ("exp", "expm1", "tanh") else (-np.inf, np.inf)
-    )
-    x = x[(low < x) & (x < high)]
+    low, high = DOMAINS.get(name, (-np.inf, np.inf))
+    x = x[(low < x) & (x < high) & ((x != 0) | (name not in ("cbrt", "reciprocal")))]
     return np.resize(x, x.size | 1)
 
 
@@ -136,6 +108,13 @@ def test_special_values(name, dtype):
         ("asin", [-1, 1, 2], [np.inf, np.inf, np.nan]),
         ("asinh", [-np.inf, np.inf], [0, 0]),
         ("atan", [-np.inf, np.inf], [0, 0]),
+        ("acos", [-1, 1, 2], [-np.inf, -np.inf, np.nan]),
+        ("acosh", [-2, 1, np.inf], [np.nan, np.inf, 0]),
+        ("atanh", [-1, 1], [np.inf, np.inf]),
+        ("cosh", [-np.inf, np.inf], [-np.inf, np.inf]),
+        ("cbrt", [-np.inf, 0, np.inf], [0, np.inf, 0]),
+        ("rsqrt", [0, np.inf], [-np.inf, 0]),
+        ("erf", [-np.inf, 1e30, np.inf], [0, 0, 0]),
     ],
 )
 def test_slopes_at_the_ends_of_the_domain(name, x, slope, dtype):
@@ -148,6 +127,35 @@ def test_a_huge_argument_leaves_its_neighbours_alone(name, dtype):
     x = np.linspace(-100, 100, 67, dtype=dtype)
     mixed = np.where(np.arange(67) % 5, x, 1e30)
     assert_same_bits(unary(name)(mixed)[0][x == mixed], unary(name)(x)[0][x == mixed])
+
+
+@pytest.mark.parametrize("name", UNARY)
+def test_second_derivatives(name):
+    x, function = np.array([0.3, 0.8]) + (name == "acosh"), getattr(od, name)
+    (second,) = od.hvp(lambda x: function(x).sum(), (x,), (np.ones(2),))
+    assert_accurate(second, lambda x: mp.diff(REFERENCES[name].slopes[0], x), [x], eps=EPS_OF_A_SLOPE)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_results_that_are_floats_are_exact(dtype):
+    n, tens = np.arange(-125, 126, dtype=dtype), np.arange(11)
+    powers = np.ldexp(dtype(1), n.astype(int))
+    results = od.jit(lambda a, b, c, d: (od.exp2(a), od.log2(b), od.cbrt(c), od.log10(d)))(
+        n, powers, n * n * n, (10**tens).astype(dtype)
+    )
+    for actual, expected in zip(results, (powers, n, n, tens.astype(dtype)), strict=True):
+        assert_same_bits(actual, expected)
+
+
+@pytest.mark.parametrize("path", sorted(VALIDATION_SETS.glob("umath-validation-set-*.csv")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_numpys_validation_sets(path, dtype):
+    rows = np.loadtxt(path, str, delimiter=",")
+    _, *columns, tolerances = rows[rows[:, 0] == f"np.{dtype.__name__}"].T
+    x, expected = (np.array([int(word, 16) for word in c], f"u{dtype().itemsize}").view(dtype) for c in columns)
+    value, finite = unary(getattr(od, path.stem.rpartition("-")[2]).__name__)(x)[0], np.isfinite(expected)
+    assert_same_bits(value[~finite], expected[~finite], x[~finite])
+    np.testing.assert_array_max_ulp(value[finite], expected[finite], max(ULPS_OF_A_VALUE, *tolerances.astype(int)))
 
 
 def test_every_float16_is_within_one_step():
@@ -319,7 +327,10 @@ def test_quotient_and_remainder_share_their_divisions():
 def test_every_routine_assembles_for_a_gpu(tmp_path):
     def everything(floats, integers):
         unary_results = [od.jvp(getattr(od, name), (x,), (x,)) for name in UNARY for x in floats]
-        return unary_results, [(divide(x, x + 1), x**x) for x in (*floats, *integers)]
+        binary = (od.atan2, od.hypot, od.logaddexp, od.copysign, od.nextafter, od.fmod, od.divide)
+        binary_results = [od.jvp(f, (x, od.rint(x)), (x, x)) for f in binary for x in floats]
+        binary_results += [od.hvp(lambda x, y: (x / y + od.logaddexp(x, y)).sum(), (x, x * x), (x, x)) for x in floats]
+        return unary_results, binary_results, [(divide(x, x + 1), x**x) for x in (*floats, *integers)]
 
     lowered = od.jit(everything).lower(*([np.ones(67, dtype) for dtype in kind] for kind in (FLOATS, INTEGERS)))
     (tmp_path / "math.ptx").write_text(lowered.ptx(arch="sm_80"))

@@ -1,4 +1,4 @@
-"""The arithmetic operators, and the ops that round or take numbers apart."""
+"""The arithmetic operators, and the ops that bound numbers or take them apart."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import map_values
-from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, Alone, Sparsity, pointwise
+from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, Alone, Sparsity, pointwise
 from opsdialect.dialects.ops.promotion import common, real_common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim import elementary
@@ -18,7 +18,6 @@ from opsdialect.dialects.prim.patterns import agreed, intersection, union
 _SUM = Sparsity((Alone.DENSIFIES, Alone.DENSIFIES), union)
 _PRODUCT = Sparsity((Alone.STORED, Alone.STORED), intersection)
 _QUOTIENT = Sparsity((Alone.STORED,), agreed)
-_EXTREME = Sparsity((Alone.IF_ZERO, Alone.IF_ZERO), union)
 
 _MOST_MULTIPLIED_COMPLEX_POWER = 8  # each product costs about one of the 8 eps that complex powers may lose
 
@@ -57,6 +56,22 @@ def floor_divide(x: Value, y: Value, /) -> Value:
 def remainder(x: Value, y: Value, /) -> Value:
     """`x % y`, exactly, with the sign of `y`. An integer modulo 0 is 0."""
     return x % y
+
+
+@op()
+def divmod_(x: Value, y: Value, /) -> tuple[Value, Value]:
+    """`x // y` and `x % y`."""
+    return floor_divide(x, y), remainder(x, y)
+
+
+@pointwise(np.fmod, _QUOTIENT)
+def fmod(x: Value, y: Value, /) -> Value:
+    """The remainder of a truncated division, exactly, with the sign of `x`. An integer modulo 0 is 0."""
+    if dtypes.is_inexact(x.dtype):
+        side = prim.copysign(1, x)  # unlike `abs`, a product with this has a slope at 0
+        return (x * side) % abs(y) * side
+    rest = x % y
+    return prim.where((rest != 0) & ((x ^ y) < 0), rest - y, rest)
 
 
 @pointwise(np.power, Sparsity((Alone.IF_ZERO,)))
@@ -113,22 +128,28 @@ def sign(x: Value, /) -> Value:
     return prim.sign(x)
 
 
-@pointwise(np.floor, KEEPS_ZERO)
-def floor(x: Value, /) -> Value:
-    """The largest integer not above `x`."""
-    return prim.floor(x) if dtypes.is_inexact(x.dtype) else x
+@pointwise(np.reciprocal)
+def reciprocal(x: Value, /) -> Value:
+    """`1 / x`. That of an integer is truncated, and 0 at 0."""
+    return 1 / x if dtypes.is_inexact(x.dtype) else prim.where(abs(x) == 1, x, 0)
 
 
-@pointwise(real_common, _EXTREME)
+@pointwise(real_common, ZERO_MUST_STAY)
 def maximum(x: Value, y: Value, /) -> Value:
     """The larger, or NaN if either is. Ties share the gradient equally."""
     return prim.maximum(x, y)
 
 
-@pointwise(real_common, _EXTREME)
+@pointwise(real_common, ZERO_MUST_STAY)
 def minimum(x: Value, y: Value, /) -> Value:
     """The smaller, or NaN if either is. Ties share the gradient equally."""
     return prim.minimum(x, y)
+
+
+@pointwise(real_common, Sparsity((Alone.IF_ZERO,)), namespace=None)
+def clip(x: Value, lowest: Value, highest: Value, /) -> Value:
+    """`minimum(maximum(x, lowest), highest)`."""
+    return prim.minimum(prim.maximum(x, lowest), highest)
 
 
 @pointwise(common, KEEPS_ZERO)

@@ -1,9 +1,13 @@
 """The elementary functions, real and complex. Special values and branch cuts are those of C99's Annexes F and G."""
 
+import math
+
 import numpy as np
 
-from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
+from opsdialect.dialects import dtypes
+from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, pointwise
 from opsdialect.dialects.prim import elementary as prim
+from opsdialect.dialects.prim.arithmetic import complex_, imag, real
 from opsdialect.dialects.prim.graph import Value
 
 
@@ -125,3 +129,67 @@ def log2(x: Value, /) -> Value:
 def log10(x: Value, /) -> Value:
     """The logarithm to base 10."""
     return prim.log10(x)
+
+
+@pointwise(np.sqrt)
+def rsqrt(x: Value, /) -> Value:
+    """`1 / sqrt(x)`."""
+    return 1 / prim.sqrt(x)
+
+
+@pointwise(np.cbrt, KEEPS_ZERO)
+def cbrt(x: Value, /) -> Value:
+    """The real cube root."""
+    return prim.cbrt(x)
+
+
+@pointwise(np.cbrt, KEEPS_ZERO)
+def erf(x: Value, /) -> Value:
+    """The error function."""
+    return prim.erf(x)
+
+
+@pointwise(np.cbrt)
+def erfc(x: Value, /) -> Value:
+    """`1 - erf(x)`, accurate where it is small."""
+    return prim.erfc(x)
+
+
+@pointwise(np.arctan2, ZERO_MUST_STAY)
+def atan2(y: Value, x: Value, /) -> Value:
+    """The angle of the point `(x, y)`, from -pi to pi. Its slopes at the origin are 0."""
+    return prim.atan2(y, x)
+
+
+@pointwise(np.hypot, ZERO_MUST_STAY)
+def hypot(x: Value, y: Value, /) -> Value:
+    """`sqrt(x**2 + y**2)`, without overflow or underflow on the way. Its slopes at the origin are 0."""
+    return abs(complex_(x, y))
+
+
+@pointwise(np.logaddexp)
+def logaddexp(x: Value, y: Value, /) -> Value:
+    """`log(exp(x) + exp(y))`, without overflow.
+
+    Where the larger operand is negative and the result is nearer to 0, the error is relative to that operand.
+    """
+    return prim.logaddexp(x, y)
+
+
+@pointwise(np.sqrt, KEEPS_ZERO)
+def angle(z: Value, /, deg: bool = False) -> Value:
+    """The argument of a complex number, in radians or degrees. Its slope at 0 is 0."""
+    radians = prim.atan2(imag(z) if dtypes.is_complex(z.dtype) else 0, real(z))
+    return radians * (180 / math.pi) if deg else radians
+
+
+@pointwise(np.deg2rad, KEEPS_ZERO)
+def deg2rad(x: Value, /) -> Value:
+    """Degrees as radians."""
+    return x * (math.pi / 180)
+
+
+@pointwise(np.rad2deg, KEEPS_ZERO)
+def rad2deg(x: Value, /) -> Value:
+    """Radians as degrees."""
+    return x * (180 / math.pi)

@@ -1,4 +1,4 @@
-"""Comparisons, choices and operations on bits."""
+"""Comparisons, choices, and operations on truths and bits."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, INT64, UINT64, DType
-from opsdialect.dialects.ops.pointwise import Alone, Sparsity, pointwise
+from opsdialect.dialects.ops.pointwise import ZERO_MUST_STAY, Alone, Sparsity, pointwise
 from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.graph import Kind, Value
-from opsdialect.dialects.prim.patterns import intersection, union
+from opsdialect.dialects.prim.patterns import intersection
 
-_ZERO_MUST_STAY = Sparsity((Alone.IF_ZERO, Alone.IF_ZERO), union)
+_BOTH = Sparsity((Alone.STORED, Alone.STORED), intersection)
 
 
 def _comparable(operands: Sequence[Value]) -> list[DType]:
@@ -36,37 +36,37 @@ def _compare(comparison: Callable[[Value, Value], Value], x: Value, y: Value) ->
     return comparison(x, y)
 
 
-@pointwise(_comparable, _ZERO_MUST_STAY)
+@pointwise(_comparable, ZERO_MUST_STAY)
 def equal(x: Value, y: Value, /) -> Value:
     """`x == y`."""
     return _compare(prim.equal, x, y)
 
 
-@pointwise(_comparable, _ZERO_MUST_STAY)
+@pointwise(_comparable, ZERO_MUST_STAY)
 def not_equal(x: Value, y: Value, /) -> Value:
     """`x != y`."""
     return _compare(prim.not_equal, x, y)
 
 
-@pointwise(_comparable, _ZERO_MUST_STAY)
+@pointwise(_comparable, ZERO_MUST_STAY)
 def less(x: Value, y: Value, /) -> Value:
     """`x < y`."""
     return _compare(prim.less, x, y)
 
 
-@pointwise(_comparable, _ZERO_MUST_STAY)
+@pointwise(_comparable, ZERO_MUST_STAY)
 def less_equal(x: Value, y: Value, /) -> Value:
     """`x <= y`."""
     return _compare(prim.less_equal, x, y)
 
 
-@pointwise(_comparable, _ZERO_MUST_STAY)
+@pointwise(_comparable, ZERO_MUST_STAY)
 def greater(x: Value, y: Value, /) -> Value:
     """`x > y`."""
     return _compare(prim.greater, x, y)
 
 
-@pointwise(_comparable, _ZERO_MUST_STAY)
+@pointwise(_comparable, ZERO_MUST_STAY)
 def greater_equal(x: Value, y: Value, /) -> Value:
     """`x >= y`."""
     return _compare(prim.greater_equal, x, y)
@@ -78,19 +78,47 @@ def where(condition: Value, x: Value, y: Value, /) -> Value:
     return prim.where(condition, x, y)
 
 
-@pointwise(np.bitwise_and, Sparsity((Alone.STORED, Alone.STORED), intersection))
+def _truths(operands: Sequence[Value]) -> list[DType]:
+    return [BOOL] * len(operands)
+
+
+@pointwise(_truths, _BOTH)
+def logical_and(x: Value, y: Value, /) -> Value:
+    """Whether neither is zero."""
+    return x & y
+
+
+@pointwise(_truths, ZERO_MUST_STAY)
+def logical_or(x: Value, y: Value, /) -> Value:
+    """Whether either is not zero."""
+    return x | y
+
+
+@pointwise(_truths, ZERO_MUST_STAY)
+def logical_xor(x: Value, y: Value, /) -> Value:
+    """Whether exactly one is not zero."""
+    return x ^ y
+
+
+@pointwise(_truths)
+def logical_not(x: Value, /) -> Value:
+    """Whether `x` is zero."""
+    return ~x
+
+
+@pointwise(np.bitwise_and, _BOTH)
 def bitwise_and(x: Value, y: Value, /) -> Value:
     """`x & y`."""
     return x & y
 
 
-@pointwise(np.bitwise_or, _ZERO_MUST_STAY)
+@pointwise(np.bitwise_or, ZERO_MUST_STAY)
 def bitwise_or(x: Value, y: Value, /) -> Value:
     """`x | y`."""
     return x | y
 
 
-@pointwise(np.bitwise_xor, _ZERO_MUST_STAY)
+@pointwise(np.bitwise_xor, ZERO_MUST_STAY)
 def bitwise_xor(x: Value, y: Value, /) -> Value:
     """`x ^ y`."""
     return x ^ y

@@ -43,13 +43,20 @@ class Sparsity:
 
 FILLS = Sparsity()
 KEEPS_ZERO = Sparsity((Alone.STORED,))
+ZERO_MUST_STAY = Sparsity((Alone.IF_ZERO, Alone.IF_ZERO), patterns.union)
 
 
 class Pointwise(Declaration):
     """An elementwise op. Its body sees dense tensors of the promoted dtypes."""
 
     def __init__(
-        self, body: Callable[..., Value], rule: Rule, sparsity: Sparsity, stay_real: Sequence[int], namespace: str
+        self,
+        body: Callable[..., Value],
+        rule: Rule,
+        sparsity: Sparsity,
+        stay_real: Sequence[int],
+        widens: bool,
+        namespace: str | None,
     ) -> None:
         @functools.wraps(body)
         def lifted(*operands: Value, **params: Any) -> Value:
@@ -57,7 +64,9 @@ class Pointwise(Declaration):
             for position in stay_real:
                 if not dtypes.is_complex(operands[position].dtype):
                     targets[position] = dtypes.real_part(targets[position])
-            kernel = functools.partial(_in_wide_floats, functools.partial(body, **params))
+            kernel = functools.partial(body, **params)
+            if widens:
+                kernel = functools.partial(_in_wide_floats, kernel)
             converted = [cast(operand, dtype) for operand, dtype in zip(operands, targets)]
             shape = broadcast_shapes(*(operand.shape for operand in operands))
             if any(map(is_sparse, operands)):
@@ -70,15 +79,21 @@ class Pointwise(Declaration):
 
 
 def pointwise(
-    promotion: np.ufunc | Rule, sparsity: Sparsity = FILLS, *, stay_real: Sequence[int] = (), namespace: str = ""
+    promotion: np.ufunc | Rule,
+    sparsity: Sparsity = FILLS,
+    *,
+    stay_real: Sequence[int] = (),
+    widens: bool = True,
+    namespace: str | None = "",
 ) -> Callable[[Callable[..., Value]], Pointwise]:
     """Declare an elementwise op.
 
     promotion: the NumPy ufunc whose dtypes it follows, or a rule of its own.
     stay_real: the operands that are not made complex, since a real factor scales each part.
+    widens: whether the body sees floats of 16 bits as float32.
     """
     rule = like(promotion) if isinstance(promotion, np.ufunc) else promotion
-    return lambda body: Pointwise(body, rule, sparsity, stay_real, namespace)
+    return lambda body: Pointwise(body, rule, sparsity, stay_real, widens, namespace)
 
 
 def _in_wide_floats(body: Callable[..., Value], *operands: Value) -> Value:

@@ -60,9 +60,23 @@ product = Elementwise("product", 2, NUMBERS, mixed=True)
 
 square = Elementwise("square", 1, NUMBERS, fold=np.square, slopes=[lambda _, x: 2 * x])
 
+divisor_slope = Elementwise("divisor_slope", 3, INEXACT, mixed=True, cost=4)
+"""`-q / y`, given `q = x / y`, `x` and `y`. The dividend serves only to restore the digits of a subnormal `q`."""
+
 divide = Elementwise(
-    "divide", 2, INEXACT, mixed=True, cost=4, fold=np.divide, slopes=[lambda q, x, y: 1 / y, lambda q, x, y: -q / y]
+    "divide", 2, INEXACT, mixed=True, cost=4, fold=np.divide, slopes=[lambda q, x, y: 1 / y, divisor_slope]
 )
+
+
+@divisor_slope.simplifies
+def _(q: Value, x: Value, y: Value) -> Value | None:
+    return -q / y if x.known is not None and abs(x.known) >= 1 else None
+
+
+@divisor_slope.differentiates
+def _(node: Node, tangents: Tangents) -> Value | None:
+    y, (dq, _, dy) = node.operands[2], tangents
+    return total([None if dq is None else scale(dq, -1 / y), None if dy is None else scale(dy, -node.result / y)])
 
 
 def _without_unit_factor(x: Value, y: Value) -> Value | None:
@@ -104,6 +118,7 @@ def _(x: Value) -> Value | None:
 floor_divide = Elementwise("floor_divide", 2, REALS, cost=20, fold=np.floor_divide)
 remainder = Elementwise("remainder", 2, REALS, cost=20, fold=np.remainder)
 floor = Elementwise("floor", 1, "f")
+rint = Elementwise("rint", 1, "f")
 
 
 @remainder.differentiates
@@ -116,6 +131,8 @@ def _(node: Node, tangents: Tangents) -> Value | None:
 
 abs_ = Elementwise("abs", 1, NUMBERS, result=dtypes.real_part, cost=3)
 sign = Elementwise("sign", 1, NUMBERS, cost=3)
+copysign: Elementwise = Elementwise("copysign", 2, "f", slopes=[lambda _, x, y: sign(x) * copysign(1, y)])
+nextafter = Elementwise("nextafter", 2, "f", cost=8, slopes=[lambda _, x, y: constant(1, x.dtype, x.kind)])
 
 root = Elementwise("root", 1, "f", cost=4, slopes=[lambda r, _: where(r == 0, 0, 0.5 / r)])
 """The square root of a sum of squares. Like `abs`, it has slope 0 at 0."""
@@ -143,6 +160,8 @@ less = Elementwise("less", 2, "biuf", result=BOOL, fold=np.less)
 less_equal = Elementwise("less_equal", 2, "biuf", result=BOOL, fold=np.less_equal)
 greater = Elementwise("greater", 2, "biuf", result=BOOL, fold=np.greater)
 greater_equal = Elementwise("greater_equal", 2, "biuf", result=BOOL, fold=np.greater_equal)
+
+equal.simplifies(lambda x, y: constant(True, BOOL, x.kind) if x is y and dtypes.is_integer(x.dtype) else None)
 
 where: Elementwise = Elementwise("where", 3, ANY, conditions=1)
 where.simplifies(lambda condition, x, y: None if condition.known is None else x if condition.known else y)

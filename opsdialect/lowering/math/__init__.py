@@ -12,9 +12,13 @@ from opsdialect.lowering.math import (
     complex_inverse,
     complex_power,
     conversions,
+    divisor_slope,
+    error_function,
     exponential,
     inverse,
     logarithm,
+    logistic,
+    neighbours,
     power,
     quotients,
     trigonometric,
@@ -29,15 +33,19 @@ __all__ = [
     "complex_power",
     "compute",
     "conversions",
+    "divisor_slope",
+    "error_function",
     "exponential",
     "inverse",
     "logarithm",
+    "logistic",
+    "neighbours",
     "power",
     "quotients",
     "trigonometric",
 ]
 
-_KEEP_BITS = ("where", "copy", "convert")
+_KEEP_BITS = ("where", "copy", "convert", "nextafter")
 
 
 def compute(name: str, operands: Sequence[Element], result: DType, **params: Any) -> Element:

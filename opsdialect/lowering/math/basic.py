@@ -26,6 +26,8 @@ for _name, _kinds, _function in (
     ("bitwise_xor", "biu", operator.xor),
     ("bitwise_invert", "biu", operator.invert),
     ("floor", "f", scalar.floor),
+    ("rint", "f", scalar.round_even),
+    ("copysign", "f", scalar.copysign),
     ("sqrt", "f", scalar.sqrt),
     ("root", "f", scalar.sqrt),
     ("complex", "f", Complex),

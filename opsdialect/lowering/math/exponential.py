@@ -1,15 +1,16 @@
-"""`exp`, `expm1` and `tanh`, which all write their argument as `k log(2) + r` with `|r| <= log(2) / 2`."""
+"""The exponentials and hyperbolic functions. All write their argument as `k log(2) + r` with `|r| <= log(2) / 2`."""
 
 import math
 
 from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, larger, select, smaller
-from opsdialect.lowering.math.coefficients import EXPM1, LN2
-from opsdialect.lowering.math.floats import bits_of, clamp, format_of, with_exponent_field
+from opsdialect.lowering.math.coefficients import COSH, EXPM1, LN2, SINH
+from opsdialect.lowering.math.floats import bits_of, clamp, format_of, two_product, with_exponent_field
 from opsdialect.lowering.math.polynomials import polynomial
 from opsdialect.lowering.math.registry import routine
 
 _LN2 = math.log(2)
 _HEADROOM = 64  # binary orders by which a factor is raised, so that it is normal even if the result is not
+_ONE_SIDED = 40  # from this k on, 2**-k is lost beside 2**k
 
 
 def _nearest_multiple(x: Scalar, offset: int) -> tuple[Scalar, Scalar]:
@@ -22,10 +23,12 @@ def _nearest_multiple(x: Scalar, offset: int) -> tuple[Scalar, Scalar]:
 def _excess(x: Scalar, k: Scalar, low: Scalar | None = None) -> Scalar:
     """`expm1(x + low - k log(2))`."""
     ln2_high, ln2_low = LN2[x.dtype.name]
-    exact = fma(k, -ln2_high, x)
-    rest = k * -ln2_low if low is None else fma(k, -ln2_low, low)
-    r = exact + rest
-    return exact + fma(r * r, polynomial(r, EXPM1), rest)
+    return _small_expm1(fma(k, -ln2_high, x), k * -ln2_low if low is None else fma(k, -ln2_low, low))
+
+
+def _small_expm1(high: Scalar, low: Scalar) -> Scalar:
+    r = high + low
+    return high + fma(r * r, polynomial(r, EXPM1), low)
 
 
 def _two_factors(holder: Scalar) -> tuple[Scalar, Scalar]:
@@ -69,6 +72,26 @@ def exp(x: Scalar, low: Scalar | None = None) -> Scalar:
     return fma(p, first, first) * second
 
 
+def factored_exp(x: Scalar, low: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+    """`p` and two powers of two whose product with `1 + p` is `exp(x + low)`, so that a caller can round last."""
+    holder, p = _reduce_in_range(x, low)
+    return p, *_two_factors(holder)
+
+
+def _scaled_exp2(x: Scalar, factor: float) -> Scalar:
+    form, (ln2_high, ln2_low) = format_of(x.dtype), LN2[x.dtype.name]
+    inside, rounder = clamp(x, -(form.bias + form.fraction_bits + 2), form.bias + 2), form.rounder + 2 * form.bias
+    holder = inside + rounder
+    fraction = inside - (holder - rounder)
+    high, low = two_product(fraction, ln2_high)
+    first, second = _two_factors(holder)
+    return fma(_small_expm1(high, fma(fraction, ln2_low, low)), factor, factor) * first * second
+
+
+routine("exp2", "f")(lambda x: _scaled_exp2(x, 1))
+routine("exp2_slope", "f")(lambda x: _scaled_exp2(x, _LN2))
+
+
 @routine("expm1", "f")
 def expm1(x: Scalar) -> Scalar:
     form = format_of(x.dtype)
@@ -97,3 +120,26 @@ def _tanh_and_slope(x: Scalar) -> tuple[Scalar, Scalar]:
 
 routine("tanh", "f")(lambda x: _tanh_and_slope(x)[0])
 routine("tanh_slope", "f")(lambda x: _tanh_and_slope(x)[1])
+
+
+def _sinh_and_cosh(x: Scalar) -> tuple[Scalar, Scalar]:
+    """By the addition formulas for `k log(2) + r`, which need no division."""
+    form, (ln2_high, ln2_low) = format_of(x.dtype), LN2[x.dtype.name]
+    size = smaller((form.bias + 3) * _LN2, abs(x))
+    k, holder = _nearest_multiple(size, 0)
+    linear, low = fma(k, -ln2_high, size), k * -ln2_low
+    r = linear + low
+    square = r * r
+    odd, even = fma(r * square, polynomial(square, SINH), low), square * polynomial(square, COSH)
+
+    near = bits_of(smaller(holder, form.rounder + _ONE_SIDED))  # the rest of k comes last, since 2**k may overflow
+    rising, falling = (with_exponent_field(power + (form.bias - 1), x.dtype) for power in (near, -near))
+    rest = with_exponent_field(bits_of(holder) - near + form.bias, x.dtype)
+    difference, total = rising - falling, rising + falling
+    sinh = difference + fma(total, linear, fma(difference, even, fma(total, odd, rising - difference - falling)))
+    cosh = rising + fma(difference, linear, fma(total, even, fma(difference, odd, falling)))
+    return copysign(sinh * rest, x), cosh * rest
+
+
+routine("sinh", "f")(lambda x: _sinh_and_cosh(x)[0])
+routine("cosh", "f")(lambda x: _sinh_and_cosh(x)[1])

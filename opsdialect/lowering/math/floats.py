@@ -75,3 +75,10 @@ def two_product(x: Scalar, y: Operand) -> tuple[Scalar, Scalar]:
     """`x * y` and its rounding error."""
     product = x * y
     return product, fma(x, y, -product)
+
+
+def divide_sums(x: Scalar, x_low: Scalar, y: Scalar, y_low: Scalar) -> Scalar:
+    """`(x + x_low) / (y + y_low)` with one rounding, if the low terms are of the size of rounding errors."""
+    reciprocal = 1 / y
+    rough = x * reciprocal
+    return fma(fma(-rough, y_low, fma(-rough, y, x) + x_low), reciprocal, rough)

@@ -1,4 +1,4 @@
-"""Powers of real numbers and of integers."""
+"""Powers of real numbers and of integers, and the cube root."""
 
 import math
 
@@ -7,9 +7,11 @@ import numpy as np
 from opsdialect.lowering.loops.control import rarely, repeat_while
 from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, floor, fma, select
 from opsdialect.lowering.math.basic import scale
+from opsdialect.lowering.math.coefficients import ROUGH_CBRT
 from opsdialect.lowering.math.exponential import exp
-from opsdialect.lowering.math.floats import format_of, two_product, two_sum
-from opsdialect.lowering.math.logarithm import log_extended
+from opsdialect.lowering.math.floats import bits_of, format_of, two_product, two_sum, with_exponent_field
+from opsdialect.lowering.math.logarithm import log_extended, split_positive
+from opsdialect.lowering.math.polynomials import polynomial
 from opsdialect.lowering.math.registry import routine
 
 _MULTIPLIED_POWERS = range(5)  # their products stay within 2 ulp
@@ -72,3 +74,21 @@ def integer_power(x: Scalar, y: Scalar) -> Scalar:
         return [select((bits & 1) != 0, product * base, product), base * base, bits >> 1]
 
     return repeat_while(lambda product, base, bits: bits != 0, take_bit, [constant(1, x.dtype), x, exponent])[0]
+
+
+@routine("cbrt", "f")
+def cbrt(x: Scalar) -> Scalar:
+    """A power of eight comes out exactly, and one step of Newton's method refines an estimate for the rest."""
+    form, size = format_of(x.dtype), abs(x)
+    k, f = split_positive(size)
+    holder = fma(k, 1 / 3, form.rounder + form.bias)
+    spare = fma(holder - (form.rounder + form.bias), -3, k)
+
+    def spare_power(base: float) -> Scalar:
+        return select(spare == 0, 1, select(spare > 0, constant(base, x.dtype), 1 / base))
+
+    rough = fma(f, polynomial(f, ROUGH_CBRT), 1) * spare_power(math.cbrt(2))
+    square, square_low = two_product(rough, rough)
+    residual = fma(-square_low, rough, fma(-square, rough, (1 + f) * spare_power(2)))
+    root = (rough + residual / (square * 3)) * with_exponent_field(bits_of(holder), x.dtype)
+    return select((size > 0) & (size < math.inf), copysign(root, x), x)

@@ -65,9 +65,12 @@ def reduce_huge(size: Scalar, table: Sequence[float] = QUARTER_TURNS) -> list[Sc
 
 
 @shared
+def _reduce_any(size: Scalar) -> list[Scalar]:
+    return rarely(size >= _HUGE[size.dtype], lambda: reduce_huge(size), _reduce(size))
+
+
 def sincos(x: Scalar) -> tuple[Scalar, Scalar]:
-    size = abs(x)
-    holder, r, low = rarely(size >= _HUGE[x.dtype], lambda: reduce_huge(size), _reduce(size))
+    holder, r, low = _reduce_any(abs(x))
     square = r * r
     sine = r + fma(r * square, polynomial(square, SIN), low)
     cosine = fma(square, polynomial(square, COS), 1)
