@@ -60,7 +60,7 @@ class _Loan:
 
 def _relabelled(capsule: Any, kind: int, ordinal: int) -> Any:
     name = _capsule_name(capsule)
-    (ctypes.c_int32 * 2).from_address(_capsule_address(capsule, name) + _DEVICE_OFFSETS[name])[:] = kind, ordinal
+    (ctypes.c_int32 * 2).from_address(_capsule_address(capsule, name) + _DEVICE_OFFSETS[name])[:] = [kind, ordinal]
     return capsule
 
 

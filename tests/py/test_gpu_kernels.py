@@ -168,3 +168,23 @@ def test_extents_that_are_known_only_at_run_time(rng):
         x = whole_numbers(rng, shape, "float32")
         for actual, expected in zip(compiled(od.asarray(x, device="cuda")), function(np, x), strict=True):
             assert_equal(np.asarray(actual), expected, shape)
+
+
+def test_loops_whose_conditions_are_read_from_the_device():
+    def function(x):
+        doubled = od.while_loop(lambda x: od.sum(x) < 1000, lambda x: x * 2, x)
+        return doubled, od.grad(lambda x: od.sum(od.fori_loop(0, 3, lambda _, y: y * x, x)))(x)
+
+    x = np.arange(7.0)
+    doubled, slope = on_gpu(function, x)
+    assert_equal(doubled, x * 64)
+    assert_equal(slope, 4 * x**3)
+
+
+@pytest.mark.parametrize("method", ["lu", "cg"])
+def test_linear_solves(method):
+    matrix = scipy.sparse.diags_array([-1.0, 4.0, -1.0], offsets=[-1, 0, 1], shape=(35, 35), format="csr")
+    x = np.arange(1.0, 36)
+    np.testing.assert_allclose(
+        on_gpu(lambda a, b: od.linalg.solve(a, b, method=method, rtol=1e-12), matrix, matrix @ x), x, 1e-9
+    )

@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.loops import LoopsOp
 from opsdialect.lowering.emit.cpu import kernels_of
-from opsdialect.lowering.emit.vectors import VectorWalker, _Strided, _varies
+from opsdialect.lowering.emit.vectors import Strided, VectorWalker, varies
 from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, llvm_type, size_of
 from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP, Machine
 
@@ -66,9 +66,9 @@ class _ThreadWalker(VectorWalker):
     # Lanes, one at a time
 
     def _lane(self, value: Any, number: int) -> Any:
-        if isinstance(value, _Strided):
+        if isinstance(value, Strided):
             return self.builder.add(value.base, I64(number * value.stride))
-        return self.builder.extract_element(value, I32(number)) if value is not None and _varies(value) else value
+        return self.builder.extract_element(value, I32(number)) if value is not None and varies(value) else value
 
     def _vector(self, values: list[Any]) -> Any:
         vector = ir.VectorType(values[0].type, len(values))(ir.Undefined)
@@ -81,7 +81,7 @@ class _ThreadWalker(VectorWalker):
     def loops_shuffle(self, op: LoopsOp, value: Any) -> Any:
         distance = op.param("distance")
         move = partial(self._within_warp if distance < WARP else self._between_warps, distance)
-        return self._vector([move(self._lane(value, n)) for n in range(self._width)]) if _varies(value) else move(value)
+        return self._vector([move(self._lane(value, n)) for n in range(self._width)]) if varies(value) else move(value)
 
     def _within_warp(self, distance: int, value: Any) -> Any:
         """A shuffle moves 32 bits, so a value goes as one or two words."""
@@ -127,7 +127,7 @@ class _ThreadWalker(VectorWalker):
         return self.guarded(I1(True) if mask is None else mask, pair, lambda: [type_(0)] * count)
 
     def load(self, buffer: Any, index: Any, type_: Any, count: int, mask: Any) -> list[Any]:
-        if not _varies(index) and (mask is None or not _varies(mask)):
+        if not varies(index) and (mask is None or not varies(mask)):
             return self._load_one(buffer, index, type_, count, mask)
 
         def apart() -> list[Any]:
@@ -135,7 +135,7 @@ class _ThreadWalker(VectorWalker):
             elements = [self._load_one(buffer, place, type_, count, on) for place, on in lanes]
             return [self._vector(list(part)) for part in zip(*elements)]
 
-        if not isinstance(index, _Strided) or index.stride != 1:
+        if not isinstance(index, Strided) or index.stride != 1:
             return apart()
         address, vector = self.address(buffer, index.base, type_, count), ir.VectorType(type_, self._width * count)
 
@@ -157,11 +157,11 @@ class _ThreadWalker(VectorWalker):
 
     def store(self, buffer: Any, index: Any, parts: list[Any], mask: Any) -> None:
         def apart() -> list[Any]:
-            for number in range(self._width if _varies(index) or (mask is not None and _varies(mask)) else 1):
+            for number in range(self._width if varies(index) or (mask is not None and varies(mask)) else 1):
                 self._store_lane(buffer, index, parts, mask, number)
             return []
 
-        if not isinstance(index, _Strided) or index.stride != 1:
+        if not isinstance(index, Strided) or index.stride != 1:
             apart()
             return
         elements = [self._lane(part, number) for number in range(self._width) for part in parts]

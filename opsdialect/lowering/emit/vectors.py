@@ -17,15 +17,15 @@ from opsdialect.lowering.machine import Machine
 _SIGNED_LESS = 2
 
 
-class _Strided(NamedTuple):
+class Strided(NamedTuple):
     """`base + stride * lane`."""
 
     base: Any
     stride: int
 
 
-def _varies(value: Any) -> bool:
-    return isinstance(value, _Strided) or isinstance(value.type, ir.VectorType)
+def varies(value: Any) -> bool:
+    return isinstance(value, Strided) or isinstance(value.type, ir.VectorType)
 
 
 def _indices(numbers: Any, type_: Any = I32) -> Any:
@@ -41,12 +41,12 @@ class VectorWalker(Walker):
 
     def loops_lanes(self, op: LoopsOp) -> list[Any]:
         self._width = op.param("width")
-        self.walk(op.regions[0].block, [_Strided(I64(0), 1) if self._width > 1 else I64(0)])
+        self.walk(op.regions[0].block, [Strided(I64(0), 1) if self._width > 1 else I64(0)])
         self._width = 1
         return []
 
     def type_like(self, type_: Any, operand: Any) -> Any:
-        return ir.VectorType(type_, self._width) if _varies(operand) else type_
+        return ir.VectorType(type_, self._width) if varies(operand) else type_
 
     def carried(self, value: Any) -> Any:
         return self._widen(value) if self._width > 1 else value
@@ -55,10 +55,10 @@ class VectorWalker(Walker):
         return self.builder.shuffle_vector(first, second, _indices(lanes))
 
     def _widen(self, value: Any) -> Any:
-        if isinstance(value, _Strided):
+        if isinstance(value, Strided):
             steps = _indices((lane * value.stride for lane in range(self._width)), I64)
             return self.builder.add(self._widen(value.base), steps)
-        if _varies(value):
+        if varies(value):
             return value
         vector = ir.VectorType(value.type, self._width)
         if isinstance(value, ir.Constant):
@@ -69,22 +69,22 @@ class VectorWalker(Walker):
         return self.builder.shuffle_vector(first, first, ir.VectorType(I32, self._width)([I32(0)] * self._width))
 
     def arithmetic(self, op: Operation, name: str, operands: list[Any]) -> Any:
-        if not any(map(_varies, operands)):
+        if not any(map(varies, operands)):
             return super().arithmetic(op, name, operands)
-        if all(isinstance(operand, _Strided) or not _varies(operand) for operand in operands) and len(operands) == 2:
-            left, right = (x if isinstance(x, _Strided) else _Strided(x, 0) for x in operands)
+        if all(isinstance(operand, Strided) or not varies(operand) for operand in operands) and len(operands) == 2:
+            left, right = (x if isinstance(x, Strided) else Strided(x, 0) for x in operands)
             if (result := self._on_strided(op, name, left, right)) is not None:
                 return result
         return super().arithmetic(op, name, [self._widen(operand) for operand in operands])
 
-    def _on_strided(self, op: Operation, name: str, left: _Strided, right: _Strided) -> Any:
+    def _on_strided(self, op: Operation, name: str, left: Strided, right: Strided) -> Any:
         builder = self.builder
         if name == "addi":
-            return _Strided(builder.add(left.base, right.base), left.stride + right.stride)
+            return Strided(builder.add(left.base, right.base), left.stride + right.stride)
         if name == "subi":
-            return _Strided(builder.sub(left.base, right.base), left.stride - right.stride)
+            return Strided(builder.sub(left.base, right.base), left.stride - right.stride)
         if name == "muli" and isinstance(right.base, ir.Constant) and not right.stride:
-            return _Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
+            return Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
         if name == "cmpi" and predicate_of(op) == _SIGNED_LESS and (left.stride, right.stride) == (1, 0):
             # A tail's mask, from narrow integers: 64-bit ones would take several registers.
             count = self.call("llvm.smin.i64", I64, builder.sub(right.base, left.base), I64(self._width))
@@ -96,7 +96,7 @@ class VectorWalker(Walker):
         return self.builder.bitcast(mask, ir.IntType(mask.type.count))
 
     def loops_any(self, op: Operation, condition: Any) -> Any:
-        if not _varies(condition):
+        if not varies(condition):
             return condition
         bits = self._as_integer(condition)
         return self.builder.icmp_unsigned("!=", bits, bits.type(0))
@@ -106,7 +106,7 @@ class VectorWalker(Walker):
         return self._shuffle(vector, vector, (lane ^ op.param("distance") for lane in range(self._width)))
 
     def loops_prefetch(self, op: Operation, buffer: Any, index: Any) -> list[Any]:
-        if not _varies(index):
+        if not varies(index):
             address = self.address(buffer, index, I8, op.operands[0].type.element_type.compile_time_size)  # type: ignore[attr-defined]
             self.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
         return []
@@ -130,10 +130,10 @@ class VectorWalker(Walker):
         return addresses
 
     def load(self, buffer: Any, index: Any, type_: Any, count: int, mask: Any) -> list[Any]:
-        if not _varies(index) and (mask is None or not _varies(mask)):
+        if not varies(index) and (mask is None or not varies(mask)):
             return super().load(buffer, index, type_, count, mask)
         alignment = size_of(type_)
-        if not isinstance(index, _Strided) or index.stride != 1:
+        if not isinstance(index, Strided) or index.stride != 1:
             vector, lanes = ir.VectorType(type_, self._width), self._widen(I1(True) if mask is None else mask)
             name = f"llvm.masked.gather.{suffix(vector)}.v{self._width}p0"
             addresses = [self._addresses(buffer, index, type_, count, part) for part in range(count)]
@@ -153,14 +153,14 @@ class VectorWalker(Walker):
         )
 
     def store(self, buffer: Any, index: Any, parts: list[Any], mask: Any) -> None:
-        if not _varies(index) and (mask is None or not _varies(mask)):
-            first = [self.builder.extract_element(self._widen(p), I32(0)) if _varies(p) else p for p in parts]
+        if not varies(index) and (mask is None or not varies(mask)):
+            first = [self.builder.extract_element(self._widen(p), I32(0)) if varies(p) else p for p in parts]
             super().store(buffer, index, first, mask)
             return
         parts = [self._widen(part) for part in parts]
         type_, count, width = parts[0].type.element, len(parts), self._width
         alignment = size_of(type_)
-        if not isinstance(index, _Strided) or index.stride != 1:
+        if not isinstance(index, Strided) or index.stride != 1:
             lanes = self._widen(I1(True) if mask is None else mask)
             for number, part in enumerate(parts):
                 addresses = self._addresses(buffer, index, type_, count, number)
