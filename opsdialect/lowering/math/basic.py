@@ -32,7 +32,7 @@ for _name, _kinds, _function in (
     ("root", "f", scalar.sqrt),
     ("complex", "f", Complex),
 ):
-    routine(_name, _kinds)(_function)  # type: ignore[type-var]
+    routine(_name, _kinds)(_function)
 
 routine("abs", "u")(lambda x: x)
 routine("square", "iuf")(lambda x: x * x)
