@@ -1,5 +1,7 @@
 """The inputs of each row. They are seeded, so every process builds the same ones."""
 
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -11,6 +13,7 @@ import scipy.sparse
 Inputs = tuple[Any, ...]
 
 UNARY_FUNCTIONS = ("sin", "asin", "asinh", "atan", "expm1", "log1p", "square", "tanh")
+CG_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,8 @@ def _graph_and_vector(dtype: Any, settings: Settings) -> Inputs:
     return _graph(size, dtype), _normal(2, size, dtype)
 
 
-def _laplacian_and_vector(settings: Settings) -> Inputs:
-    side = max(2, round(settings.scaled(1_000_000) ** 0.5))
+def _laplacian_and_vector(settings: Settings, size: int = 1_000_000) -> Inputs:
+    side = max(2, round(settings.scaled(size) ** 0.5))
     line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
     return scipy.sparse.kronsum(line, line, format="csr"), _normal(2, side * side, np.float64)
 
@@ -124,6 +127,25 @@ def _gcn_cora(settings: Settings) -> Inputs:
     return adjacency, features, targets, *(_normal(n, shape, np.float32, 0.3) for n, shape in enumerate(shapes))
 
 
+def _cg(settings: Settings) -> Inputs:
+    laplacian, b = _laplacian_and_vector(settings, 90_000)
+    return (laplacian + 0.01 * scipy.sparse.eye_array(len(b))).tocsr(), b
+
+
+def _spin_chain(settings: Settings) -> Inputs:
+    """Ten qubits for 32 time steps: the Hamiltonian's diagonal, the first state, the target, and the pulses.
+
+    Step t applies `expm(-1j * (diag(energies) + sum(pulses[t, i] * X[i])))`, and the result is the fidelity. Every
+    step has the same norm, so that a peer that fixes the number of Taylor terms ahead takes none too many.
+    """
+    qubits = max(2, round(10 + math.log2(settings.scale)))
+    spins = np.where(flipped_states(qubits) > np.arange(2**qubits), 1.0, -1.0)
+    pulses = _normal(0, (32, qubits), np.float64)
+    pulses *= 0.2 * qubits / abs(pulses).sum(axis=1, keepdims=True)
+    start, target = (x / np.linalg.norm(x) for x in _normal(1, (2, 2**qubits), np.complex128))
+    return -0.2 * np.sum(spins[:-1] * spins[1:], axis=0), start, target, pulses
+
+
 def _matmul(settings: Settings) -> Inputs:
     side = max(2, round(1024 * settings.scale ** (1 / 3)))
     return _normal(0, (side, side), np.float32), _normal(1, (side, side), np.float32)
@@ -145,6 +167,8 @@ CASES = (
     Case("sddmm", "sddmm", partial(_graph_and_features, 1, 64)),
     Case("attention", "attention", partial(_graph_and_features, 3, 32)),
     Case("gcn_cora", "gcn", _gcn_cora),
+    Case("cg", "cg", _cg),
+    Case("spin_chain", "spin_chain", _spin_chain),
     Case("matmul", "matmul", _matmul),
 )
 ROWS = tuple(dict.fromkeys(case.row for case in CASES))
@@ -153,3 +177,22 @@ ROWS = tuple(dict.fromkeys(case.row for case in CASES))
 def entry_rows(matrix: Any) -> Any:
     """The row of each entry of a CSR matrix."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def flipped_states(qubits: int) -> Any:
+    """Row i holds the basis state that X[i] turns each one into."""
+    return np.arange(2**qubits, dtype=np.int32) ^ (1 << np.arange(qubits, dtype=np.int32)[:, None])
+
+
+def flip_matrix(qubits: int) -> Any:
+    """A CSR matrix with the value i wherever X[i] has an entry."""
+    qubit, rows = np.indices((qubits, 2**qubits), np.int32).reshape(2, -1)
+    return scipy.sparse.csr_array((qubit, (rows, flipped_states(qubits).ravel())))
+
+
+def taylor_plan(energies: Any, pulses: Any) -> tuple[int, int]:
+    """The number of Taylor series in a time step of the spin chain, and of terms in each, as in `expm_multiply`."""
+    norm = abs(energies).max() + abs(pulses).sum(axis=1).max()
+    series = int(norm // 3) + 1
+    enough = next(m for m in itertools.count(1) if (norm / series) ** m / math.factorial(m) <= 2.0**-53)
+    return series, enough + 1

@@ -31,3 +31,13 @@ CONTESTANTS = {
     "paddle": Contestant("paddle_eager", "paddle", ("cpu",)),
     "cupy": Contestant("cupy_sparse", "cupy", ("cuda",)),
 }
+
+
+def conjugate_gradient_step(times: Callable[[Any], Any], state: Sequence[Any]) -> tuple[Any, ...]:
+    """The state is the solution, the residual, the direction, and the residual's squared norm."""
+    x, r, p, squared = state
+    q = times(p)
+    alpha = squared / (p * q).sum()
+    x, r = x + alpha * p, r - alpha * q
+    following = (r * r).sum()
+    return x, r, r + following / squared * p, following

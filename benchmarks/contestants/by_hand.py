@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from scipy.linalg.blas import daxpy, ddot
 
 from benchmarks.contestants import Variants
-from benchmarks.workloads import entry_rows
+from benchmarks.workloads import CG_STEPS, entry_rows, flip_matrix, flipped_states, taylor_plan
 
 to_numpy = np.asarray
 
@@ -128,5 +129,50 @@ def gcn(A: Any, X: Any, targets: Any, w1: Any, w2: Any) -> Variants:
         dmixed = At @ (exponentials * (shares / totals) - targets)
         dhidden = (dmixed @ w2.T) * (hidden > 0)
         return -np.vdot(targets, logits - np.log(totals)), Xt @ (At @ dhidden), hidden.T @ dmixed
+
+    yield "csr", step
+
+
+def cg(A: Any, b: Any) -> Variants:
+    def solve(dot: Any, add_multiple: Any) -> Any:
+        x, r, p, squared = np.zeros_like(b), b.copy(), b.copy(), dot(b, b)
+        for _ in range(CG_STEPS):
+            q = A @ p
+            alpha = squared / dot(p, q)
+            add_multiple(p, x, a=alpha)
+            add_multiple(q, r, a=-alpha)
+            previous, squared = squared, dot(r, r)
+            p *= squared / previous
+            p += r
+        return (x,)
+
+    yield "in place", lambda: solve(np.dot, lambda x, y, a: np.add(y, a * x, out=y))
+    yield "axpy", lambda: solve(ddot, daxpy)
+
+
+def spin_chain(energies: Any, start: Any, target: Any, pulses: Any) -> Variants:
+    flips, flipped = flip_matrix(pulses.shape[1]), flipped_states(pulses.shape[1])
+    series, terms = taylor_plan(energies, pulses)
+    diagonal, weights = scipy.sparse.diags_array(energies, format="csr"), 1 / (series * np.arange(terms, 0, -1))
+
+    def step() -> Any:
+        state, tape = start, []
+        for time, pulse in enumerate(pulses):
+            A = -1j * (diagonal + _with_values(flips, pulse[flips.data]))
+            for _ in range(series):
+                tails = [state]
+                for weight in weights:
+                    tails.append(state + weight * (A @ tails[-1]))
+                state = tails.pop()
+                tape.append((time, A, tails))
+        overlap = np.vdot(target, state)
+        dstate, dpulses = 2 * overlap * target, np.zeros_like(pulses)
+        for time, A, tails in reversed(tape):
+            dtail = dstate
+            for weight, tail in zip(weights[::-1], tails[::-1]):
+                dpulses[time] += weight * (tail.take(flipped) @ dtail.conj()).imag
+                dtail = -weight * (A @ dtail)  # the adjoint of A is -A
+                dstate = dstate + dtail
+        return abs(overlap) ** 2, dpulses
 
     yield "csr", step

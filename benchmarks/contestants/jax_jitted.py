@@ -1,5 +1,6 @@
 """JAX under `jit`. Its complex cotangents are the conjugates of everyone else's."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -8,8 +9,8 @@ import numpy as np
 from jax.experimental import sparse
 
 from benchmarks import device
-from benchmarks.contestants import Variants
-from benchmarks.workloads import entry_rows
+from benchmarks.contestants import Variants, conjugate_gradient_step
+from benchmarks.workloads import CG_STEPS, entry_rows, flipped_states, taylor_plan
 
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_platforms", device.name)
@@ -142,3 +143,50 @@ def gcn(A: Any, X: Any, targets: Any, w1: Any, w2: Any) -> Variants:
 
 def matmul(a: Any, b: Any) -> Variants:
     yield "@", _jitted(lambda a, b: (a @ b,), a, b)
+
+
+def cg(A: Any, b: Any) -> Variants:
+    for label, times in _PRODUCTS.items():
+
+        def solve(A: _Matrix, b: Any, times: Any = times) -> Any:
+            step, first = partial(conjugate_gradient_step, partial(times, A)), (jnp.zeros_like(b), b, b, b @ b)
+            return jax.lax.fori_loop(0, CG_STEPS, lambda _, state: step(state), first)[:1]
+
+        yield label, _jitted(solve, _matrix(A), b)
+
+
+def spin_chain(energies: Any, start: Any, target: Any, pulses: Any) -> Variants:
+    """No matrix is stored: X[i] is a gather, or the reversal of one axis of the state."""
+    flipped, (series, terms) = flipped_states(pulses.shape[1]), taylor_plan(energies, pulses)
+    weights = -1j / (series * np.arange(terms, 0, -1))
+
+    def by_gathers(pulse: Any, x: Any) -> Any:
+        return jnp.sum(pulse[:, None] * _take(x, flipped), axis=0)
+
+    def by_reversals(pulse: Any, x: Any) -> Any:
+        return sum(strength * x.reshape(-1, 2, 2**i)[:, ::-1].ravel() for i, strength in enumerate(pulse))
+
+    def by_factors(pulse: Any, x: Any) -> Any:
+        """With the state as a matrix, each half of the chain acts from one side, as a small dense matrix."""
+        low, high = (
+            jnp.tensordot(half, np.eye(2 ** len(half))[flipped_states(len(half))], 1)
+            for half in jnp.split(pulse, [len(pulse) // 2])
+        )
+        x = x.reshape(len(high), len(low))
+        return (high @ x + x @ low).ravel()
+
+    def fidelity(drive: Any, saving: Any, pulses: Any, energies: Any, start: Any, target: Any) -> Any:
+        def step(state: Any, pulse: Any) -> Any:
+            @saving
+            def horner(tail: Any, weight: Any) -> Any:
+                return state + weight * (energies * tail + drive(pulse, tail)), None
+
+            return jax.lax.scan(horner, state, weights)[0], None
+
+        return jnp.abs(jnp.vdot(target, jax.lax.scan(step, start, jnp.repeat(pulses, series, axis=0))[0])) ** 2
+
+    savings = {"": lambda f: f, ", checkpoint": partial(jax.checkpoint, prevent_cse=False)}
+    for label, drive in {"gathers": by_gathers, "reversals": by_reversals, "dense factors": by_factors}.items():
+        for suffix, saving in savings.items():
+            loss = partial(fidelity, drive, saving)
+            yield label + suffix, _value_and_gradients(loss, (pulses,), (energies, start, target))

@@ -7,7 +7,8 @@ import numpy as np
 
 import opsdialect as od
 from benchmarks import device
-from benchmarks.contestants import Variants
+from benchmarks.contestants import Variants, conjugate_gradient_step
+from benchmarks.workloads import CG_STEPS, flip_matrix
 from opsdialect.runtime import cuda
 
 
@@ -80,3 +81,24 @@ def gcn(A: Any, X: Any, targets: Any, w1: Any, w2: Any) -> Variants:
         return -od.sum(targets * od.nn.log_softmax(A @ (hidden @ w2)))
 
     return _value_and_gradients(loss, (w1, w2), (A, X, targets))
+
+
+def cg(A: Any, b: Any) -> Variants:
+    def solve(A: Any, b: Any) -> Any:
+        first = od.zeros_like(b), b, b, b @ b
+        return od.fori_loop(0, CG_STEPS, lambda _, state: conjugate_gradient_step(lambda p: A @ p, state), first)[:1]
+
+    return _jitted(solve, A, b)
+
+
+def spin_chain(energies: Any, start: Any, target: Any, pulses: Any) -> Variants:
+    def fidelity(pulses: Any, energies: Any, flips: Any, start: Any, target: Any) -> Any:
+        coupling = od.sparse.diags(energies)
+
+        def step(state: Any, pulse: Any) -> Any:
+            hamiltonian = coupling + flips.with_values(pulse[flips.values])
+            return od.linalg.expm_multiply(-1j * hamiltonian, state), None
+
+        return od.abs(target.conj() @ od.scan(step, start, pulses)[0]) ** 2
+
+    return _value_and_gradients(fidelity, (pulses,), (energies, flip_matrix(pulses.shape[1]), start, target))

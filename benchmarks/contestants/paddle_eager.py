@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import paddle
 
-from benchmarks.contestants import Variants
-from benchmarks.workloads import entry_rows
+from benchmarks.contestants import Variants, conjugate_gradient_step
+from benchmarks.workloads import CG_STEPS, entry_rows
 
 paddle.set_device("cpu")
 paddle.base.core.set_num_threads(os.cpu_count())  # the default is one
@@ -115,3 +115,15 @@ def gcn(adjacency: Any, features: Any, shares: Any, w1: Any, w2: Any) -> Variant
 def matmul(left: Any, right: Any) -> Variants:
     a, b = paddle.to_tensor(left), paddle.to_tensor(right)
     yield "@", lambda: (a @ b,)
+
+
+def cg(matrix: Any, vector: Any) -> Variants:
+    A, b = _Matrix(matrix), paddle.to_tensor(vector)
+
+    def solve() -> Any:
+        state = paddle.zeros_like(b), b, b, b.dot(b)
+        for _ in range(CG_STEPS):
+            state = conjugate_gradient_step(lambda p: A.times_by_gathers(A.values, p), state)
+        return state[:1]
+
+    yield "gathers", solve

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 
-from benchmarks.contestants import Variants
+from benchmarks.contestants import Variants, conjugate_gradient_step
 from benchmarks.contestants.torch_formulas import Matrix, abs_chain_loss, attention_loss, gcn_loss, tensors
 from benchmarks.contestants.torch_formulas import synchronize as synchronize
 from benchmarks.contestants.torch_formulas import to_numpy as to_numpy
+from benchmarks.workloads import CG_STEPS
 
 
 def _compiled(label: str, function: Any, *arrays: Any) -> Variants:
@@ -59,3 +60,19 @@ def attention(matrix: Any, q: Any, k: Any, v: Any) -> Variants:
 def gcn(A: Any, X: Any, targets: Any, w1: Any, w2: Any) -> Variants:
     loss = partial(gcn_loss, Matrix.times_by_gathers, Matrix(A), Matrix(X), torch.tensor(targets))
     return _value_and_gradients("gathers", loss, w1, w2)
+
+
+def cg(matrix: Any, vector: Any) -> Variants:
+    """One step is compiled: with the sparse product inside it, or with the eager one as a break in the graph."""
+    A, b = Matrix(matrix), torch.tensor(vector)
+
+    def solve(step: Any) -> Any:
+        state = torch.zeros_like(b), b.clone(), b.clone(), b @ b
+        for _ in range(CG_STEPS):
+            state = step(state)
+        return state[:1]
+
+    products = {"gathers": partial(A.times_by_gathers, A.values), "csr": torch.compiler.disable(lambda p: A.csr @ p)}
+    for label, times in products.items():
+        torch.compiler.reset()
+        yield label, partial(solve, partial(torch.compile(conjugate_gradient_step, dynamic=False), times))

@@ -17,6 +17,7 @@ from benchmarks.contestants.torch_formulas import (
 )
 from benchmarks.contestants.torch_formulas import synchronize as synchronize
 from benchmarks.contestants.torch_formulas import to_numpy as to_numpy
+from benchmarks.workloads import CG_STEPS
 
 
 def _autograd(function: Any, *variables: Any, cotangent: Any = None) -> Any:
@@ -119,3 +120,20 @@ def gcn(A: Any, X: Any, targets: Any, w1: Any, w2: Any) -> Variants:
 def matmul(left: Any, right: Any) -> Variants:
     a, b = tensors(left, right)
     yield "@", lambda: (a @ b,)
+
+
+def cg(matrix: Any, vector: Any) -> Variants:
+    A, b = Matrix(matrix), torch.tensor(vector)
+
+    def solve() -> Any:
+        x, r, p, q, squared = torch.zeros_like(b), b.clone(), b.clone(), torch.zeros_like(b), b @ b
+        for _ in range(CG_STEPS):
+            torch.addmv(q, A.csr, p, beta=0, out=q)
+            alpha = squared / (p @ q)
+            x.addcmul_(p, alpha)
+            r.addcmul_(q, alpha, value=-1)
+            previous, squared = squared, r @ r
+            torch.addcmul(r, p, squared / previous, out=p)
+        return (x,)
+
+    yield "csr, in place", solve
