@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from opsdialect.runtime.native import runtime
 from opsdialect.runtime.pattern import Indices, Pattern, frozen, index_dtype
 
 _T = TypeVar("_T")
@@ -42,16 +43,22 @@ _remembering = threading.Lock()
 def recall(key: Hashable, arrays: Sequence[Indices], build: Callable[..., _T]) -> _T:
     """`build(*copies of the arrays)`, or what it gave lately for equal arrays, whose plans are then still there."""
     key = (key, *((array.dtype, array.shape) for array in arrays))
-    found = next((m for m in _remembered[::-1] if m.key == key and all(map(np.array_equal, m.arrays, arrays))), None)
+    equal = runtime().equal
+    found = next((m for m in _remembered[::-1] if m.key == key and all(map(equal, m.arrays, arrays))), None)
     if found is None:
         copies = [frozen(array.copy()) for array in arrays]
         found = _Memory(key, copies, build(*copies))
+    if not _remembered or found is not _remembered[-1]:
+        _remember(found)
+    result: _T = found.result
+    return result
+
+
+def _remember(found: _Memory) -> None:
     with _remembering:
         _remembered[:] = [*(memory for memory in _remembered if memory is not found), found][-_MOST_REMEMBERED:]
         while sum(a.nbytes for memory in _remembered[:-1] for a in memory.arrays) > _MOST_REMEMBERED_BYTES:
             del _remembered[0]
-    result: _T = found.result
-    return result
 
 
 def stable_order(keys: Indices, limit: int) -> Indices:

@@ -7,9 +7,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
+from numpy.typing import NDArray
 
-from opsdialect.runtime import buffers, caller, llvm, threads
+from opsdialect.runtime import buffers, caller, comparer, llvm, threads
 from opsdialect.runtime.cache import cached
 
 _SERVICES = ("od_allocate", "od_free", "od_launch", "od_poll", "od_serve", "od_recall")
@@ -27,7 +29,7 @@ class _MethodDefinition(ctypes.Structure):
 
 def _compile() -> bytes:
     module = ir.Module()
-    for part in (threads, buffers, caller):
+    for part in (threads, buffers, caller, comparer):
         part.define(module)
     return llvm.host_processor().object_code(str(module))
 
@@ -35,7 +37,7 @@ def _compile() -> bytes:
 class Runtime:
     def __init__(self) -> None:
         code = cached("the runtime", _compile)
-        exports = (*_SERVICES, "od_call", threads.STATE, buffers.STATE)
+        exports = (*_SERVICES, "od_call", comparer.ENTRY, threads.STATE, buffers.STATE)
         library = llvm.link(code, caller.imported_symbols(), exports)
         library.detach()  # never unloaded: workers run in it, and results are freed by it
 
@@ -44,6 +46,9 @@ class Runtime:
         self._pool = (ctypes.c_int64 * threads.STATE_WORDS).from_address(library[threads.STATE])
         self._buffers = (ctypes.c_int64 * buffers.STATE_WORDS).from_address(library[buffers.STATE])
         self.threads = min(_available_cores(), threads.MAX_THREADS)
+        layouts = [caller.ArrayLayout(np.dtype(np.uint8), (caller.ANY_EXTENT,))] * 2
+        descriptor = caller.describe(library[comparer.ENTRY], 0, layouts, [caller.ArrayLayout(np.dtype(np.int64), ())])
+        self._compare = self.bind(descriptor, None)
         os.register_at_fork(after_in_child=self._forget_other_threads)
 
     @property
@@ -64,6 +69,10 @@ class Runtime:
         peak = int(self._buffers[buffers.PEAK_BYTES])
         self._buffers[buffers.PEAK_BYTES] = self.live_bytes
         return peak
+
+    def equal(self, first: NDArray[Any], second: NDArray[Any]) -> bool:
+        """Whether two vectors of one dtype and length hold the same bytes."""
+        return not self._compare(first.view(np.uint8), np.ascontiguousarray(second).view(np.uint8))[0]
 
     def bind(self, descriptor: Any, owned: object) -> Callable[..., Any]:
         """A built-in function that calls the program which `descriptor` describes, and keeps `owned` alive."""
@@ -91,10 +100,10 @@ _building = threading.Lock()
 
 def runtime() -> Runtime:
     global _runtime
-    with _building:
-        if _runtime is None:
-            _runtime = Runtime()
-        return _runtime
+    if _runtime is None:
+        with _building:
+            _runtime = _runtime or Runtime()
+    return _runtime
 
 
 def set_num_threads(n: int) -> None:

@@ -24,8 +24,14 @@ class Strided(NamedTuple):
     stride: int
 
 
+class _Prefix(NamedTuple):
+    """A mask that is true in its first `lanes`, from none to all."""
+
+    lanes: Any
+
+
 def varies(value: Any) -> bool:
-    return isinstance(value, Strided) or isinstance(value.type, ir.VectorType)
+    return isinstance(value, Strided | _Prefix) or isinstance(value.type, ir.VectorType)
 
 
 def _indices(numbers: Any, type_: Any = I32) -> Any:
@@ -54,7 +60,18 @@ class VectorWalker(Walker):
     def _shuffle(self, first: Any, second: Any, lanes: Any) -> Any:
         return self.builder.shuffle_vector(first, second, _indices(lanes))
 
+    def _mask(self, prefix: _Prefix, parts: int = 1) -> Any:
+        """The mask for `parts` adjacent elements in each lane. A mask register is filled by the idle integer units."""
+        builder, width, count = self.builder, self._width * parts, self.builder.mul(prefix.lanes, I64(parts))
+        if self._machine.has_masks and width < I64.width:
+            bits = builder.trunc(builder.sub(builder.shl(I64(1), count), I64(1)), ir.IntType(width))
+            return builder.bitcast(bits, ir.VectorType(I1, width))
+        first = builder.insert_element(ir.VectorType(I32, 1)(ir.Undefined), builder.trunc(count, I32), I32(0))
+        return builder.icmp_signed("<", _indices(range(width)), self._shuffle(first, first, [0] * width))
+
     def _widen(self, value: Any) -> Any:
+        if isinstance(value, _Prefix):
+            return self._mask(value)
         if isinstance(value, Strided):
             steps = _indices((lane * value.stride for lane in range(self._width)), I64)
             return self.builder.add(self._widen(value.base), steps)
@@ -86,19 +103,22 @@ class VectorWalker(Walker):
         if name == "muli" and isinstance(right.base, ir.Constant) and not right.stride:
             return Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
         if name == "cmpi" and predicate_of(op) == _SIGNED_LESS and (left.stride, right.stride) == (1, 0):
-            # A tail's mask, from narrow integers: 64-bit ones would take several registers.
             count = self.call("llvm.smin.i64", I64, builder.sub(right.base, left.base), I64(self._width))
-            count = self.call("llvm.smax.i64", I64, count, I64(0))
-            return builder.icmp_signed("<", _indices(range(self._width)), self._widen(builder.trunc(count, I32)))
+            prefix = _Prefix(self.call("llvm.smax.i64", I64, count, I64(0)))
+            return self._mask(prefix) if self._machine.is_gpu else prefix
         return None
 
     def _as_integer(self, mask: Any) -> Any:
         return self.builder.bitcast(mask, ir.IntType(mask.type.count))
 
+    def loops_store(self, op: Operation, buffer: Any, index: Any, *rest: Any) -> list[Any]:
+        stored = self._widen(rest[0]) if isinstance(rest[0], _Prefix) else rest[0]
+        return super().loops_store(op, buffer, index, stored, *rest[1:])
+
     def loops_any(self, op: Operation, condition: Any) -> Any:
         if not varies(condition):
             return condition
-        bits = self._as_integer(condition)
+        bits = self._as_integer(self._widen(condition))
         return self.builder.icmp_unsigned("!=", bits, bits.type(0))
 
     def loops_swap(self, op: LoopsOp, value: Any) -> Any:
@@ -115,14 +135,15 @@ class VectorWalker(Walker):
         """An access to adjacent elements. Where masked ones are slow, only a partial vector takes one."""
         if mask is None:
             return list(plain())
-        lanes = self._widen(mask)
-        each_part = (
-            lanes if count == 1 else self._shuffle(lanes, lanes, (n // count for n in range(self._width * count)))
-        )
+        if isinstance(mask, _Prefix):
+            each_part, is_whole = self._mask(mask, count), self.builder.icmp_signed("==", mask.lanes, I64(self._width))
+        else:
+            lanes = self._widen(mask)
+            each_part = self._shuffle(lanes, lanes, (n // count for n in range(self._width * count)))
+            is_whole = self.builder.icmp_unsigned("==", self._as_integer(lanes), ir.IntType(self._width)(-1))
         if self._machine.has_masks:
             return list(masked(each_part))
-        bits = self._as_integer(lanes)
-        return self.guarded(self.builder.icmp_unsigned("==", bits, bits.type(-1)), plain, lambda: masked(each_part))
+        return self.guarded(is_whole, plain, lambda: masked(each_part))
 
     def _addresses(self, buffer: Any, index: Any, type_: Any, count: int, part: int) -> Any:
         addresses = self.address(self.address(buffer, I64(part), type_), self._widen(index), type_, count)

@@ -31,7 +31,7 @@ _PRIMITIVES = {"sum": "add", "merge": "add", "max": "maximum", "min": "minimum"}
 
 
 class _Step(NamedTuple):
-    index: Scalar
+    at: Scalar
     mask: Scalar | None = None
 
 
@@ -128,14 +128,14 @@ class _Generator:
         nest, schedule = self._nest, self._schedule
         axis = schedule.order[depth]
         is_segment = self._segments is not None and axis == ENTRIES
-        start, stop = self._segments(block[ROWS][0].index) if self._segments and is_segment else self._ranges[axis]
+        start, stop = self._segments(block[ROWS][0].at) if self._segments and is_segment else self._ranges[axis]
         in_lanes = axis == schedule.lane_axis and schedule.width > 1
         stride, unroll = schedule.width if in_lanes else 1, schedule.unroll[axis]
 
         def iterate(first: Scalar, count: int, masked: bool, current: _Accumulators) -> _Accumulators:
             steps = [_Step(first + n * stride + (self._lane if in_lanes else 0)) for n in range(count)]
             if masked:
-                steps[-1] = _Step(steps[-1].index, steps[-1].index < stop)
+                steps[-1] = _Step(steps[-1].at, steps[-1].at < stop)
             return self._enter(depth + 1, block | {axis: steps}, current)
 
         def loop(first: Scalar, last: Scalar, count: int, masked: bool, current: _Accumulators) -> _Accumulators:
@@ -162,7 +162,7 @@ class _Generator:
         accumulators = dict(accumulators)
         for numbers in itertools.product(*(range(len(steps)) for steps in block.values())):
             chosen = dict(zip(block, numbers))
-            indices = [block[a][chosen[a]].index if a in block else index(0) for a in range(len(nest.extents))]
+            indices = [block[a][chosen[a]].at if a in block else index(0) for a in range(len(nest.extents))]
             mask = None if lane_axis is None else block[lane_axis][chosen[lane_axis]].mask
             for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
                 steps = tuple(chosen.get(axis, 0) for axis in target.keep)
@@ -202,7 +202,7 @@ class _Generator:
         kept = {axis: block[axis][n] if axis in block else _Step(index(0)) for axis, n in zip(target.keep, steps)}
         lane_axis = self._schedule.lane_axis
         mask = kept[lane_axis].mask if lane_axis in kept else None
-        indices = [step.index for step in kept.values()]
+        indices = [step.at for step in kept.values()]
         self._buffers[target].store(indices, element(indices, mask), mask)
 
 
