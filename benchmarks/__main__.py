@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks import report
 from benchmarks.contestants import CONTESTANTS, OURS
 from benchmarks.measure import Measurement, copy_bandwidth, describe, measure
-from benchmarks.workloads import CASES, ROWS, Case, Settings
+from benchmarks.workloads import CASES, ROWS, Case, Settings, matrix_cases
 
 _BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _GPU_SCALE = 10.0
@@ -30,6 +30,10 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--width", type=int, help="the number of dense columns, in the rows that have some")
     parser.add_argument("--seconds", type=float, default=Settings.seconds, help="how long to time each variant for")
     parser.add_argument("--cora", metavar="NPZ", help="the Cora graph, for gcn_cora")
+    parser.add_argument(
+        "--matrices", type=Path, metavar="DIR", help="run SpMV and SpMM on the .mtx files there instead"
+    )
+    parser.add_argument("--cache", default="", metavar="DIR", help="the code cache; by default first calls compile")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every measurement there")
     options = parser.parse_args()
     options.contestants = list(dict.fromkeys(options.contestants.split(",")))
@@ -52,10 +56,11 @@ def _run(contestant: str, cases: Sequence[Case], settings: Settings) -> Iterator
     while pending:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             while pending:
-                name = pending.pop(0).name
+                case = pending.pop(0)
+                name = case.name
                 print(f"{contestant}: {name}", file=sys.stderr)
                 try:
-                    yield from process.submit(measure, contestant, name, settings).result()
+                    yield from process.submit(measure, contestant, case, settings).result()
                 except Exception as error:
                     yield Measurement(name, contestant, "set-up", problem=describe(error))
                     if isinstance(error, BrokenProcessPool):
@@ -68,10 +73,13 @@ def main() -> int:
     settings = Settings(options.scale, options.width, options.cora, options.seconds, options.device)
     for name in _BLAS_OVERRIDES:
         os.environ.pop(name, None)
+    os.environ["OPSDIALECT_CACHE_DIR"] = options.cache
 
     cases = [case for case in CASES if case.row in (options.rows or ROWS)]
     contestants = [name for name in options.contestants if importlib.util.find_spec(CONTESTANTS[name].package)]
     skipped = [f"{name}: not installed" for name in options.contestants if name not in contestants]
+    if options.matrices:
+        cases = matrix_cases(options.matrices)
     if settings.cora is None and any(case.row == "gcn_cora" for case in cases):
         cases = [case for case in cases if case.row != "gcn_cora"]
         skipped.append("gcn_cora: it needs --cora")

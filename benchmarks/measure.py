@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import device
 from benchmarks.contestants import CONTESTANTS, by_hand
-from benchmarks.workloads import CASES, Inputs, Settings
+from benchmarks.workloads import Case, Inputs, Settings
 
 _TOLERANCES = {32: 1e-3, 64: 1e-9}
 _FEWEST_SAMPLES = 3
@@ -66,7 +66,7 @@ def _samples(call: Callable[[], Any], repeats: int, seconds: float, fewest: int)
     return samples
 
 
-def _median_time(call: Callable[[], Any], seconds: float) -> float:
+def median_time(call: Callable[[], Any], seconds: float) -> float:
     """After a warm-up. Short calls are timed in batches, so that reading the clock does not count."""
     estimate = min(_samples(call, 1, seconds / 2, 1))
     return statistics.median(_samples(call, max(1, int(_SHORTEST_SAMPLE / estimate)), seconds, _FEWEST_SAMPLES))
@@ -90,14 +90,13 @@ def copy_bandwidth(settings: Settings) -> float:
     """The bytes a second that the driver's own copy reads and writes on the GPU."""
     ours = importlib.import_module("benchmarks.contestants.ours")
     source = ours.od.asarray(np.zeros(_COPIED_BYTES, np.uint8), device="cuda")
-    return 2 * _COPIED_BYTES / _median_time(_waiting(source.copy, ours.synchronize), settings.seconds)
+    return 2 * _COPIED_BYTES / median_time(_waiting(source.copy, ours.synchronize), settings.seconds)
 
 
-def measure(contestant: str, name: str, settings: Settings) -> list[Measurement]:
+def measure(contestant: str, case: Case, settings: Settings) -> list[Measurement]:
     """One measurement for each variant, and none if the contestant does not enter this case."""
     device.name = settings.device
     module = importlib.import_module(f"benchmarks.contestants.{CONTESTANTS[contestant].module}")
-    case = next(case for case in CASES if case.name == name)
     if not hasattr(module, case.workload):
         return []
     inputs = case.inputs(settings)
@@ -114,8 +113,8 @@ def measure(contestant: str, name: str, settings: Settings) -> list[Measurement]
             problem = disagreement([module.to_numpy(result) for result in results], reference, bits)
             del results
             if problem is None:
-                seconds = _median_time(call, settings.seconds)
+                seconds = median_time(call, settings.seconds)
         except Exception as error:
             problem = describe(error)
-        measurements.append(Measurement(name, contestant, variant, seconds, first_call, problem, least_bytes))
+        measurements.append(Measurement(case.name, contestant, variant, seconds, first_call, problem, least_bytes))
     return measurements

@@ -27,6 +27,18 @@ def ratios(cases: Sequence[Case], measurements: Sequence[Measurement]) -> dict[s
     return found
 
 
+def _first_call_ratios(cases: Sequence[Case], measurements: Sequence[Measurement]) -> list[float]:
+    """One for each row that both enter, from each one's fastest variant."""
+    by_row: dict[str, list[float]] = {}
+    for case in cases:
+        ours, jax = (
+            _fastest([m for m in measurements if (m.case, m.contestant) == (case.name, c)]) for c in (OURS, "jax")
+        )
+        if ours and ours.first_call_seconds and jax and jax.first_call_seconds:
+            by_row.setdefault(case.row, []).append(ours.first_call_seconds / jax.first_call_seconds)
+    return [statistics.geometric_mean(found) for found in by_row.values()]
+
+
 def _milliseconds(seconds: float | None) -> str:
     return "-" if seconds is None else f"{seconds * 1e3:.{0 if seconds > 0.1 else 2 if seconds > 1e-4 else 4}f}"
 
@@ -69,5 +81,9 @@ def table(cases: Sequence[Case], contestants: Sequence[str], measurements: Seque
         if known := [found[name] for name in names if name in found]:
             mean = statistics.geometric_mean(known)
             notes.append(f"{row}: geometric mean {mean:.2f}, minimum {min(known):.2f} ({len(known)} of {len(names)})")
+    if first_calls := _first_call_ratios(cases, measurements):
+        notes.append(
+            f"our first call / JAX's: geometric mean {statistics.geometric_mean(first_calls):.2f} over the rows"
+        )
     notes += [f"{m.case}: {m.contestant} ({m.variant}) failed: {m.problem}" for m in measurements if m.problem]
     return "\n".join([*_markdown(lines), "", *notes]).rstrip()

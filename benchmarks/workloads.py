@@ -5,9 +5,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.io
 import scipy.sparse
 
 Inputs = tuple[Any, ...]
@@ -79,9 +81,9 @@ def _remainder_grad(settings: Settings) -> Inputs:
     return x.astype(np.float32), y.astype(np.float32), _normal(1, shape, np.float32)
 
 
-def _abs_chain(size: int) -> Inputs:
+def _abs_chain(size: int | None, settings: Settings) -> Inputs:
     """No element lies at the kink, where rounding decides the slope."""
-    x = _normal(0, size, np.float32)
+    x = _normal(0, size or settings.scaled(4_000_000), np.float32)
     x[abs(x - 0.25) < 1e-4] = 1
     return (x,)
 
@@ -153,8 +155,8 @@ def _matmul(settings: Settings) -> Inputs:
 
 CASES = (
     Case("remainder_grad", "remainder_grad", _remainder_grad),
-    Case("abs_chain", "abs_chain", lambda settings: _abs_chain(settings.scaled(4_000_000))),
-    Case("small_call", "abs_chain", lambda settings: _abs_chain(64)),
+    Case("abs_chain", "abs_chain", partial(_abs_chain, None)),
+    Case("small_call", "abs_chain", partial(_abs_chain, 64)),
     *(
         Case("complex_unary", "complex_unary", partial(_complex_unary, function, dtype), f"{function} {dtype}")
         for dtype in ("complex64", "complex128")
@@ -172,6 +174,21 @@ CASES = (
     Case("matmul", "matmul", _matmul),
 )
 ROWS = tuple(dict.fromkeys(case.row for case in CASES))
+
+
+def _stored_matrix(path: Path, columns: tuple[int, ...], settings: Settings) -> Inputs:
+    matrix = scipy.sparse.csr_array(scipy.io.mmread(path, spmatrix=False))
+    matrix = matrix.astype(np.promote_types(matrix.dtype, np.float64))
+    return matrix, _normal(2, (matrix.shape[1], *columns), matrix.dtype)
+
+
+def matrix_cases(folder: Path) -> list[Case]:
+    """Products with a vector, 8 columns and 64 columns, for each Matrix Market file in a folder."""
+    return [
+        Case(row, row[:4], partial(_stored_matrix, path, columns), path.name.partition(".")[0])
+        for row, columns in (("spmv", ()), ("spmm_8", (8,)), ("spmm_64", (64,)))
+        for path in sorted(folder.glob("*.mtx*"))
+    ]
 
 
 def entry_rows(matrix: Any) -> Any:
