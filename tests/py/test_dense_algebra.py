@@ -22,7 +22,7 @@ def test_matmul_takes_batches_and_vectors(rng, left, right):
         ((0, 3), (3, 4)),
     ]
     pairs = [(whole_numbers(rng, a, left), whole_numbers(rng, b, right)) for a, b in shapes]
-    for (x, y), result in zip(pairs, od.jit(lambda pairs: [x @ y for x, y in pairs])(pairs)):
+    for (x, y), result in zip(pairs, od.jit(lambda pairs: [a @ b for a, b in pairs])(pairs)):
         assert_equal(result, x @ y, (x.shape, y.shape))
 
 
@@ -65,7 +65,7 @@ def test_single_precision(rng):
 def test_the_orders_of_norm(rng):
     z = normal(rng, (4, 5), complex)
     options = [(order, 1) for order in (0, 1, 3, np.inf, -np.inf)] + [(order, None) for order in ("fro", 1, -np.inf)]
-    for option, result in zip(options, od.jit(lambda z: [od.linalg.norm(z, *option) for option in options])(z)):
+    for option, result in zip(options, od.jit(lambda z: [od.linalg.norm(z, *o) for o in options])(z)):
         assert_near(result, np.linalg.norm(z, *option), str(option))
 
 

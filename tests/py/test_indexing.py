@@ -27,13 +27,13 @@ KEYS = [*COMMON_KEYS, s_[ROWS, :, ROWS], s_[:, np.eye(5, 6, dtype=bool)]]
 
 def test_dense_keys(rng):
     x = normal(rng, (4, 5, 6))
-    for key, result in zip(KEYS, od.jit(lambda x: [x[key] for key in KEYS])(x)):
+    for key, result in zip(KEYS, od.jit(lambda x: [x[k] for k in KEYS])(x)):
         assert_equal(result, x[key], key)
 
 
 def test_sparse_keys(rng):
     A = random_array(rng, (4, 5, 6), format="csr")
-    for key, result in zip(COMMON_KEYS, od.jit(lambda A: [A[key] for key in COMMON_KEYS])(A)):
+    for key, result in zip(COMMON_KEYS, od.jit(lambda A: [A[k] for k in COMMON_KEYS])(A)):
         assert_equal(dense(result), dense(A)[key], key)
         if isinstance(result, od.SparseArray):
             assert_canonical(result)
