@@ -90,3 +90,10 @@ def test_softmax_of_extreme_scores():
     plain, logarithm = od.jit(lambda x: (od.nn.softmax(x), od.nn.log_softmax(x)))(x)
     assert_equal(plain, [0.5, 0.5, 0, 0])
     assert_close(logarithm, x - 1000 - np.log(2))
+
+
+def test_softmax_keeps_the_digits_of_a_dominant_element():
+    x, tiny = np.array([0.0, -40.0]), np.exp(-40.0)
+    np.testing.assert_allclose(od.nn.log_softmax(x), [-tiny, -40], rtol=1e-15)
+    np.testing.assert_allclose(od.grad(lambda x: od.nn.softmax(x)[0])(x), [tiny, -tiny], rtol=1e-15)
+    np.testing.assert_allclose(od.grad(lambda x: od.nn.log_softmax(x)[0])(x), [tiny, -tiny], rtol=1e-15)

@@ -89,3 +89,20 @@ def test_attention_is_one_pass(rng, capsys, format):
     assert kernels == ["kernel 0: one pass over the rows of a pattern"]
     assert "exp" in report
     assert report.endswith("largest temporary: float64[50], 400 bytes")
+
+
+@pytest.mark.parametrize("key", [np.s_[1:, ::-1], np.s_[np.arange(1999)[::-1]]], ids=["slices", "rows"])
+def test_sampling_passes_through_indexing(key, rng):
+    matrix = scipy.sparse.random_array((1999, 2000), density=0.001, format="csr", rng=rng)
+    x, y = rng.normal(size=(2, 2000, 3))
+    runtime().take_peak_bytes()
+    before = runtime().live_bytes
+    result = od.jit(lambda A, x, y: A * (x @ y.T)[key])(matrix, x, y)
+    assert runtime().take_peak_bytes() - before < 2000 * 2000
+    np.testing.assert_allclose(result.to_scipy().toarray(), matrix.toarray() * (x @ y.T)[key], atol=1e-14)
+
+
+def test_a_flattened_matrix_needs_no_memory_for_each_element():
+    matrix = od.sparse.coo([2.0], [[5], [7]], (300_000, 300_000))
+    joined = od.concat([matrix, matrix], axis=None).to_scipy()
+    assert joined.coords[0].tolist() == [1_500_007, 90_001_500_007]

@@ -85,3 +85,11 @@ def test_a_shape_beyond_64_bits_of_elements():
     both, total = od.jit(lambda A: (A + 10 * A.T, od.sum(A * A.T)))(A)
     assert_equal(both.values, [21.0, 12.0])
     assert total == 4
+
+
+def test_operands_may_differ_in_their_dense_trailing_axes(rng):
+    x, y = np.maximum(rng.normal(size=(2, 4, 5, 3)), 0)
+    thick, thin = od.sparse.from_dense(x, sparse_rank=2), od.sparse.from_dense(y)
+    total, product = od.jit(lambda A, B: ((A + B).to_dense(), (B * A).to_dense()))(thick, thin)
+    np.testing.assert_array_equal(total, x + y)
+    np.testing.assert_array_equal(product, x * y)

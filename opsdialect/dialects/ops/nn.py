@@ -4,13 +4,13 @@ from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.declare import Operand, op
-from opsdialect.dialects.ops.layouts import dense, numbers_of, with_numbers
+from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
 from opsdialect.dialects.ops.promotion import cast, floating, real_common, real_floating
 from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
 from opsdialect.dialects.prim.arithmetic import real, where
-from opsdialect.dialects.prim.boundary import stop_gradient
-from opsdialect.dialects.prim.elementary import exp, log
+from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
+from opsdialect.dialects.prim.elementary import exp, log, log1p
 from opsdialect.dialects.prim.graph import Value
 
 
@@ -27,11 +27,17 @@ def leaky_relu(x: Value, /, negative_slope: Operand = 0.01) -> Value:
 
 
 def _shifted(x: Value, axis: Axes) -> tuple[Value, tuple[int, ...], DType]:
-    """`x` less its maximum, so that no exponential overflows; the axes; and the result's dtype."""
+    """`x` less its maximum, so that no exponential overflows; the axes; and the result's dtype.
+
+    A dense maximum is differentiated too. That keeps the digits of the largest element's slope, which would otherwise
+    be a difference from 1. For a sparse array it would cost two more passes over the entries.
+    """
     axes, x = some_axes(axis, x.rank), floating(x)
     wide = cast(x, dtypes.computed_as(x.dtype))
     values = numbers_of(wide)
-    largest = fold_stored(with_numbers(wide, stop_gradient(real(values))), "max", axes)
+    largest = fold_stored(
+        with_numbers(wide, stop_gradient(real(values)) if is_sparse(x) else real(values)), "max", axes
+    )
     return with_numbers(wide, values - cast(spread_stored(largest, x, axes), wide.dtype)), axes, x.dtype
 
 
@@ -48,4 +54,10 @@ def softmax(x: Value, /, axis: Axes = -1) -> Value:
 def log_softmax(x: Value, /, axis: Axes = -1) -> Value:
     """The logarithm of the softmax along `axis`, without overflow."""
     shifted, axes, dtype = _shifted(dense(x), axis)
-    return cast(shifted - spread_stored(log(fold_stored(exp(shifted), "sum", axes)), x, axes), dtype)
+    weights, is_largest = exp(shifted), shifted == 0
+    # The sum is 1 and a rest, which would be lost in it.
+    rest = fold_stored(where(is_largest, 0, weights), "sum", axes) + (
+        fold_stored(cast(is_largest, weights.dtype), "sum", axes) - 1
+    )
+    logarithm = with_derivative(log1p(rest), log(fold_stored(weights, "sum", axes)))
+    return cast(shifted - spread_stored(logarithm, x, axes), dtype)

@@ -11,7 +11,15 @@ import numpy as np
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.ops.declare import Declaration
-from opsdialect.dialects.ops.layouts import densify, is_sparse, rebuild, sample, stretch, values_on
+from opsdialect.dialects.ops.layouts import (
+    densify,
+    is_sparse,
+    rebuild,
+    sample,
+    stretch,
+    values_on,
+    without_trailing_axes,
+)
 from opsdialect.dialects.ops.promotion import Rule, cast, like
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.arithmetic import convert
@@ -123,6 +131,8 @@ def _on_sparse(kernel: Callable[..., Value], sparsity: Sparsity, operands: list[
         check(at_zero == 0, ValueError, "zero does not map to zero; use A.map(f) or A.to_dense()")
 
     stretched = {position: stretch(operands[position], shape) for position in positions}
+    if len({pattern_of(x).rank for x in stretched.values()}) > 1:
+        stretched = {position: without_trailing_axes(x) for position, x in stretched.items()}
     pattern = functools.reduce(sparsity.together or patterns.union, map(pattern_of, stretched.values()))
     values = [
         values_on(pattern, stretched[position]) if is_sparse(x) else sample(pattern, x, shape) if x.rank else x

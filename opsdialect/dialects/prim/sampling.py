@@ -6,11 +6,13 @@ derivative sees the dense value either.
 
 from collections.abc import Callable, Mapping
 
+from opsdialect.dialects.dtypes import INT64
+from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import broadcast, keeps_axes, long_axes, reduce, reshape, transpose
-from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
+from opsdialect.dialects.prim.boundary import extent_value, stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import Recursion, Value, current_graph, unwind
-from opsdialect.dialects.prim.indexing import gather
+from opsdialect.dialects.prim.graph import Extent, Recursion, Value, current_graph, unwind
+from opsdialect.dialects.prim.indexing import gather, slice_
 
 Indices = Mapping[int, Value]
 """A vector of indices for each of some axes."""
@@ -69,7 +71,21 @@ class _Sampler:
                 moved = dict(zip(long_axes(x.shape), long_axes(source.shape)))
                 inner = {moved[axis]: index for axis, index in at.items() if axis in moved}
                 return reshape((yield self._take(source, inner)), shape=shape)
-            if node.primitive is gather and list(at) == [0]:
+            if node.primitive is gather and 0 in at:
                 source, *indices = node.operands
-                return gather(source, *(gather(index, at[0]) for index in indices))
+                inner = {axis + len(indices) - 1: index for axis, index in at.items() if axis}
+                inner |= {axis: gather(index, at[0]) for axis, index in enumerate(indices)}
+                return (yield self._take(source, inner)) if len(at) > 1 else gather(source, *inner.values())
+            if node.primitive is slice_:
+                starts, steps = node.params["starts"], node.params["steps"]
+                inner = {axis: _in_window(index, starts[axis], steps[axis]) for axis, index in at.items()}
+                window = {
+                    "starts": (0, *(starts[axis] for axis in free)),
+                    "steps": (1, *(steps[axis] for axis in free)),
+                }
+                return slice_((yield self._take(node.operands[0], inner)), shape=shape, **window)
         return gather(transpose(x, [*sorted(at), *free]), *(at[axis] for axis in sorted(at)))
+
+
+def _in_window(index: Value, start: Extent, step: int) -> Value:
+    return index if (start, step) == (0, 1) else convert(index, dtype=INT64) * step + extent_value(start)

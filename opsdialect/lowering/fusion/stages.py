@@ -29,6 +29,7 @@ ROW = -1
 
 _LARGEST_PARTIAL_RESULT = 8192
 _FEWEST_ROWS_TO_SPLIT = 64
+_MOST_ROWS_TO_VISIT = 1 << 27  # with more, most are empty, and reading each entry's row costs less than their pointers
 
 Index = tuple[Value, ...]
 
@@ -205,7 +206,9 @@ class Body:
         node, stage = value.made_by(coordinate), self._stage
         if not node or node.params["axis"] or index[0] is not self.axes.get(0):
             return False
-        if stage.pattern is None and stage.domain[0] == value.shape[0]:
+        rows = node.operands[0].shape[0]
+        has_few_rows = node.operands[0].rank > 1 and not (isinstance(rows, int) and rows > _MOST_ROWS_TO_VISIT)
+        if stage.pattern is None and stage.domain[0] == value.shape[0] and has_few_rows:
             stage.pattern = node.operands[0]
         return stage.pattern is node.operands[0]
 
