@@ -1,4 +1,4 @@
-"""The peak resident memory of sparse formulas and their derivatives, each in a process of its own.
+"""The peak resident memory of sparse formulas, their derivatives and a long loop, each in a process of its own.
 
 Run it as `python -m benchmarks.memory`. The figures include Python, the compiler, the operands and the results.
 """
@@ -38,6 +38,31 @@ def peak_bytes(formula: Callable[..., Any], order: str, size: int, entries: int,
         od.jit(od.grad(loss, argnums=tuple(range(len(operands)))))(*operands)
     else:
         od.hvp(loss, operands, (A.with_values(rng.standard_normal(entries, dtype)), *dense_operands()))
+    return _peak_so_far()
+
+
+def peak_bytes_of_evolution(size: int = 100_000, steps: int = 100) -> int:
+    """A gradient through `steps**2` steps, as two nested scans. Keeping every state would take 16 GB.
+
+    Each step turns the state's phases, so the gradient has a closed form, against which it is checked.
+    """
+    rng = np.random.default_rng(0)
+    start = (rng.normal(size=size) + 1j * rng.normal(size=size)) / np.sqrt(2 * size)
+    energies, durations = rng.normal(size=size), rng.uniform(0, 2 / steps**2, (steps, steps))
+
+    def loss(durations: Any) -> Any:
+        def step(state: Any, duration: Any) -> Any:
+            return state * od.exp(-1j * duration * energies), None
+
+        stretch = od.checkpoint(lambda state, durations: od.scan(step, state, durations))
+        return od.real(od.scan(stretch, start, durations)[0] @ start.conj())
+
+    expected = -np.sum(abs(start) ** 2 * energies * np.sin(durations.sum() * energies))
+    np.testing.assert_allclose(od.jit(od.grad(loss))(durations), expected, rtol=1e-9)
+    return _peak_so_far()
+
+
+def _peak_so_far() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
@@ -62,6 +87,9 @@ def main() -> None:
                 peak = process.submit(peak_bytes, formula, order, **vars(options)).result()
             print(f" {peak / 1e9:9.2f}", end="", flush=True)
         print()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        peak = process.submit(peak_bytes_of_evolution).result()
+    print(f"\ngradient through 10,000 steps on 100,000 complex128 elements, with checkpoint: {peak / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":
