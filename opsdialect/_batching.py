@@ -8,6 +8,7 @@ from opsdialect import _tree
 from opsdialect._derivatives import Argnums, argument_positions, jvp, vjp
 from opsdialect._dispatch import apply
 from opsdialect._jit import run_traced
+from opsdialect._pickling import repeatable
 from opsdialect._tracing import Traced, active_trace, at_users_line, name_of, stage
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import creation
@@ -37,6 +38,7 @@ def _batch_axis(x: Traced) -> int:
     return -1 if x._spec.layout else 0
 
 
+@repeatable
 def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable[..., Any]:
     """`f` mapped over an axis of its arguments, with the results stacked along `out_axes`.
 
@@ -130,6 +132,7 @@ def _block(
     return stacked.reshape((*output.shape, *x.shape))
 
 
+@repeatable
 def jacobian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
     """The function that gives the derivative of each element of `f` for each element of its real dense arguments.
 
@@ -138,6 +141,7 @@ def jacobian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
     return _jacobian(f, argnums, forward=None)
 
 
+@repeatable
 def hessian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
     """The function that gives the second derivatives of `f` for its real dense arguments, forward over reverse."""
     return _jacobian(_jacobian(f, argnums, forward=None), argnums, forward=True)

@@ -8,6 +8,7 @@ from typing import Any
 from opsdialect import _tree
 from opsdialect._derivatives import stage_on
 from opsdialect._jit import run_traced
+from opsdialect._pickling import repeatable
 from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, stage
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic, control, creation
@@ -162,6 +163,7 @@ def cond(predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., An
     return run_traced(record, (predicate, operands), "cond")
 
 
+@repeatable
 def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
     """`f`, but reverse mode runs it again instead of keeping the values that it computes."""
 

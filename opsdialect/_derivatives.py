@@ -11,6 +11,7 @@ from opsdialect import _tree
 from opsdialect._arguments import owned
 from opsdialect._dispatch import apply
 from opsdialect._jit import as_arguments, as_positions, run_traced
+from opsdialect._pickling import repeatable
 from opsdialect._tracing import (
     Staged,
     active_trace,
@@ -89,6 +90,7 @@ def _loss_of(staged: Staged, leaves: Sequence[Any], has_aux: bool, name: str) ->
     return stage(lambda *traced: active_trace().call(staged, traced)[0], [spec_of_leaf(leaf) for leaf in leaves], name)
 
 
+@repeatable
 def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
     """The function that gives the gradient of the real scalar `f`, for the arguments in `argnums`.
 
@@ -98,6 +100,7 @@ def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> 
     return _gradient(f, argnums, has_aux, with_value=False)
 
 
+@repeatable
 def value_and_grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
     """Like `grad`, but the function gives `(value, gradient)`, or with `has_aux`, `((value, aux), gradient)`."""
     return _gradient(f, argnums, has_aux, with_value=True)

@@ -14,6 +14,7 @@ from opsdialect import _tree
 from opsdialect._arguments import Argument, as_argument, device_for, shared_patterns, spec_of_argument
 from opsdialect._device_array import DeviceArray, check_device
 from opsdialect._executable import Executable, compile_main
+from opsdialect._pickling import is_found_by_name, picklable
 from opsdialect._shortcut import MISS, Shortcut, always_miss, shortcut
 from opsdialect._sparse_array import SparseArray
 from opsdialect._tracing import (
@@ -203,6 +204,13 @@ class Compiled:
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else functools.partial(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """The function and the options, without the code. If `jit` decorated it, its name stands for both."""
+        if is_found_by_name(self):
+            return str(vars(self)["__qualname__"])
+        again = functools.partial(jit, static_argnums=self._static, dynamic=self._dynamic, device=self._device)
+        return again, (picklable(self._function),)
 
     def __repr__(self) -> str:
         return f"jit({self._name})"

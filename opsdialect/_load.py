@@ -85,8 +85,8 @@ def conform(argument: Argument, wanted: Spec) -> Argument:
 class LoadedFunction:
     """A function of a `.mlir` file. It is compiled at its first call, once for all sizes that its types allow."""
 
-    def __init__(self, module: ModuleOp, function: FuncOp) -> None:
-        self._module, self._function = module, function
+    def __init__(self, module: ModuleOp, function: FuncOp, file: "LoadedModule") -> None:
+        self._module, self._function, self._file = module, function, file
         self.__name__ = function.sym_name.data
         self._parameters = [spec_of(type_) for type_ in function.function_type.inputs]
         self._executables: dict[str, Callable[[list[Argument]], list[Any]]] = {}
@@ -124,6 +124,9 @@ class LoadedFunction:
         from opsdialect._lowered import Lowered  # and with it the compiler
 
         return Lowered(self._alone())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._file, self.__name__)
 
     def __repr__(self) -> str:
         return f"<function {self.__name__}({', '.join(map(str, self._parameters))}) at {position_of(self._function)}>"
@@ -199,9 +202,9 @@ class LoadedModule:
         source.verify(module)
         if source.stage_of(module) != "ops":
             raise ValueError(f"{path}: only the ops and prim dialects can be run, and this file is lowered further")
-        self.__path = path
+        self.__text, self.__path = text, path
         self.__functions = {
-            function.sym_name.data: LoadedFunction(module, function)
+            function.sym_name.data: LoadedFunction(module, function, self)
             for function in functions_of(module)
             if not is_private(function)
         }
@@ -216,6 +219,10 @@ class LoadedModule:
         if name.startswith("_LoadedModule"):
             raise AttributeError(name)
         return self._function_named(name, AttributeError)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The text, so that the file need not be there when the pickle is opened."""
+        return LoadedModule, (self.__text, self.__path)
 
     def __dir__(self) -> list[str]:
         return list(self.__functions)

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._device_array import DeviceArray
-from opsdialect._methods import ArrayMethods, boxed_for_scipy
+from opsdialect._methods import boxed_for_scipy
+from opsdialect._protocols import NumPyAndSciPyMethods
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.types import Format
 from opsdialect.runtime import canonical
 from opsdialect.runtime.pattern import Pattern, frozen, index_dtype
 
 
-class SparseArray(ArrayMethods):
+class SparseArray(NumPyAndSciPyMethods):
     """An immutable sparse array in canonical form: entries in range, sorted by row, and distinct.
 
     Make one with `asarray`, `sparse.csr` or `sparse.coo`.
@@ -100,7 +101,8 @@ class SparseArray(ArrayMethods):
         raise ValueError("the truth of a sparse array is ambiguous")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_v1, (self._format, self._pattern.shape, self._pattern.coordinates(), np.asarray(self._values))
+        pattern = self._pattern.plan("pickled", lambda: _PickledPattern(self._pattern))
+        return _unpickle_v2, (self._format, pattern, np.asarray(self._values))
 
     def __repr__(self) -> str:
         return f"SparseArray({self._format}, shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"
@@ -123,6 +125,26 @@ def assembled(assembly: canonical.Assembly, values: NDArray[Any], format: Format
 def _unpickle_v1(format: Format, shape: tuple[int, ...], coordinates: list[Any], values: NDArray[Any]) -> SparseArray:
     """Pickles name this function, so it keeps its module, name and arguments."""
     return assembled(canonical.from_coordinates(coordinates, shape), values, format)
+
+
+class _PickledPattern:
+    """A pattern has one of these, which a pickle holds once, so arrays that share a pattern share one again."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        self._parts = pattern.shape, pattern.coordinates()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_pattern_v2, self._parts
+
+
+def _unpickle_pattern_v2(shape: tuple[int, ...], coordinates: list[Any]) -> canonical.Assembly:
+    """Pickles name this function, so it keeps its module, name and arguments."""
+    return canonical.from_coordinates(coordinates, shape)
+
+
+def _unpickle_v2(format: Format, assembly: canonical.Assembly, values: NDArray[Any]) -> SparseArray:
+    """Pickles name this function, so it keeps its module, name and arguments."""
+    return assembled(assembly, values, format)
 
 
 def is_scipy(x: object) -> bool:

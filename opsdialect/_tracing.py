@@ -20,7 +20,8 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from opsdialect import _tree
 from opsdialect._arguments import as_argument, is_number, spec_of_argument
-from opsdialect._methods import ArrayMethods, At, boxed_for_scipy
+from opsdialect._methods import At, boxed_for_scipy
+from opsdialect._protocols import NumPyAndSciPyMethods
 from opsdialect._sparse_array import SparseArray, is_spmatrix
 from opsdialect.dialects import dtypes, literals
 from opsdialect.dialects.ops import ConstantOp, structure
@@ -48,7 +49,7 @@ def at_users_line(error: Exception, context: str = "") -> Exception:
     return located(error, "{}:{}".format(*users_line()), context)
 
 
-class Traced(ArrayMethods):
+class Traced(NumPyAndSciPyMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
     __slots__ = ("_is_spmatrix", "_ssa", "_trace")
@@ -114,7 +115,7 @@ class Traced(ArrayMethods):
         return at_users_line(TypeError(f"a traced {self._spec} has no {wanted} until the function runs; {advice}"))
 
     def __bool__(self) -> bool:
-        raise self._unknown("truth", "use od.where, or name the argument in static_argnums")
+        raise self._unknown("truth", "use od.where or od.cond, or name the argument in static_argnums")
 
     def __index__(self) -> int:
         raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
@@ -122,7 +123,7 @@ class Traced(ArrayMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         if (box := boxed_for_scipy(self)) is not None:
             return box
-        raise self._unknown("elements", "use od's functions in place of NumPy's")
+        raise self._unknown("elements", "use od.asarray, od.stack or od.at(x)[key] to make or index an array")
 
     def __repr__(self) -> str:
         return f"Traced({self._spec})"

@@ -1,0 +1,123 @@
+"""Code written for NumPy and SciPy gives, compiled, what it gives as it is."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+import scipy.special
+
+import opsdialect as od
+
+WEIGHTS = np.arange(1.0, 13).reshape(3, 4)
+MATRIX = scipy.sparse.csr_array(np.array([[1.0, 0, -2, 0], [0, 3, 0, 0], [4, 0, 5, 6], [0, 0, 0, 0]]))
+
+
+def check(function, *args, compiled=True):
+    ours = [od.asarray(x) for x in args] if not compiled else args
+    got = (od.jit(function) if compiled else function)(*ours)
+    for position, (result, wanted) in enumerate(zip(got, function(*args), strict=True)):
+        assert isinstance(result, od.SparseArray) == scipy.sparse.issparse(wanted), position
+        if scipy.sparse.issparse(wanted):
+            result, wanted = result.to_scipy().toarray(), wanted.toarray()
+        np.testing.assert_allclose(result, wanted, rtol=1e-13, strict=True, err_msg=f"result {position}")
+
+
+def test_ufuncs(rng):
+    def function(x, v):
+        return [
+            *(np.sin(x), np.arctan2(x, v), np.abs(x), np.maximum(x, 0), *np.divmod(x, 0.3), np.power(2, x)),
+            *(scipy.special.erf(x), scipy.special.expit(x), np.subtract.outer(v, x)),
+            *(np.add.reduce(x), np.maximum.reduce(x, 1, keepdims=True), np.multiply.accumulate(x, axis=1)),
+            *(WEIGHTS + x, WEIGHTS**x, np.less(WEIGHTS, x), x == WEIGHTS, WEIGHTS @ v, np.float32(2) * x),
+            *(np.float64(0.5) < x, MATRIX @ v, scipy.sparse.csr_matrix(MATRIX) @ v, x @ MATRIX),
+        ]
+
+    check(function, rng.normal(size=(3, 4)), rng.normal(size=4))
+
+
+def test_functions(rng):
+    def function(x, v):
+        cube = np.stack([x.T, 2 * x.T])
+        return [
+            *(np.sum(x), np.sum(a=x, axis=0), np.mean(x, 1, None, None, True), np.std(x, 0, None, None, 1)),
+            *(np.where(x > 0, x, 0), np.linalg.norm(x), np.linalg.norm(x, 1, axis=0), np.amax(x, 1)),
+            *(np.dot(x, v), np.dot(x, 2), np.dot(x, cube), np.inner(x, x), x.dot(v), np.vdot(v, v)),
+            *(np.concatenate([x, WEIGHTS], 1), np.vstack([x, v]), np.hstack([v, 1.0]), np.hstack([x, x])),
+            *(np.clip(x, -0.5, 0.5), np.clip(x, a_min=None, a_max=0), np.reshape(x, (4, 3), order="C")),
+            *(np.einsum("ij,j->i", x, v), np.pad(v, 1, constant_values=2), np.moveaxis(cube, 0, -1)),
+            *(np.diff(x, 2), np.diff(x > 0, axis=0), np.ravel(x), x.flatten(), np.count_nonzero(x > 0, axis=0)),
+            *(np.zeros_like(x), np.atleast_2d(v), np.copy(x), np.nan_to_num(x, nan=1), np.sort(v)),
+        ]
+
+    check(function, rng.normal(size=(3, 4)), rng.normal(size=4))
+
+
+def test_questions_about_types_are_answered_while_tracing():
+    seen = []
+
+    def function(x, s):
+        seen.extend([np.shape(x), np.ndim(x), np.size(x), np.size(x, 1), np.iscomplexobj(x), np.isrealobj(x)])
+        seen.extend([np.result_type(x, s), np.result_type(x, np.complex64)])
+        return x
+
+    od.jit(function).lower(np.ones((2, 3), np.float32), 2.0)
+    assert seen == [(2, 3), 2, 6, 3, False, True, np.float32, np.complex64]
+
+
+def test_the_gradient_of_numpy_code(rng):
+    x = rng.normal(size=4)
+    gradient = od.grad(lambda x: np.sum(np.sin(MATRIX @ x)))(x)
+    np.testing.assert_allclose(gradient, MATRIX.T @ np.cos(MATRIX @ x), rtol=1e-13)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_scipys_methods(compiled):
+    def function(A, B, v):
+        return [
+            *(A.multiply(B), A.multiply(v), A.power(2), A.maximum(B), A.minimum(0), A.dot(v), A.dot(B)),
+            *(A.toarray(), A.todense(), A.diagonal(), A.diagonal(k=-2), A.trace(), A.data),
+            *(A.tocoo(), A.tocoo().tocsr(), (A * 1j).conjugate(), A.copy(), WEIGHTS @ A, np.sum(A)),
+        ]
+
+    check(function, MATRIX, MATRIX.T.tocsr(), np.arange(1.0, 5), compiled=compiled)
+
+
+def test_a_ufunc_keeps_the_pattern():
+    A = od.asarray(MATRIX)
+    assert np.sin(A).pattern is A.pattern
+    np.testing.assert_allclose(np.sin(A).values, np.sin(MATRIX.data), rtol=1e-15)
+
+
+def test_the_older_sparse_matrices():
+    matrix = scipy.sparse.csr_matrix(MATRIX)
+    check(lambda A: [A.multiply(A), A.power(2)], matrix)
+    with pytest.raises(TypeError, match="means a matrix product"):
+        od.jit(lambda A: np.ones((4, 4)) * A)(matrix)
+
+
+def add_in_place(x):
+    total = np.zeros(3)
+    total += x
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (np.fft.fft, "np.fft.fft cannot be compiled; write it with od's functions"),
+        (np.spacing, "np.spacing cannot be compiled"),
+        (np.subtract.reduce, "np.subtract.reduce cannot be compiled"),
+        (np.unique, "select with np.where"),
+        (np.where, r"np.where\(mask\) cannot be compiled"),
+        (add_in_place, r"out=; assign the result instead, as in `y = y \+ x`"),
+        (lambda x: np.sum(x, 0, None, np.zeros(())), "np.sum cannot be compiled with out="),
+        (lambda x: np.sum(x, where=x > 0), "where=; select with np.where"),
+        (lambda x: np.add.reduce(x, initial=1), "np.add.reduce cannot be compiled with initial="),
+        (lambda x: np.sin(x, dtype=np.float32), "dtype=; convert the operands with .astype"),
+        (lambda x: np.reshape(x, -1, order="F"), "order=; leave it out"),
+        (lambda x: np.add.at(x, [0], 1), r"od.at\(x\)\[indices\].add"),
+        (lambda x: x if x[0] > 0 else -x, "od.where or od.cond"),
+        (lambda x: np.array([x[0], x[1]]), "od.stack"),
+    ],
+)
+def test_a_refusal_says_what_to_write(function, message):
+    with pytest.raises(TypeError, match=rf"test_numpy_code.py:\d+: .*{message}"):
+        od.jit(function)(np.ones(3))
