@@ -1,66 +1,78 @@
 """A function at the `kernel` level, told in a few lines."""
 
+import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from opsdialect.dialects.kernel import STORE, Map, Tiled
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.patterns import Plan, assemble
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, spec_of
+from opsdialect.lowering.loops.flow import FLOWS
 from opsdialect.lowering.loops.routines import ROUTINES
 from opsdialect.transforms.rebuild import functions_of
 
 
 def explain(module: ModuleOp, entries: int | None) -> str:
     """`entries` is taken for every run-time extent when temporaries are sized."""
-    return "\n".join(line for function in functions_of(module) for line in _explain(function, entries))
+    lines: list[str] = []
+    for function in functions_of(module):
+        lines += _steps(function.body.block, itertools.count())
+        if plans := Counter(p.name for p in map(_primitive, function.walk()) if isinstance(p, Plan)):
+            lines.append(f"plans: {_counted(plans)}")
+        lines.append(f"largest temporary: {_largest_temporary(function, entries)}")
+    return "\n".join(lines)
 
 
 def _primitive(op: Any) -> Any:
     return op.PRIMITIVE if isinstance(op, PrimitiveOp) else None
 
 
-def _explain(function: FuncOp, entries: int | None) -> list[str]:
-    ops = list(function.body.block.ops)
-    kernels = [op for op in ops if isinstance(op, Tiled) or _primitive(op) in ROUTINES]
-    lines = []
-    for number, kernel in enumerate(kernels):
-        if isinstance(kernel, Tiled):
-            *maps, _ = kernel.regions[0].block.ops
-            lines.append(f"kernel {number}: one pass over {'the rows of a pattern' if kernel.operands else 'tiles'}")
-            lines += [f"  {_describe(op)}" for op in maps if isinstance(op, Map)]
-        else:
-            lines.append(f"kernel {number}: {_primitive(kernel).name}")
-    if plans := Counter(_primitive(op).name for op in ops if isinstance(_primitive(op), Plan)):
-        lines.append(f"plans: {_counted(plans)}")
+def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
+    for op in block.ops:
+        primitive = _primitive(op)
+        if isinstance(op, Tiled):
+            yield f"kernel {next(numbers)}: one pass over {'the rows of a pattern' if op.operands else 'tiles'}"
+            yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, Map))
+        elif primitive in ROUTINES:
+            yield f"kernel {next(numbers)}: {primitive.name}"
+        elif primitive in FLOWS:
+            for region in op.regions:
+                yield f"{primitive.name}:"
+                yield from (f"  {line}" for line in _steps(region.block, numbers))
 
-    returned = {_storage(value) for value in ops[-1].operands}
-    stored = [value for kernel in kernels for value in kernel.results]
-    for kernel in kernels:  # what a kernel keeps to itself takes one tile for each thread, unless it is a row's fold
-        for op in kernel.regions[0].block.ops if kernel.operands and isinstance(kernel, Tiled) else ():
-            if isinstance(op, Map) and op.pattern:
-                folds = [value for value, output in zip(op.results, op.destinations) if output.keep[:1] == (0,)]
-                stored += [value for value in folds if value not in kernel.regions[0].block.ops.last.operands]  # type: ignore[union-attr]
-    temporaries = [spec_of(value.type) for value in stored if value not in returned]
+
+def _stored_by(op: Operation) -> list[SSAValue]:
+    """What takes memory in full. What a kernel keeps to itself takes one tile for each thread, unless it is by row."""
+    if isinstance(op, Tiled) or _primitive(op) in ROUTINES or _primitive(op) in FLOWS:
+        return list(op.results)
+    if not isinstance(op, Map) or not op.pattern:
+        return []
+    by_row = (value for value, output in zip(op.results, op.destinations) if output.keep[:1] == (0,))
+    return [value for value in by_row if all(use.operation.parent is not op.parent for use in value.uses)]
+
+
+def _largest_temporary(function: FuncOp, entries: int | None) -> str:
+    *_, terminator = function.body.block.ops
+    returned = {_storage(value) for value in terminator.operands}
+    specs: list[Any] = [spec_of(x.type) for op in function.walk() for x in _stored_by(op) if x not in returned]
 
     def size(spec: Any) -> int:
         return int(math.prod(extent if extent >= 0 else entries or 1 for extent in spec.shape) * spec.dtype.itemsize)
 
-    if not temporaries:
-        return [*lines, "largest temporary: none"]
-    largest: Any = max(temporaries, key=size)
-    is_static = all(extent >= 0 for extent in largest.shape)
-    amount = f", {size(largest):,} bytes" if is_static or entries else ""
-    return [
-        *lines,
-        f"largest temporary: {largest}{amount}" + ("" if is_static or not entries else f" at {entries:,} entries"),
-    ]
+    if not specs:
+        return "none"
+    largest = max(specs, key=size)
+    if all(extent >= 0 for extent in largest.shape):
+        return f"{largest}, {size(largest):,} bytes"
+    return f"{largest}, {size(largest):,} bytes at {entries:,} entries" if entries else str(largest)
 
 
 def _storage(value: SSAValue) -> SSAValue:
