@@ -15,7 +15,7 @@ from opsdialect._sparse_array import is_spmatrix
 from opsdialect._tracing import Traced, at_users_line
 from opsdialect.dialects.prim.graph import Kind
 
-_RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "fix": "trunc"}
+_RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "expit": "nn.sigmoid", "fix": "trunc"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 _FOLDS = {
     "reduce": {
@@ -54,7 +54,7 @@ def _unsupported_keyword(name: str, keyword: str) -> Exception:
     return at_users_line(TypeError(f"np.{name} cannot be compiled with {keyword}=; {advice}"))
 
 
-def dot(a: Any, b: Any) -> Any:
+def _dot(a: Any, b: Any) -> Any:
     if not np.ndim(a) or not np.ndim(b):
         return od.multiply(a, b)
     return od.matmul(a, b) if np.ndim(b) <= 2 else od.tensordot(a, b, ((-1,), (-2,)))
@@ -68,8 +68,17 @@ def _with_rank(x: Any, rank: int) -> Any:
     return od.reshape(x, (1,) * (rank - np.ndim(x)) + np.shape(x)) if np.ndim(x) < rank else x
 
 
+def _each_with_rank(arrays: Sequence[Any], rank: int) -> Any:
+    results = tuple(_with_rank(x, rank) for x in arrays)
+    return results[0] if len(results) == 1 else results
+
+
 def _hstack(tup: Sequence[Any]) -> Any:
     return od.concat([_with_rank(x, 1) for x in tup], axis=int(np.ndim(tup[0]) > 1))
+
+
+def _vstack(tup: Sequence[Any]) -> Any:
+    return od.concat([_with_rank(x, 2) for x in tup])
 
 
 def _moveaxis(a: Any, source: Any, destination: Any) -> Any:
@@ -97,14 +106,13 @@ def _result_type(*operands: Any) -> Any:
     return np.result_type(*map(stand_in, operands))
 
 
-_COMPOSED: dict[str, Callable[..., Any]] = {
-    "atleast_1d": lambda x: _with_rank(x, 1),
-    "atleast_2d": lambda x: _with_rank(x, 2),
+_COMPOSED: dict[str, Any] = {
+    "atleast_1d": lambda *arrays: _each_with_rank(arrays, 1),
+    "atleast_2d": lambda *arrays: _each_with_rank(arrays, 2),
     "copy": lambda a: a,
-    "count_nonzero": lambda a, axis=None, keepdims=False: od.sum(a != 0, axis, keepdims=keepdims),
+    "count_nonzero": lambda a, axis=None, keepdims=False: (a != 0).sum(axis, keepdims=keepdims),
     "diff": _diff,
-    "dot": dot,
-    "expit": lambda x: od.nn.sigmoid(x),
+    "dot": _dot,
     "hstack": _hstack,
     "inner": _inner,
     "iscomplexobj": lambda x: x.dtype.kind == "c",
@@ -115,33 +123,34 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "result_type": _result_type,
     "shape": lambda a: a.shape,
     "size": lambda a, axis=None: math.prod(a.shape) if axis is None else a.shape[axis],
-    "vstack": lambda tup: od.concat([_with_rank(x, 2) for x in tup]),
+    "vstack": _vstack,
 }
 """The functions that have no namesake here."""
 
 
-def _counterpart(name: str) -> Callable[..., Any]:
+def counterpart(name: str) -> Callable[..., Any]:
     namespace, _, last = _RENAMED.get(name, name).rpartition(".")
-    module = {"": od, "linalg": od.linalg}.get(namespace)
+    module = {"": od, "linalg": od.linalg, "nn": od.nn}.get(namespace)
     if module and last in module.__all__:
         return getattr(module, last)  # type: ignore[no-any-return]
     if name not in _COMPOSED:
         raise _unsupported(name)
-    return _COMPOSED[name]
+    composed: Callable[..., Any] = _COMPOSED[name]
+    return composed
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """What `__array_ufunc__` does. An operator with an ndarray on its left arrives here too."""
     name = ufunc.__name__
     if fold := _FOLDS.get(method, {}).get(name):
-        function = _counterpart(fold)
+        function = counterpart(fold)
         given = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
         for keyword in given.keys() - inspect.signature(function).parameters.keys():
             raise _unsupported_keyword(f"{name}.{method}", keyword)
         return function(*inputs, **{"axis": 0, **given})
     if method not in ("__call__", "outer"):
         raise _unsupported(f"{name}.{method}")
-    function = _counterpart(name)
+    function = counterpart(name)
     for keyword in keywords:
         raise _unsupported_keyword(name, keyword)
     if method == "outer":
@@ -154,7 +163,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
 def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """What `__array_function__` does. Options are matched by name, since NumPy has more of them, in other places."""
     name = f"{original.__module__}.{original.__name__}".removeprefix("numpy.")
-    function = _counterpart(name)
+    function = counterpart(name)
     ours = inspect.signature(function).parameters
     operands, options, defaults = list(args), dict(kwargs), dict[str, Any]()
     try:

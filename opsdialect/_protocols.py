@@ -8,13 +8,19 @@ import numpy as np
 from opsdialect._methods import ArrayMethods
 
 
+def _as_numpy(name: str, *operands: Any) -> Any:
+    from opsdialect._numpy import counterpart  # which needs the classes that have these methods
+
+    return counterpart(name)(*operands)
+
+
 class NumPyAndSciPyMethods(ArrayMethods):
     """NumPy's two dispatch protocols, and SciPy's names for methods. Values never change, so `copy` has no effect."""
 
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        from opsdialect._numpy import call_ufunc  # which needs the classes that have these methods
+        from opsdialect._numpy import call_ufunc
 
         return call_ufunc(ufunc, method, inputs, keywords)
 
@@ -48,27 +54,23 @@ class NumPyAndSciPyMethods(ArrayMethods):
 
     def dot(self, other: Any) -> Any:
         """The product as `numpy.dot` defines it; for matrices and vectors, `self @ other`."""
-        from opsdialect._numpy import dot
-
-        return dot(self, other)
+        return _as_numpy("dot", self, other)
 
     def multiply(self, other: Any) -> Any:
         """The elementwise product."""
-        import opsdialect as od
-
-        return od.multiply(self, other)
+        return _as_numpy("multiply", self, other)
 
     def power(self, n: Any) -> Any:
         """The elementwise power."""
-        return np.power(self, n)
+        return _as_numpy("power", self, n)
 
     def maximum(self, other: Any) -> Any:
         """The elementwise maximum."""
-        return np.maximum(self, other)
+        return _as_numpy("maximum", self, other)
 
     def minimum(self, other: Any) -> Any:
         """The elementwise minimum."""
-        return np.minimum(self, other)
+        return _as_numpy("minimum", self, other)
 
     def toarray(self) -> Any:
         """A dense array, with zeros for the absent entries."""

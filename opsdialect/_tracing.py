@@ -123,7 +123,7 @@ class Traced(NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         if (box := boxed_for_scipy(self)) is not None:
             return box
-        raise self._unknown("elements", "use od.asarray, od.stack or od.at(x)[key] to make or index an array")
+        raise self._unknown("elements", "use od.asarray, od.stack or od.take in place of NumPy's")
 
     def __repr__(self) -> str:
         return f"Traced({self._spec})"

@@ -45,7 +45,7 @@ def test_functions(rng):
             *(np.clip(x, -0.5, 0.5), np.clip(x, a_min=None, a_max=0), np.reshape(x, (4, 3), order="C")),
             *(np.einsum("ij,j->i", x, v), np.pad(v, 1, constant_values=2), np.moveaxis(cube, 0, -1)),
             *(np.diff(x, 2), np.diff(x > 0, axis=0), np.ravel(x), x.flatten(), np.count_nonzero(x > 0, axis=0)),
-            *(np.zeros_like(x), np.atleast_2d(v), np.copy(x), np.nan_to_num(x, nan=1), np.sort(v)),
+            *(np.zeros_like(x), *np.atleast_2d(v, x), np.copy(x), np.nan_to_num(x, nan=1), np.sort(v)),
         ]
 
     check(function, rng.normal(size=(3, 4)), rng.normal(size=4))
