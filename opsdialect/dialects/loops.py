@@ -77,6 +77,8 @@ LoadOp = _op("load", 2)
 """(buffer, index[, mask]) -> an element, or the two parts of a complex one; zero where the mask is off."""
 StoreOp = _op("store", 3)
 """(buffer, index, parts...[, mask])."""
+StreamOp = _op("stream", 4)
+"""(condition, ...): a store that, if the condition holds, need not leave its data in the cache."""
 LookupOp = _op("lookup", 1, "table")
 """(index) -> an element of a constant table."""
 AnyOp = _op("any", 1)

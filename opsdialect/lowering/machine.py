@@ -13,7 +13,7 @@ class Machine:
     vector_bytes: int = 16
     registers: int = 16
     has_masks: bool = False
-    """Whether a masked load or store is as fast as a plain one."""
+    """Whether it has registers for masks."""
     is_gpu: bool = False
 
 

@@ -199,8 +199,8 @@ bitwise_invert = Elementwise("bitwise_invert", 1, "biu", fold=np.invert)
 convert = Elementwise("convert", 1, ANY, result=lambda _, dtype: dtypes.canonical(dtype))
 """NumPy's `astype`, but a float that an integer type cannot hold saturates, and NaN becomes 0."""
 
-copy = Elementwise("copy", 1, ANY, result=lambda dtype, serial: dtype)
-"""`x` in memory of its own, for a result that would otherwise share some."""
+copy = Elementwise("copy", 1, ANY, cost=2, result=lambda dtype, serial: dtype)
+"""`x` in memory of its own, for a result that would otherwise share some, or for a better layout."""
 
 real = Elementwise("real", 1, INEXACT, result=dtypes.real_part, cost=0)
 imag = Elementwise("imag", 1, "c", result=dtypes.real_part, cost=0)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from llvmlite import ir
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
@@ -39,7 +38,6 @@ class HostWalker(Walker):
         super().__init__(function)
         self._frame, self._words = function.args
         self._kernels, self._sites = kernels, sites
-        self._entry_block = self.builder.block
 
     def emit(self, function: FuncOp) -> None:
         types = function.function_type.inputs.data
@@ -51,11 +49,7 @@ class HostWalker(Walker):
             self.builder.store(value, self.address(words, I64(position), I64))
 
     def _on_stack(self, values: Sequence[Any], spare: int = 0) -> Any:
-        entry = ir.IRBuilder(self._entry_block)
-        entry.position_at_start(self._entry_block)
-        words = entry.alloca(I64, len(values) + spare)
-        words.type = POINTER
-        self.builder.position_at_end(self.builder.block)  # the builder counts instructions, and one was put in front
+        words = self.stack_words(len(values) + spare)
         self._write_words(words, values)
         return words
 

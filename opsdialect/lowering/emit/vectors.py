@@ -44,11 +44,15 @@ class VectorWalker(Walker):
         super().__init__(function)
         self._machine = machine
         self._width = 1
+        self._bypass: Any = None
+        self._has_streamed = False
 
     def loops_lanes(self, op: LoopsOp) -> list[Any]:
         self._width = op.param("width")
         self.walk(op.regions[0].block, [Strided(I64(0), 1) if self._width > 1 else I64(0)])
         self._width = 1
+        if self._has_streamed:  # such stores are not ordered with the others, not even with the task's completion
+            self.builder.fence("seq_cst")
         return []
 
     def type_like(self, type_: Any, operand: Any) -> Any:
@@ -115,6 +119,12 @@ class VectorWalker(Walker):
         stored = self._widen(rest[0]) if isinstance(rest[0], _Prefix) else rest[0]
         return super().loops_store(op, buffer, index, stored, *rest[1:])
 
+    def loops_stream(self, op: Operation, bypass: Any, *operands: Any) -> list[Any]:
+        self._bypass, self._has_streamed = bypass, True
+        self.loops_store(op, *operands)
+        self._bypass = None
+        return []
+
     def loops_any(self, op: Operation, condition: Any) -> Any:
         if not varies(condition):
             return condition
@@ -126,13 +136,15 @@ class VectorWalker(Walker):
         return self._shuffle(vector, vector, (lane ^ op.param("distance") for lane in range(self._width)))
 
     def loops_prefetch(self, op: Operation, buffer: Any, index: Any) -> list[Any]:
+        if isinstance(index, Strided):  # a vector may straddle two lines, and the one before it has asked for the first
+            index = self.builder.add(index.base, I64((self._width - 1) * index.stride))
         if not varies(index):
             address = self.address(buffer, index, I8, op.operands[0].type.element_type.compile_time_size)  # type: ignore[attr-defined]
             self.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
         return []
 
     def _contiguous(self, mask: Any, count: int, plain: Callable[[], Any], masked: Callable[[Any], Any]) -> list[Any]:
-        """An access to adjacent elements. Where masked ones are slow, only a partial vector takes one."""
+        """An access to adjacent elements. Only a partial vector takes a masked one: they stream three times slower."""
         if mask is None:
             return list(plain())
         if isinstance(mask, _Prefix):
@@ -141,8 +153,6 @@ class VectorWalker(Walker):
             lanes = self._widen(mask)
             each_part = self._shuffle(lanes, lanes, (n // count for n in range(self._width * count)))
             is_whole = self.builder.icmp_unsigned("==", self._as_integer(lanes), ir.IntType(self._width)(-1))
-        if self._machine.has_masks:
-            return list(masked(each_part))
         return self.guarded(is_whole, plain, lambda: masked(each_part))
 
     def _addresses(self, buffer: Any, index: Any, type_: Any, count: int, part: int) -> Any:
@@ -150,11 +160,32 @@ class VectorWalker(Walker):
         addresses.type = ir.VectorType(POINTER, self._width)
         return addresses
 
+    def _load_apart(self, buffer: Any, index: Any, type_: Any, count: int, mask: _Prefix | None) -> list[Any]:
+        """A gather as one load for each lane, which is quicker than the instruction. Idle lanes repeat the first."""
+        builder, width, indices = self.builder, self._width, self._widen(index)
+        if mask is not None:
+            indices = builder.select(self._mask(mask), indices, self._shuffle(indices, indices, [0] * width))
+        spilled = self.stack_words(width)  # taking a lane out of a register costs more than a load
+        builder.store(indices, spilled, align=8)
+        pieces = []
+        for lane in range(width):
+            place = builder.load_atomic(self.address(spilled, I64(lane), I64), "unordered", 8, typ=I64)
+            address = self.address(buffer, place, type_, count)
+            pieces.append(builder.load(address, typ=ir.VectorType(type_, count), align=size_of(type_)))
+        while len(pieces) > 1:
+            pieces = [self._shuffle(a, b, range(2 * a.type.count)) for a, b in zip(pieces[::2], pieces[1::2])]
+        return self._parts(pieces[0], count)
+
+    def _parts(self, whole: Any, count: int) -> list[Any]:
+        return [self._shuffle(whole, whole, range(part, whole.type.count, count)) for part in range(count)]
+
     def load(self, buffer: Any, index: Any, type_: Any, count: int, mask: Any) -> list[Any]:
         if not varies(index) and (mask is None or not varies(mask)):
             return super().load(buffer, index, type_, count, mask)
         alignment = size_of(type_)
         if not isinstance(index, Strided) or index.stride != 1:
+            if varies(index) and (mask is None or isinstance(mask, _Prefix)):
+                return self._load_apart(buffer, index, type_, count, mask)
             vector, lanes = ir.VectorType(type_, self._width), self._widen(I1(True) if mask is None else mask)
             name = f"llvm.masked.gather.{suffix(vector)}.v{self._width}p0"
             addresses = [self._addresses(buffer, index, type_, count, part) for part in range(count)]
@@ -167,11 +198,7 @@ class VectorWalker(Walker):
             lambda: [self.builder.load(address, typ=vector, align=alignment)],
             lambda lanes: [self.call(name, vector, address, I32(alignment), lanes, vector(None))],
         )
-        return (
-            [whole]
-            if count == 1
-            else [self._shuffle(whole, whole, range(p, vector.count, count)) for p in range(count)]
-        )
+        return self._parts(whole, count)
 
     def store(self, buffer: Any, index: Any, parts: list[Any], mask: Any) -> None:
         if not varies(index) and (mask is None or not varies(mask)):
@@ -180,7 +207,7 @@ class VectorWalker(Walker):
             return
         parts = [self._widen(part) for part in parts]
         type_, count, width = parts[0].type.element, len(parts), self._width
-        alignment = size_of(type_)
+        alignment, line = size_of(type_), self._machine.vector_bytes
         if not isinstance(index, Strided) or index.stride != 1:
             lanes = self._widen(I1(True) if mask is None else mask)
             for number, part in enumerate(parts):
@@ -191,9 +218,23 @@ class VectorWalker(Walker):
         address = self.address(buffer, index.base, type_, count)
         whole = parts[0] if count == 1 else self._shuffle(*parts, (n // 2 + n % 2 * width for n in range(2 * width)))  # type: ignore[call-arg]
 
-        def plain() -> list[Any]:
+        def cached() -> list[Any]:
             self.builder.store(whole, address, align=alignment)
             return []
+
+        def streamed() -> list[Any]:
+            self.builder.store(whole, address, align=line).set_metadata(
+                "nontemporal", self.module.add_metadata([I32(1)])
+            )
+            return []
+
+        def plain() -> list[Any]:
+            if self._bypass is None or alignment * width * count < line:
+                return cached()
+            offset = self.builder.and_(self.builder.ptrtoint(address, I64), I64(line - 1))
+            return self.guarded(
+                self.builder.and_(self._bypass, self.builder.icmp_unsigned("==", offset, I64(0))), streamed, cached
+            )
 
         def masked(lanes: Any) -> list[Any]:
             self.call(

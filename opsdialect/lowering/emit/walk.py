@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ComplexType, IntegerAttr, IntegerType, MemRefT
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from opsdialect.dialects import literals
-from opsdialect.dialects.loops import AnyOp, LoopsOp
+from opsdialect.dialects.loops import AnyOp, LoopsOp, StreamOp
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 POINTER = ir.PointerType()
@@ -192,13 +192,22 @@ class Walker:
         return [self.builder.icmp_unsigned("!=", part, part.type(None)) for part in parts] if type_ == I1 else parts
 
     def loops_store(self, op: Operation, buffer: Any, index: Any, *rest: Any) -> list[Any]:
-        memory = op.operands[0].type
+        memory, _, stored, *_ = op.operand_types[isinstance(op, StreamOp) :]
         count = 2 if isinstance(memory, MemRefType) and isinstance(memory.element_type, ComplexType) else 1
         parts = list(rest[:count])
-        if llvm_type(op.operands[2].type) == I1:
+        if llvm_type(stored) == I1:
             parts = [self.builder.zext(parts[0], self.type_like(I8, parts[0]))]
         self.store(buffer, index, parts, rest[count] if len(rest) > count else None)
         return []
+
+    def stack_words(self, count: int) -> Any:
+        entry = ir.IRBuilder()
+        entry.position_at_start(self.builder.function.entry_basic_block)
+        words = entry.alloca(I64, count)
+        words.align = 64
+        words.type = POINTER
+        self.builder.position_at_end(self.builder.block)  # the builder counts instructions, and one was put in front
+        return words
 
     def address(self, buffer: Any, index: Any, type_: Any, count: int = 1) -> Any:
         return self.builder.gep(buffer, [index], source_etype=ir.ArrayType(type_, count))

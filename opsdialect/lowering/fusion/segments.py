@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from xdsl.ir import Operation
 
 from opsdialect.dialects.prim import patterns
-from opsdialect.dialects.prim.array import reshape, size_of
+from opsdialect.dialects.prim.array import reduce, reshape, size_of
 from opsdialect.dialects.prim.graph import Shape, Value, ancestors
 from opsdialect.dialects.prim.indexing import flatten_indices, scatter
 from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.sampling import reorder
 from opsdialect.dialects.prim.text import PrimitiveOp
+from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.placement import is_derived
 from opsdialect.transforms.simplify import Simplifier
 
@@ -23,6 +24,8 @@ class SegmentingReader(Simplifier):
         self._seen = -1
 
     def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
+        if isinstance(op, PrimitiveOp) and op.PRIMITIVE is reduce:
+            operands = [with_packed_factors(operands[0], op.param("keep"))]
         if not isinstance(op, PrimitiveOp) or op.PRIMITIVE is not scatter:
             results = super().expand(op, operands, bodies)
             for node in ancestors(results, after=self._seen):

@@ -15,7 +15,7 @@ from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.kernel import STORE
 from opsdialect.lowering import math
 from opsdialect.lowering.loops import control
-from opsdialect.lowering.loops.memory import Buffer
+from opsdialect.lowering.loops.memory import Buffer, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
 from opsdialect.lowering.loops.scalar import Scalar, index, pure
 from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
@@ -27,6 +27,7 @@ Range = tuple[Scalar, Scalar]
 Segments = Callable[[Scalar], Range]
 """Gives a row's entries."""
 
+_BYTES_BEYOND_CACHE = 24 << 20  # so much is evicted before it is read, and fetching the old lines is wasted
 _PRIMITIVES = {"sum": "add", "merge": "add", "max": "maximum", "min": "minimum"}
 
 
@@ -90,6 +91,10 @@ class _Generator:
             for target in nest.targets
         }
         self._in_memory = [t for t in nest.targets if nest.folded_by(t) & set(order[: self._depths[t]])]
+        along_lanes = (t for t in nest.targets if t.keep[-1:] == (self._schedule.lane_axis,) and not nest.pattern)
+        self._streams = [target for target in along_lanes if target.escapes and not target.is_fold]
+        written = sum((size_of(t.buffer.shape) * t.buffer.dtype.itemsize for t in self._streams), index(0))
+        self._bypass = written >= _BYTES_BEYOND_CACHE
 
     def run(self) -> None:
         for target in self._in_memory:
@@ -164,6 +169,8 @@ class _Generator:
             chosen = dict(zip(block, numbers))
             indices = [block[a][chosen[a]].at if a in block else index(0) for a in range(len(nest.extents))]
             mask = None if lane_axis is None else block[lane_axis][chosen[lane_axis]].mask
+            if nest.prefetch and lane_axis != ENTRIES:
+                nest.prefetch(Point(indices, lane_axis))
             for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
                 steps = tuple(chosen.get(axis, 0) for axis in target.keep)
                 if (target, steps) not in accumulators:
@@ -203,7 +210,9 @@ class _Generator:
         lane_axis = self._schedule.lane_axis
         mask = kept[lane_axis].mask if lane_axis in kept else None
         indices = [step.at for step in kept.values()]
-        self._buffers[target].store(indices, element(indices, mask), mask)
+        self._buffers[target].store(
+            indices, element(indices, mask), mask, self._bypass if target in self._streams else None
+        )
 
 
 def multiplied(term: Element | Product, dtype: DType) -> Element:

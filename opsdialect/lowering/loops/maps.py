@@ -1,7 +1,7 @@
 """A `kernel.map` as a nest: how its reads follow its axes, and its body as scalar code."""
 
 from collections import ChainMap, Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue
@@ -10,13 +10,17 @@ from opsdialect.dialects import dtypes
 from opsdialect.dialects.kernel import Map, ReadOp
 from opsdialect.dialects.prim import arithmetic
 from opsdialect.dialects.prim.elementwise import Elementwise
+from opsdialect.dialects.prim.patterns import Plan
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, spec_of
 from opsdialect.dialects.syntax import params_of
 from opsdialect.lowering import math
-from opsdialect.lowering.loops.memory import Buffer, PatternRef, both
-from opsdialect.lowering.loops.nest import Access, Nest, Point, Product, Target
-from opsdialect.lowering.loops.scalar import Scalar, index
+from opsdialect.lowering.loops.memory import Buffer, PatternRef, both, size_of
+from opsdialect.lowering.loops.nest import ENTRIES, Access, Nest, Point, Product, Target
+from opsdialect.lowering.loops.scalar import Scalar, index, smaller
 from opsdialect.lowering.math.registry import Element, literal
+
+_PREFETCH_DISTANCE = 32
+_BYTES_IN_CACHE = 1 << 20
 
 
 def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
@@ -50,7 +54,44 @@ def nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValu
         frozenset(body.pinned),
         body.is_contraction and any(target.is_fold for target in targets),
         factors=body.factors(),
+        prefetch=_prefetcher(op, lowered, pattern) if pattern else None,
     )
+
+
+def _prefetcher(op: Map, lowered: Mapping[SSAValue, Any], pattern: PatternRef) -> Callable[[Point], None]:
+    """A row's end is rarely predicted, so the processor cannot start the next row's gathers by itself."""
+    axes = op.regions[0].block.args
+    gathers = []
+    for read in op.regions[0].block.ops:
+        if isinstance(read, ReadOp) and len(read.operands) > 1 and all(x in axes for x in read.operands[2:]):
+            buffer, source = lowered[read.operands[0]], read.operands[1].owner
+            source = (
+                source.operands[0].owner
+                if isinstance(source, Operation) and _is(source, arithmetic.convert)
+                else source
+            )
+            if (
+                isinstance(source, ReadOp)
+                and list(source.operands[1:]) == [axes[ENTRIES]]
+                and _is_plan(source.operands[0])
+            ):
+                size = size_of(buffer.shape).known
+                # Single elements are only worth it from a vector of entries; those of other vectors are often near.
+                if size is None or (len(buffer.shape) > 1 and size * buffer.dtype.itemsize > _BYTES_IN_CACHE):
+                    gathers.append((buffer, lowered[source.operands[0]], [axes.index(x) for x in read.operands[2:]]))
+
+    def prefetch(point: Point) -> None:
+        ahead = smaller(point.indices[ENTRIES] + _PREFETCH_DISTANCE, pattern.entries - 1)
+        for buffer, rows, rest in gathers:
+            buffer.prefetch([rows.load_index(ahead), *[index(0)] * len(rest)])
+            buffer.prefetch([rows.load_index(ahead), *(point.indices[axis] for axis in rest)])
+
+    return prefetch if gathers else lambda point: None
+
+
+def _is_plan(value: SSAValue) -> bool:
+    """A plan is complete, so it can be read beyond the current tile."""
+    return isinstance(value.owner, PrimitiveOp) and isinstance(value.owner.PRIMITIVE, Plan)
 
 
 def _is(op: Any, primitive: Elementwise) -> bool:

@@ -59,6 +59,9 @@ class Buffer:
         assert isinstance(element, Scalar)
         return element.to(INT64)
 
+    def prefetch(self, indices: Sequence[Scalar]) -> None:
+        pure(loops.PrefetchOp, [self.memory, self.offset(indices)], [])
+
     def reload(self, indices: Sequence[Scalar], mask: Scalar | None = None) -> Element:
         """An element as it is right now."""
         return self._fetch(loops.LoadOp, [self.offset(indices), *_masks(mask)])
@@ -72,8 +75,15 @@ class Buffer:
         handles = effect(op, [self.memory, *operands], [scalar_type(part) for part in parts])
         return from_parts([Scalar(part, handle) for part, handle in zip(parts, handles)], self.dtype)
 
-    def store(self, indices: Sequence[Scalar], element: Element, mask: Scalar | None = None) -> None:
-        effect(loops.StoreOp, [self.memory, self.offset(indices), *parts_of(element), *_masks(mask)])
+    def store(
+        self, indices: Sequence[Scalar], element: Element, mask: Scalar | None = None, bypass: Scalar | None = None
+    ) -> None:
+        """If `bypass` holds, whole vectors go to memory without passing through the cache."""
+        operands: list[Scalar | Handle] = [self.memory, self.offset(indices), *parts_of(element), *_masks(mask)]
+        if bypass is None or bypass.known is False:
+            effect(loops.StoreOp, operands)
+        else:
+            effect(loops.StreamOp, [bypass, *operands])
 
 
 def _masks(mask: Scalar | None) -> list[Scalar]:

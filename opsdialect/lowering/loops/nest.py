@@ -91,6 +91,8 @@ class Nest:
     """Whether each point runs loops of its own, so that a CPU cannot take several in one vector."""
     factors: tuple[frozenset[int], ...] | None = None
     """If all that it computes is one `Product`: the axes that each factor follows."""
+    prefetch: Callable[[Point], None] | None = None
+    """Asks for what a later entry will gather from memory that is too large for the cache."""
     merged: frozenset[int] = field(init=False)
     """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
 

@@ -11,7 +11,7 @@ HEAVY_COST = 16
 """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
 
 _ASSUMED_EXTENT, _ASSUMED_ROW_LENGTH = 1024, 16
-_GATHER_COST_PER_LANE = 3
+_GATHER_COST_PER_LANE = 6
 _MOST_VECTORS = 8
 _MOST_ROWS = 6
 

@@ -1,0 +1,38 @@
+"""A factor of a dense product that is read many times is first copied into the layout that those reads want."""
+
+from opsdialect.dialects.prim.arithmetic import copy, product
+from opsdialect.dialects.prim.array import broadcast, transpose
+from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.indexing import pad, slice_
+
+_FEWEST_READS = 64
+_LINE_BYTES = 64
+_CONFLICTING_BYTES = 1024  # rows that are a multiple of this apart compete for a few of the cache's sets
+
+
+def with_packed_factors(terms: Value, keep: tuple[int, ...]) -> Value:
+    """The operand of a fold that keeps the given axes, the last of which will run in lanes."""
+    node = terms.made_by(product)
+    if node is None or len(keep) < 2 or not all(isinstance(extent, int) for extent in terms.shape):
+        return terms
+    return product(*(_packed(factor, keep) for factor in node.operands))
+
+
+def _packed(factor: Value, keep: tuple[int, ...]) -> Value:
+    spread = factor.made_by(broadcast)
+    if spread is None:
+        return factor
+    (source,), axes, shape = spread.operands, spread.params["axes"], spread.params["shape"]
+    reads = max((shape[axis] for axis in keep if axis not in axes), default=1)
+    if source.rank < 2 or keep[-1] not in axes or reads < _FEWEST_READS:
+        return factor
+    row_bytes, itemsize = shape[keep[-1]] * source.dtype.itemsize, source.dtype.itemsize
+    conflicts = row_bytes % _CONFLICTING_BYTES == 0
+    if (axes[-1] == keep[-1] and not conflicts) or 2 * row_bytes < _LINE_BYTES:
+        return factor
+    order = sorted(range(source.rank), key=lambda axis: axes[axis] == keep[-1])
+    rows = transpose(source, order)
+    width = (-(-row_bytes // _LINE_BYTES) + conflicts) * _LINE_BYTES // itemsize
+    window = {"starts": (0,) * rows.rank, "steps": (1,) * rows.rank}
+    stored = copy(pad(rows, shape=(*rows.shape[:-1], width), **window), serial=-1)
+    return broadcast(slice_(stored, shape=rows.shape, **window), axes=tuple(axes[axis] for axis in order), shape=shape)
