@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.contestants import CONTESTANTS, OURS
-from benchmarks.measure import Measurement, copy_bandwidth, describe, measure
+from benchmarks.measure import Measurement, copy_bandwidth, cpu_peaks, describe, measure
 from benchmarks.workloads import CASES, ROWS, Case, Settings, matrix_cases
 
 _BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -34,6 +34,7 @@ def _options() -> argparse.Namespace:
         "--matrices", type=Path, metavar="DIR", help="run SpMV and SpMM on the .mtx files there instead"
     )
     parser.add_argument("--cache", default="", metavar="DIR", help="the code cache; by default first calls compile")
+    parser.add_argument("--chart", type=Path, metavar="PNG", help="also draw the ratios there, with matplotlib")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every measurement there")
     options = parser.parse_args()
     options.contestants = list(dict.fromkeys(options.contestants.split(",")))
@@ -92,6 +93,11 @@ def main() -> int:
     print(report.table(cases, contestants, measurements), *(f"skipped {note}" for note in skipped), sep="\n")
     if bandwidth:
         print("", report.bandwidth_table(cases, measurements, bandwidth), sep="\n")
+    elif report.ratios(cases, measurements):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            print("", report.summary(cases, measurements, process.submit(cpu_peaks, settings).result()), sep="\n")
+    if options.chart:
+        report.draw(cases, measurements, options.chart)
     if options.json:
         document = {
             "settings": dataclasses.asdict(settings),

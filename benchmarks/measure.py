@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from benchmarks.workloads import Case, Inputs, Settings
 _TOLERANCES = {32: 1e-3, 64: 1e-9}
 _FEWEST_SAMPLES = 3
 _SHORTEST_SAMPLE = 1e-4
-_COPIED_BYTES = 1 << 29  # far more than any GPU's cache
+_COPIED_BYTES = 1 << 29  # far more than any cache
+_SQUARE_SIDE = 3000
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,15 @@ def copy_bandwidth(settings: Settings) -> float:
     ours = importlib.import_module("benchmarks.contestants.ours")
     source = ours.od.asarray(np.zeros(_COPIED_BYTES, np.uint8), device="cuda")
     return 2 * _COPIED_BYTES / median_time(_waiting(source.copy, ours.synchronize), settings.seconds)
+
+
+def cpu_peaks(settings: Settings) -> tuple[float, float]:
+    """The bytes a second of a copy that is larger than the cache, and the float32 operations a second of a BLAS."""
+    ours = importlib.import_module("benchmarks.contestants.ours")
+    source, square = np.ones(_COPIED_BYTES // 4, np.float32), np.ones((_SQUARE_SIDE, _SQUARE_SIDE), np.float32)
+    copying = median_time(partial(ours.od.jit(lambda x: x), source), settings.seconds)
+    multiplying = median_time(partial(np.matmul, square, square.copy()), settings.seconds)
+    return 2 * source.nbytes / copying, 2 * _SQUARE_SIDE**3 / multiplying
 
 
 def measure(contestant: str, case: Case, settings: Settings) -> list[Measurement]:

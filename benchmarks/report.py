@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 
 from benchmarks.contestants import OURS
 from benchmarks.measure import Measurement
@@ -63,6 +64,53 @@ def bandwidth_table(cases: Sequence[Case], measurements: Sequence[Measurement], 
             rate = ours.least_bytes / ours.seconds
             lines.append([case.name, f"{rate / 1e9:.0f}", f"{rate / copy_bandwidth:.0%}"])
     return "\n".join(_markdown(lines))
+
+
+def summary(cases: Sequence[Case], measurements: Sequence[Measurement], peaks: tuple[float, float]) -> str:
+    """One line for each row. Several cases count by their geometric mean; a product, by its arithmetic."""
+    lines = [["Row", "Ours, ms", "Fastest peer", "Its time, ms", "Its time / ours", "Share of the machine"]]
+    for row, pairs in _pairs_by_row(cases, measurements).items():
+        ours, peer = (statistics.geometric_mean(m.seconds or 0 for m in side) for side in zip(*pairs))
+        size = statistics.geometric_mean(m.least_bytes or 0 for m, _ in pairs)
+        share = f"{size / ours / peaks[0]:.0%} of bandwidth"
+        if row == "matmul":  # three square float32 matrices
+            share = f"{2 * (size / 12) ** 1.5 / ours / peaks[1]:.0%} of arithmetic"
+        winner = statistics.mode(m.contestant for _, m in pairs)
+        lines.append([row, _milliseconds(ours), winner, _milliseconds(peer), f"{peer / ours:.2f}", share])
+    return "\n".join([*_markdown(lines), "", f"copy: {peaks[0] / 1e9:.0f} GB/s; BLAS: {peaks[1] / 1e9:.0f} GFLOP/s"])
+
+
+def _pairs_by_row(
+    cases: Sequence[Case], measurements: Sequence[Measurement]
+) -> dict[str, list[tuple[Measurement, Measurement]]]:
+    pairs: dict[str, list[tuple[Measurement, Measurement]]] = {}
+    for case in cases:
+        ours, peer = _ours_and_best_peer(case, measurements)
+        if ours and peer:
+            pairs.setdefault(case.row, []).append((ours, peer))
+    return pairs
+
+
+def draw(cases: Sequence[Case], measurements: Sequence[Measurement], path: Path) -> None:
+    """A bar for each row."""
+    from matplotlib.figure import Figure
+
+    found = ratios(cases, measurements)
+    rows = {
+        row: statistics.geometric_mean(found[m.case] for m, _ in pairs)
+        for row, pairs in _pairs_by_row(cases, measurements).items()
+    }
+    figure = Figure(figsize=(7, 1 + 0.28 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(list(rows), [ratio - 1 for ratio in rows.values()], left=1, color="#3b6ea5")
+    axes.bar_label(bars, [f"{ratio:.1f}" for ratio in rows.values()], padding=3)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlabel="the fastest peer's time / opsdialect's", xlim=(0.5, 1.5 * max(*rows.values(), 2)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
 
 
 def table(cases: Sequence[Case], contestants: Sequence[str], measurements: Sequence[Measurement]) -> str:

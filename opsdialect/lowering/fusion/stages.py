@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import operator
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +32,8 @@ ROW = -1
 _LARGEST_PARTIAL_RESULT = 8192
 _FEWEST_ROWS_TO_SPLIT = 64
 _MOST_ROWS_TO_VISIT = 1 << 27  # with more, most are empty, and reading each entry's row costs less than their pointers
+
+_POSITION = operator.attrgetter("position")
 
 Index = tuple[Value, ...]
 
@@ -67,6 +71,7 @@ class Stages:
         self.placement = placement
         self.homes: dict[Value, Stage] = {}
         self._stages: dict[Hashable, Stage] = {}
+        self._pending: list[Stage] = []  # like each list in `_plain`, in the order that they run
         self._plain: dict[Shape, list[Stage]] = {}
         for fold in folds:
             self._add_fold(fold)
@@ -77,19 +82,23 @@ class Stages:
             self.store(value)
 
         self.in_order: list[Stage] = []
-        while self._stages:
-            key = max(self._stages, key=lambda key: self._stages[key].position)
-            stage = self._stages.pop(key)
+        while self._pending:
+            stage = self._pending.pop()
             if stage.outputs:
                 stage.body = Body(stage, self)
                 self.in_order.append(stage)
         self.in_order.reverse()
 
     def _plain_stage(self, time: Time, domain: Shape) -> Stage:
-        if (time, domain) not in self._stages:
-            self._stages[time, domain] = Stage(time, domain)
-            self._plain.setdefault(domain, []).append(self._stages[time, domain])
-        return self._stages[time, domain]
+        return self._stage((time, domain), Stage(time, domain))
+
+    def _stage(self, key: Hashable, new: Stage) -> Stage:
+        if key not in self._stages:
+            self._stages[key] = new
+            bisect.insort_left(self._pending, new, key=_POSITION)
+            if not new.is_special:
+                bisect.insort(self._plain.setdefault(new.domain, []), new, key=_POSITION)
+        return self._stages[key]
 
     def _add_fold(self, value: Value) -> None:
         node = value.node
@@ -112,7 +121,7 @@ class Stages:
         is_contraction = source in self.placement.contractions and len(order) > 1
         if pattern is not None or is_contraction or order != long_axes(source.shape):
             key = (time, domain, frozenset(keep), None if pattern is None else pattern.serial)
-            stage = self._stages.setdefault(key, Stage(time, domain, is_special=True, pattern=pattern))
+            stage = self._stage(key, Stage(time, domain, is_special=True, pattern=pattern))
         stage.outputs[value], stage.orders[value] = Output(node.params["combiner"], keep), order
         self.homes[value] = stage
 
@@ -131,12 +140,10 @@ class Stages:
             if value not in self.placement.shared:
                 return False
             ready, domain = self.placement.ready[value], squeezed(value.shape)
-            hosts = [
-                stage
-                for stage in self._plain.get(domain, ())
-                if stage.time >= ready and (stage is reader or stage.position < reader.position)
-            ]
-            self.homes[value] = min(hosts, key=lambda s: s.time) if hosts else self._plain_stage(ready, domain)
+            hosts = self._plain.get(domain, [])
+            first = bisect.bisect_left(hosts, (ready, False), key=_POSITION)
+            is_in_time = first < len(hosts) and (hosts[first] is reader or hosts[first].position < reader.position)
+            self.homes[value] = hosts[first] if is_in_time else self._plain_stage(ready, domain)
         worth_reading = value in self.placement.shared or self.placement.costs[value] > TRIVIAL_COST
         if worth_reading and self.homes[value].position < reader.position:
             self.store(value)
