@@ -20,6 +20,7 @@ from benchmarks.measure import median_time
 from benchmarks.workloads import CASES, Settings
 
 _SECONDS = 0.5
+_TOO_MANY_THREADS = 32
 
 
 def _inputs(name: str) -> Any:
@@ -43,10 +44,11 @@ def threads() -> None:
         case = next(case for case in CASES if case.name == name)
         _, call = next(getattr(ours, case.workload)(*_inputs(name)))
         times = []
-        for count in (1, 2):
+        for count in (1, _TOO_MANY_THREADS, 2):
             od.set_num_threads(count)
             times.append(median_time(call, _SECONDS))
-        print(f"{name}: two threads are {times[0] / times[1]:.2f} times one")
+        one, many, two = times
+        print(f"{name}: two threads are {one / two:.2f} times one, and {_TOO_MANY_THREADS} are {one / many:.2f}")
 
 
 def bare_scipy() -> None:

@@ -209,7 +209,7 @@ class At:
 
 
 def boxed_for_scipy(x: ArrayMethods) -> np.ndarray[Any, Any] | None:
-    """For `__array__`. SciPy converts its operand, and tries the reflected operator only if that gives a lone object."""
+    """For `__array__`. SciPy converts its operand, and tries the reflected operator only if that gives one object."""
     if not sys._getframe(2).f_globals.get("__name__", "").startswith("scipy.sparse"):
         return None
     box = np.empty((), object)

@@ -68,7 +68,7 @@ def coo(values: Value, /, *coords: Value, shape: Any) -> Value:
 def from_dense(x: Value, /, format: str | None = None, sparse_rank: int | None = None) -> Value:
     """The non-zero elements of `x` as a sparse array, by default CSR, or COO for a vector.
 
-    With `sparse_rank`, only that many leading axes are sparse, and an entry is stored if any of its elements is not zero.
+    With `sparse_rank`, only that many leading axes are sparse, and an entry is stored unless it is all zeros.
     """
     x, rank = dense(x), x.rank if sparse_rank is None else sparse_rank
     if rank not in range(1, x.rank + 1):

@@ -1,8 +1,8 @@
 """One declaration for each op.
 
-A declaration is a function from `prim` values to `prim` values. Its positional-only parameters, and those of
-type `Operand`, are the op's operands; the others are its attributes. Running it decomposes the op; running it on bare types is the type rule and
-finds the user's errors. The IRDL class and the Python function are made from it.
+A declaration is a function from `prim` values to `prim` values. Its positional-only parameters, and those of type
+`Operand`, are the op's operands; the others are its attributes. Running it decomposes the op; running it on bare types
+is the type rule, and finds the user's errors. The IRDL class and the Python function are made from it.
 """
 
 from __future__ import annotations

@@ -127,7 +127,7 @@ def _window(start: Value | None, stop: Value | None, step: int, extent: Extent) 
 
 
 def in_range(index: Value, extent: Extent) -> Value:
-    """An index with negative ones counted from the end. One that is out of range fails the call, and reads nothing amiss."""
+    """An index with negative ones counted from the end. One out of range fails the call, and reads nothing amiss."""
     size, index = extent_value(extent), _signed(index)
     message = "index {} is out of bounds for an axis of extent {}"
     if not index.rank:
