@@ -1,7 +1,5 @@
 """A differentiable compiler for dense, sparse and complex tensor programs."""
 
-from typing import TYPE_CHECKING, Any
-
 from opsdialect import linalg, nn, random, sparse
 from opsdialect._arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._batching import hessian, jacobian, vmap
@@ -62,7 +60,3 @@ __all__ = [
 __all__ += _export_ops(globals())
 __all__ += _ALIASES
 globals().update({alias: globals()[name] for alias, name in _ALIASES.items()})
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

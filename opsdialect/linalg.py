@@ -1,13 +1,7 @@
 """Linear algebra."""
 
-from typing import TYPE_CHECKING, Any
-
 from opsdialect._dispatch import export_ops as _export_ops
 from opsdialect._solve import solve
 
 __all__ = ["solve"]
 __all__ += _export_ops(globals())
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

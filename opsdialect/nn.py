@@ -1,14 +1,8 @@
 """The functions of neural networks."""
 
-from typing import TYPE_CHECKING, Any
-
 from opsdialect._arrays import layer_norm, rms_norm
 from opsdialect._dispatch import export_ops as _export_ops
 from opsdialect._softmax import of_all_elements as softmax
 
 __all__ = ["layer_norm", "rms_norm", "softmax"]
 __all__ += _export_ops(globals())
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

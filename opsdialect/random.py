@@ -3,15 +3,9 @@
 A key that is an argument is read at run time, so a new one never recompiles.
 """
 
-from typing import TYPE_CHECKING, Any
-
 from opsdialect._arrays import split_key as split
 from opsdialect._arrays import uniform
 from opsdialect._dispatch import export_ops as _export_ops
 
 __all__ = ["split", "uniform"]
 __all__ += _export_ops(globals())
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

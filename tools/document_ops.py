@@ -1,6 +1,7 @@
 """Write docs/ops.md by trying each declared op's type rule and derivative.
 
 The errors come from op_errors.json. An op that is missing there, or is named on the command line, is measured first.
+It runs document_api.py too, so that a new op needs only this command.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import document_api
 import numpy as np
 from ml_dtypes import bfloat16
 
@@ -184,6 +186,7 @@ def main() -> None:
             rows = (f"  {json.dumps(name)}: {json.dumps(errors[name])}" for name in MEASURED if name in errors)
             ERRORS.write_text("{\n" + ",\n".join(rows) + "\n}\n")
     PAGE.write_text(page(errors))
+    document_api.main()
 
 
 if __name__ == "__main__":

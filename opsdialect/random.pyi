@@ -1,0 +1,18 @@
+# tools/document_api.py writes this file from the module and the declarations of its ops.
+"""Random numbers without hidden state. A key is an integer; one key gives the same numbers on every device.
+
+A key that is an argument is read at run time, so a new one never recompiles.
+"""
+
+from typing import Any
+
+from opsdialect._arrays import split_key as split
+from opsdialect._arrays import uniform
+
+__all__ = ["bernoulli", "normal", "split", "uniform"]
+
+def bernoulli(key: Any, p: Any = 0.5, shape: Any = None) -> Any:
+    """Booleans that are true with probability `p`, by default in its shape."""
+
+def normal(key: Any, shape: Any = (), dtype: Any = None) -> Any:
+    """Normal numbers with mean 0 and variance 1, by default float64. Each part of a complex one has variance 1/2."""

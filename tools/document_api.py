@@ -1,0 +1,98 @@
+"""Write the public modules' type stubs, and the list of array functions that ends docs/api.md.
+
+The functions of ops are made at import, so editors and type checkers know them only from the stubs.
+"""
+
+import inspect
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from types import ModuleType
+
+import opsdialect as od
+from opsdialect._elementwise import ALIASES
+from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
+
+ROOT = Path(__file__).parent.parent
+PAGE = ROOT / "docs/api.md"
+MODULES = [od, od.linalg, od.nn, od.random, od.sparse]
+LIST_BEGINS = "<!-- tools/document_api.py writes what follows. -->\n"
+
+
+def declarations_in(module: ModuleType) -> list[Declaration]:
+    namespace = module.__name__.partition(".")[2]
+    return [DECLARATIONS[name] for name in sorted(DECLARATIONS) if DECLARATIONS[name].namespace == namespace]
+
+
+class Verbatim(str):
+    """An annotation that prints without quotes."""
+
+    __repr__ = str.__str__
+
+
+def definition(declaration: Declaration) -> str:
+    """A declaration's annotations speak of IR values, so only those of flags and words carry over."""
+    parameters = [
+        p.replace(annotation=p.annotation if p.annotation in (bool, str) else Verbatim("Any"))
+        for p in declaration.signature.parameters.values()
+    ]
+    signature = inspect.Signature(parameters, return_annotation=Verbatim("Any"))
+    return f"def {declaration.name}{signature}:\n{docstring(declaration.body, '    ')}"
+
+
+def docstring(documented: object, indent: str = "") -> str:
+    text = inspect.getdoc(documented).replace("\\", "\\\\")
+    return textwrap.indent(f'"""{text}\n"""' if "\n" in text else f'"""{text}"""', indent)
+
+
+def import_of(name: str, value: object) -> str:
+    if inspect.ismodule(value):
+        return f"from opsdialect import {name}"
+    return f"from {value.__module__} import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
+
+
+def through_ruff(text: str, path: Path, *command: str) -> str:
+    arguments = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename", path]
+    return subprocess.run(arguments, input=text, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+
+
+def stub(module: ModuleType, path: Path) -> str:
+    declarations, aliases = declarations_in(module), ALIASES if module is od else {}
+    imported = set(module.__all__) - {declaration.name for declaration in declarations} - set(aliases)
+    lines = [
+        "# tools/document_api.py writes this file from the module and the declarations of its ops.",
+        docstring(module),
+        "from typing import Any",
+        *(import_of(name, getattr(module, name)) for name in sorted(imported)),
+        f"__all__ = {sorted(module.__all__)}",
+        *(["__version__: str"] if module is od else []),
+        *map(definition, declarations),
+        *(f"{alias} = {name}" for alias, name in aliases.items()),
+    ]
+    return through_ruff(through_ruff("\n".join(lines), path, "check", "--select=I,RUF022", "--fix"), path, "format")
+
+
+def page() -> str:
+    lists = {
+        module.__name__.replace("opsdialect", "od"): [f"`{op.name}`" for op in declarations_in(module)]
+        for module in MODULES
+    }
+    items = [f"- **`{prefix}`:** {', '.join(names)}" for prefix, names in lists.items()]
+    items.append("- **Other names in `od`:** " + ", ".join(f"`{alias}` ({name})" for alias, name in ALIASES.items()))
+    written = PAGE.read_text(encoding="utf-8").partition(LIST_BEGINS)[0]
+    return written + LIST_BEGINS + "".join("\n" + textwrap.fill(x, 120, subsequent_indent="  ") for x in items) + "\n"
+
+
+def files() -> dict[Path, str]:
+    paths = {module: ROOT / "opsdialect" / f"{Path(module.__file__).stem}.pyi" for module in MODULES}
+    return {path: stub(module, path) for module, path in paths.items()} | {PAGE: page()}
+
+
+def main() -> None:
+    for path, text in files().items():
+        path.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
