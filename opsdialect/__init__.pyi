@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from opsdialect import ConvergenceError, linalg, nn, random, sparse
+from opsdialect import linalg, nn, random, sparse
 from opsdialect._arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._batching import hessian, jacobian, vmap
 from opsdialect._construct import asarray, at
@@ -14,6 +14,7 @@ from opsdialect._elementwise import clip
 from opsdialect._jit import jit
 from opsdialect._load import load
 from opsdialect._sparse_array import SparseArray
+from opsdialect.dialects.errors import ConvergenceError
 from opsdialect.runtime.native import set_num_threads
 
 __all__ = [

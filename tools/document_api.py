@@ -3,10 +3,12 @@
 The functions of ops are made at import, so editors and type checkers know them only from the stubs.
 """
 
+import ast
 import inspect
 import subprocess
 import sys
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -46,10 +48,11 @@ def docstring(documented: object, indent: str = "") -> str:
     return textwrap.indent(f'"""{text}\n"""' if "\n" in text else f'"""{text}"""', indent)
 
 
-def import_of(name: str, value: object) -> str:
-    if inspect.ismodule(value):
-        return f"from opsdialect import {name}"
-    return f"from {value.__module__} import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
+def public_imports(module: ModuleType) -> Iterator[str]:
+    for statement in ast.parse(inspect.getsource(module)).body:
+        if isinstance(statement, ast.ImportFrom):
+            names = [alias for alias in statement.names if (alias.asname or alias.name) in module.__all__]
+            yield from (f"from {statement.module} import {ast.unparse(alias)}" for alias in names)
 
 
 def through_ruff(text: str, path: Path, *command: str) -> str:
@@ -59,12 +62,11 @@ def through_ruff(text: str, path: Path, *command: str) -> str:
 
 def stub(module: ModuleType, path: Path) -> str:
     declarations, aliases = declarations_in(module), ALIASES if module is od else {}
-    imported = set(module.__all__) - {declaration.name for declaration in declarations} - set(aliases)
     lines = [
         "# tools/document_api.py writes this file from the module and the declarations of its ops.",
         docstring(module),
         "from typing import Any",
-        *(import_of(name, getattr(module, name)) for name in sorted(imported)),
+        *public_imports(module),
         f"__all__ = {sorted(module.__all__)}",
         *(["__version__: str"] if module is od else []),
         *map(definition, declarations),

@@ -23,6 +23,14 @@ def test_the_stubs_and_the_list_of_names_are_current():
     assert not stale, "run tools/document_api.py"
 
 
+@pytest.mark.parametrize("module", MODULES.values(), ids=list(MODULES))
+def test_a_stub_defines_every_public_name(module):
+    scope = {}
+    exec(Path(module.__file__).with_suffix(".pyi").read_text(encoding="utf-8"), scope)
+    for name in module.__all__:
+        assert inspect.getdoc(scope[name]) == inspect.getdoc(getattr(module, name)), name
+
+
 def test_the_page_has_every_public_name_and_no_other():
     named = set(re.findall(r"`(od\.[\w.]+)", PAGE))
     for prefix, names in re.findall(r"^- \*\*[^`]*`(od[\w.]*)`:\*\*(.*(?:\n  .*)*)", PAGE, re.MULTILINE):
