@@ -104,7 +104,13 @@ def function_of(declaration: Declaration, module: str) -> Callable[..., Any]:
 
 
 def export_ops(module: dict[str, Any]) -> list[str]:
-    """Define, among a public module's globals, the functions of the ops declared for it. Gives their names."""
+    """Define, among a public module's globals, the functions of the ops declared for it. Gives their names.
+
+    A function that the module has imported under another name takes that one, for `help`, `repr` and error messages.
+    """
+    for name in module["__all__"]:
+        if callable(function := module[name]) and function.__name__ != name:
+            function.__module__, function.__name__, function.__qualname__ = module["__name__"], name, name
     namespace = module["__name__"].partition(".")[2]
     names = sorted(name for name, declaration in DECLARATIONS.items() if declaration.namespace == namespace)
     module.update({name: function_of(DECLARATIONS[name], module["__name__"]) for name in names})

@@ -5,6 +5,7 @@ from xdsl.dialects.builtin import ModuleOp
 from opsdialect.dialects import source
 from opsdialect.lowering import pipeline
 from opsdialect.lowering.explain import explain
+from opsdialect.transforms.rebuild import functions_of, is_private
 
 
 class Lowered:
@@ -34,3 +35,7 @@ class Lowered:
     def ptx(self, arch: str = "sm_80") -> str:
         """The kernels as PTX. It needs no GPU and no CUDA toolkit."""
         return pipeline.ptx(self._module.clone(), arch)
+
+    def __repr__(self) -> str:
+        public = (function for function in functions_of(self._module) if not is_private(function))
+        return f"Lowered({', '.join(str(function.function_type) for function in public)})"

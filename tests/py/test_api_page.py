@@ -1,12 +1,15 @@
-"""docs/api.md and the type stubs cover the public names, as they are now."""
+"""docs/api.md and the type stubs cover the public names, which show themselves readably."""
 
 import ast
 import inspect
+import pickle
 import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+import scipy.sparse
 
 import opsdialect as od
 
@@ -50,3 +53,22 @@ def test_the_page_gives_the_true_signatures():
 
 def test_every_public_name_has_a_docstring():
     assert [name for name, value in PUBLIC.items() if not value.__doc__] == []
+
+
+def test_functions_go_by_their_public_names():
+    for name, value in PUBLIC.items():
+        if callable(value):
+            assert PUBLIC[f"{name.rpartition('.')[0]}.{value.__name__}"] is value, name
+            assert pickle.loads(pickle.dumps(value)) is value, name
+
+
+def test_reprs():
+    A, x, traced = od.asarray(scipy.sparse.eye_array(3, format="csr")), np.ones(3), []
+    od.jit(lambda *arguments: traced.extend(map(repr, arguments))).lower(A, x)
+    assert traced == ["Traced(csr float64[3, 3])", "Traced(float64[3])"]
+    assert list(map(repr, [A, A.pattern, od.jit(od.sin), od.jit(od.sum).lower(x)])) == [
+        "SparseArray(csr, shape=(3, 3), dtype=float64, nnz=3)",
+        "Pattern(shape=(3, 3), nnz=3)",
+        "jit(sin)",
+        "Lowered((tensor<3xf64>) -> tensor<f64>)",
+    ]

@@ -321,6 +321,12 @@ def test_the_installed_commands_give_the_version(command):
     assert subprocess.check_output(words, text=True).split()[:2] == [command, od.__version__]
 
 
+@pytest.mark.parametrize("command", ["opsdialect-opt", "opsdialect-run"])
+def test_the_installed_commands_give_help(command):
+    text = subprocess.check_output([Path(sysconfig.get_path("scripts"), command), "--help"], text=True)
+    assert text.startswith(f"usage: {command} ") and ".mlir file" in text
+
+
 def test_the_wheel_has_every_package_and_the_version():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     folders = {
@@ -330,4 +336,5 @@ def test_the_wheel_has_every_package_and_the_version():
         ".".join(("opsdialect", *folder.parts)).replace("opsdialect.opsdialect", "opsdialect") for folder in folders
     }
     assert packages == set(settings["tool"]["setuptools"]["packages"])
+    assert {"py.typed", "*.pyi"} <= set(settings["tool"]["setuptools"]["package-data"]["opsdialect"])
     assert settings["project"]["version"] == od.__version__
