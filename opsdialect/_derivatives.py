@@ -65,13 +65,15 @@ def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value
         def differentiate(variables: Sequence[Any]) -> Any:
             staged, leaves, structure = stage_on(of_variables, variables, name)
             loss = _loss_of(staged, leaves, has_aux, name)
+            # The value comes first, so that its checks are reported before those of the derivative.
+            outputs = active_trace().call(staged, leaves) if with_value or has_aux else []
             gradients = _tree.unflatten(
                 structure, active_trace().differentiate("grad", loss, leaves, range(len(leaves)))
             )
             result = gradients if isinstance(argnums, Sequence) else gradients[0]
             if not with_value and not has_aux:
                 return result
-            value = _tree.unflatten(staged.results, active_trace().call(staged, leaves))
+            value = _tree.unflatten(staged.results, outputs)
             return (value, result) if with_value else (result, value[1])
 
         return run_traced(differentiate, [args[position] for position in positions], name)
