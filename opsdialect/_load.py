@@ -152,7 +152,7 @@ def _conform_traced(trace: Trace, given: Any, wanted: Spec) -> Traced:
 
 def _retrace(block: Block, arguments: Sequence[Traced], outer: Mapping[SSAValue, Traced] = {}) -> list[Traced]:
     """Record a block's ops again in the current trace, whose types say more than the file's."""
-    values = {**outer, **dict(zip(block.args, arguments))}
+    values: dict[SSAValue, Traced] = dict([*outer.items(), *zip(block.args, arguments)])
     *body, terminator = block.ops
     for op in body:
         values.update(zip(op.results, _retrace_op(op, [values[operand] for operand in op.operands], values)))

@@ -31,7 +31,7 @@ class Reader:
         self._has_failed = False
 
     def call(self, block: Block, arguments: Sequence[Value], outer: Mapping[SSAValue, Value] = {}) -> list[Value]:
-        values = {**outer, **dict(zip(block.args, arguments))}
+        values: dict[SSAValue, Value] = dict([*outer.items(), *zip(block.args, arguments)])
         *body, terminator = block.ops
         for op in body:
             values.update(zip(op.results, self._read(op, values)))
