@@ -11,6 +11,7 @@ from opsdialect._arguments import Argument
 from opsdialect._sparse_array import SparseArray, adopt
 from opsdialect.dialects import source
 from opsdialect.runtime.cache import cached
+from opsdialect.runtime.llvm import compiling
 from opsdialect.runtime.pattern import Pattern, frozen
 from opsdialect.runtime.program import Program
 
@@ -31,9 +32,10 @@ class Executable:
         """The module may be lowered in place."""
 
         def build() -> Any:
-            from opsdialect.lowering.binary import compile_binary
+            with compiling:  # the import too, which holds locks of its own
+                from opsdialect.lowering.binary import compile_binary
 
-            return compile_binary(module, entry, arch)
+                return compile_binary(module, entry, arch)
 
         binary, self.arguments, self.results = cached(repr((text or _text_of(module), entry, arch)), build)
         self.program = Program(binary)

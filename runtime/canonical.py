@@ -1,6 +1,7 @@
 """Users' indices to patterns: checked, sorted, and with duplicates merged. Recent ones are remembered."""
 
 import math
+import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -38,6 +39,7 @@ class _Memory(NamedTuple):
 
 _remembered: list[_Memory] = []
 _remembering = threading.Lock()
+os.register_at_fork(after_in_child=lambda: _remembering.locked() and _remembering.release())  # its holder stayed behind
 
 
 def recall(key: Hashable, arrays: Sequence[Indices], build: Callable[..., _T]) -> _T:

@@ -1,6 +1,7 @@
 """LLVM itself: target machines, the optimiser and the in-process linker."""
 
 import itertools
+import os
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,13 @@ from typing import Any
 from llvmlite import binding
 
 _library_numbers = itertools.count()
-_lock = threading.RLock()  # target machines and the linker are shared, and neither is thread-safe
+compiling = threading.RLock()
+"""Held for a whole compilation: target machines and the linker are shared, and neither is thread-safe."""
+
+# A fork waits for other threads to leave the compiler, or its child would inherit locks that nobody will release.
+# llvmlite takes its own lock to dispose of code too. The last to be registered is the first to be taken.
+for _held in (binding.ffi.lib._lock._lock, compiling):
+    os.register_at_fork(before=_held.acquire, after_in_parent=_held.release, after_in_child=_held.release)
 
 
 @dataclass(frozen=True)
@@ -22,15 +29,15 @@ class Processor:
     features: str = ""
 
     def optimise(self, source: str) -> str:
-        with _lock:
+        with compiling:
             return str(self._optimised(source))
 
     def assembly(self, source: str) -> str:
-        with _lock:
+        with compiling:
             return str(_machine(self).emit_assembly(self._optimised(source)))
 
     def object_code(self, source: str) -> bytes:
-        with _lock:
+        with compiling:
             return bytes(_machine(self).emit_object(self._optimised(source)))
 
     def _optimised(self, source: str) -> Any:
@@ -85,5 +92,5 @@ def link(object_code: bytes, imports: Mapping[str, int], exports: Iterable[str])
         library.import_symbol(name, address)
     for name in exports:
         library.export_symbol(name)
-    with _lock:
+    with compiling:
         return library.link(_linker(), f"library{next(_library_numbers)}")

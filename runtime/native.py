@@ -3,7 +3,6 @@
 import ctypes
 import operator
 import os
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -95,13 +94,12 @@ def _available_cores() -> int:
 
 
 _runtime: Runtime | None = None
-_building = threading.Lock()
 
 
 def runtime() -> Runtime:
     global _runtime
     if _runtime is None:
-        with _building:
+        with llvm.compiling:
             _runtime = _runtime or Runtime()
     return _runtime
 

@@ -59,8 +59,8 @@ def test_python_threads_compile_and_call_at_once():
         x, own = np.full(200_000 + n % 2, float(n)), od.jit(od.grad(lambda x: od.sum(x * x) * n))
         return all(shared(x) == 2 * n * len(x) and (own(x) == 2 * n * n).all() for _ in range(20))
 
-    with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(work, range(4)))
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(work, range(8)))
 
 
 def test_buffers_are_aligned_and_reused_only_when_their_last_view_dies():
@@ -118,3 +118,43 @@ print(os.wait()[1], f(x))
 def test_a_forked_child_has_its_own_threads_and_the_process_ends_cleanly():
     done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout.split()) == (0, ["0", "2000000.0"]), done.stderr
+
+
+FORKING_AMID_WORK = """
+import os, signal, sys, threading, time, numpy as np, scipy.sparse, opsdialect as od
+from llvmlite import binding
+from opsdialect.runtime import canonical, llvm
+
+def fork_during(work):
+    started = threading.Event()
+    thread = threading.Thread(target=work, args=(started,))
+    thread.start()
+    started.wait()
+    if os.fork() == 0:
+        signal.alarm(60)
+        matrix = scipy.sparse.eye_array(5, format="csr")
+        os._exit(0 if od.jit(lambda a: a.values.sum() + 1)(matrix) == 6 else 1)
+    thread.join()
+
+def compile_first(started):
+    threading.Thread(target=od.jit(od.sin), args=(1.0,)).start()
+    while "opsdialect.lowering" not in sys.modules:
+        time.sleep(0.001)
+    started.set()
+
+def holding(lock):
+    def hold(started):
+        with lock:
+            started.set()
+            time.sleep(0.1)
+    return hold
+
+for work in (compile_first, *map(holding, (llvm.compiling, binding.ffi.lib._lock, canonical._remembering))):
+    fork_during(work)
+print(*(os.wait()[1] for _ in range(4)), od.cos(0.0))
+"""
+
+
+def test_a_fork_while_another_thread_holds_a_lock():
+    done = subprocess.run([sys.executable, "-c", FORKING_AMID_WORK], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout.split()) == (0, ["0", "0", "0", "0", "1.0"]), done.stderr

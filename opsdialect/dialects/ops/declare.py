@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, ClassVar
 
 from xdsl.dialects.builtin import FunctionType
@@ -61,7 +61,7 @@ class Declaration:
         results = self(*complete, **attributes)
         return (results,) if isinstance(results, Value) else tuple(results)
 
-    @cached_property
+    @property
     def outline(self) -> inspect.Signature:
         """The signature without its annotations, which speak of IR values."""
         parameters = [p.replace(annotation=p.empty) for p in self.signature.parameters.values()]
@@ -80,7 +80,8 @@ class Declaration:
                 params[name] = argument
         return operands, params
 
-    @cached_property
+    @property
+    @cache  # noqa: B019  # in Python 3.11 a cached_property has a lock, which a forked child could inherit
     def op(self) -> type[DeclaredOp]:
         return define_op(f"ops.{self.name}", DeclaredOp, DECLARATION=self)
 
