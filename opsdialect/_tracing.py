@@ -23,7 +23,7 @@ from opsdialect._arguments import as_argument, is_number, spec_of_argument
 from opsdialect._methods import At, boxed_for_scipy
 from opsdialect._protocols import NumPyAndSciPyMethods
 from opsdialect._sparse_array import SparseArray, is_spmatrix
-from opsdialect.dialects import dtypes, literals
+from opsdialect.dialects import dtypes, literals, source
 from opsdialect.dialects.ops import ConstantOp, structure
 from opsdialect.dialects.ops.batching import VmapOp, batched_types
 from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
@@ -31,6 +31,9 @@ from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
 from opsdialect.dialects.prim.graph import Spec, scalar, tensor
 from opsdialect.dialects.prim.text import spec_of, type_of
 from opsdialect.dialects.syntax import USER_ERRORS, located, to_attribute
+
+MAX_DEPTH = 64
+"""How many transforms, loops and branches may be traced inside one another; Python's own stack ends soon after."""
 
 _symbol_numbers = itertools.count()
 _PACKAGE = os.path.dirname(__file__) + os.sep
@@ -197,7 +200,11 @@ class Trace:
     """One function under construction."""
 
     def __init__(self, has_positions: bool) -> None:
-        self._block = Block()
+        outer = current_trace()
+        self._depth: int = outer._depth + 1 if outer else 0
+        if self._depth > MAX_DEPTH:
+            raise at_users_line(ValueError(f"transforms, loops and branches nest at most {MAX_DEPTH} deep"))
+        self._block, self._size = Block(), 0
         self._has_positions = has_positions
         self._captured: list[Any] = []
         self._lifted: dict[int, Traced] = {}
@@ -208,6 +215,10 @@ class Trace:
         return Traced(self, self._block.insert_arg(type_of(spec), len(self._block.args)))
 
     def emit(self, op: Operation) -> list[Traced]:
+        self._size += 1
+        if self._size > source.MAX_INLINED_OPS:
+            advice = "a Python loop is unrolled, and od.fori_loop and od.scan are not"
+            raise at_users_line(ValueError(f"a function has at most {source.MAX_INLINED_OPS:,} ops; {advice}"))
         if self._has_positions:
             file, line = users_line()
             op.location = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(0))

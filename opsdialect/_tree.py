@@ -7,6 +7,8 @@ from typing import Any
 Structure = tuple[Any, tuple[Any, ...], tuple[Any, ...]] | None
 """A container's type, its keys if it is a dict, and its children's structures; None for a leaf."""
 
+MAX_DEPTH = 100
+
 _NOTHING: Structure = (type(None), (), ())
 _DICTS: dict[type, type] = {dict: dict, OrderedDict: OrderedDict, defaultdict: dict}
 """Each kind of dict that is a container, and what it comes back as. SciPy's DOK arrays are dicts too, but leaves."""
@@ -15,17 +17,19 @@ _DICTS: dict[type, type] = {dict: dict, OrderedDict: OrderedDict, defaultdict: d
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
 
-    def visit(node: Any) -> Structure:
+    def visit(node: Any, depth: int) -> Structure:
+        if depth > MAX_DEPTH:
+            raise ValueError(f"tuples, lists and dicts nest at most {MAX_DEPTH} deep, and none may hold itself")
         if isinstance(node, tuple | list):
-            return type(node), (), tuple(map(visit, node))
+            return type(node), (), tuple([visit(child, depth + 1) for child in node])
         if type(node) in _DICTS:
-            return _DICTS[type(node)], tuple(node), tuple(map(visit, node.values()))
+            return _DICTS[type(node)], tuple(node), tuple([visit(child, depth + 1) for child in node.values()])
         if node is None:
             return _NOTHING
         leaves.append(node)
         return None
 
-    return leaves, visit(tree)
+    return leaves, visit(tree, 0)
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:

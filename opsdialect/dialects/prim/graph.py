@@ -226,6 +226,7 @@ Tangents = Sequence[Value | None]
 """One for each operand; None is an exact zero."""
 
 PRIMITIVES: dict[str, Primitive] = {}
+MAX_PRIMITIVES = 2_000_000
 
 
 class Primitive:
@@ -250,6 +251,8 @@ class Primitive:
         key = (self, *(operand.serial for operand in operands), *params.items())
         found: Node | Value | None = graph.memo.get(key)
         if found is None:
+            if len(graph.memo) > MAX_PRIMITIVES:
+                raise ValueError(f"a function has at most {MAX_PRIMITIVES:,} primitives, its derivatives included")
             specs = self.infer(*operands, **params)
             simpler = self.simplify(*operands, **params) if self.simplify else None
             found = graph.memo[key] = self._create(operands, params, specs) if simpler is None else simpler

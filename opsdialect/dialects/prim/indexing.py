@@ -165,10 +165,19 @@ def _expect_window(x: Value, starts: Shape, steps: tuple[int, ...], shape: Shape
     expect(x.rank == len(starts) == len(steps) == len(shape) and 0 not in steps, "a start and step for each axis")
 
 
+def _expect_inside(whole: Shape, starts: Shape, steps: tuple[int, ...], window: Shape) -> None:
+    """As far as the extents are known. An empty window touches nothing, wherever it starts."""
+    if all(isinstance(count, int) and count > 0 for count in window):
+        for extent, start, step, count in zip(whole, starts, steps, window):
+            if isinstance(extent, int) and isinstance(start, int) and isinstance(count, int):
+                expect(0 <= start < extent and 0 <= start + step * (count - 1) < extent, "a window inside the array")
+
+
 @primitive
 def slice_(x: Value, *, starts: tuple[Extent, ...], steps: tuple[int, ...], shape: Shape) -> Spec:
     """`result[i] = x[starts + steps * i]`."""
     _expect_window(x, starts, steps, shape)
+    _expect_inside(x.shape, starts, steps, shape)
     return tensor(x.dtype, shape)
 
 
@@ -176,6 +185,7 @@ def slice_(x: Value, *, starts: tuple[Extent, ...], steps: tuple[int, ...], shap
 def pad(x: Value, *, starts: tuple[Extent, ...], steps: tuple[int, ...], shape: Shape) -> Spec:
     """`result[starts + steps * i] = x[i]`, and zero elsewhere."""
     _expect_window(x, starts, steps, shape)
+    _expect_inside(shape, starts, steps, x.shape)
     return tensor(x.dtype, shape)
 
 
