@@ -9,9 +9,9 @@ from opsdialect._derivatives import Argnums, argument_positions, jvp, vjp
 from opsdialect._dispatch import apply
 from opsdialect._jit import run_traced
 from opsdialect._pickling import repeatable
-from opsdialect._tracing import Traced, active_trace, at_users_line, name_of, stage
+from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, stage
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.ops import creation
+from opsdialect.dialects.ops import control, creation
 from opsdialect.dialects.ops.axes import one_axis
 from opsdialect.dialects.ops.batching import element_of
 from opsdialect.dialects.syntax import USER_ERRORS
@@ -72,6 +72,8 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
             results = active_trace().map(staged, batches, range(len(batches)))
             try:
                 wanted: Any = _axes_for(out_axes, _tree.unflatten(staged.results, results), "out_axes")
+                if None in wanted:
+                    raise TypeError("out_axes cannot be None: every result is stacked along some axis")
                 return _tree.unflatten(staged.results, [_moved(x, _batch_axis(x), a) for x, a in zip(results, wanted)])
             except USER_ERRORS as error:
                 raise at_users_line(error, "vmap") from None
@@ -83,9 +85,20 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
 
 def _basis(like: Traced) -> Any:
     """The unit arrays of a shape, along a new first axis."""
-    if like._spec.layout or dtypes.kind(like.dtype) != "f":
-        raise at_users_line(TypeError(f"expected real floating dense arrays, not {like._spec}"), "jacobian")
     return apply(creation.eye, [], {"N": like.size, "dtype": like.dtype}).reshape(like.size, *like.shape)
+
+
+def _expect_dense(values: Sequence[Traced], kinds: str, description: str) -> None:
+    for x in values:
+        if x._spec.layout or dtypes.kind(x.dtype) not in kinds:
+            raise at_users_line(TypeError(f"expected {description}, not {x._spec}"), "jacobian")
+
+
+def _needs_forward_mode(function: Staged) -> bool | None:
+    """True if it holds an op without reverse mode, False if one without forward mode, and None if neither or both."""
+    held = {type(op) for op in function.link().walk()}
+    lacks_reverse, lacks_forward = control.while_loop.op in held, control.custom_vjp.op in held
+    return None if lacks_reverse == lacks_forward else lacks_reverse
 
 
 def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> Callable[..., Any]:
@@ -100,12 +113,16 @@ def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> 
                 chosen = dict(zip(positions, _tree.unflatten(structure, leaves)))
                 return f(*(chosen.get(position, x) for position, x in enumerate(args)), **kwargs)
 
-            outputs, results = _tree.flatten(_tree.map_leaves(active_trace().lift, of_leaves(*inputs)))
+            _expect_dense(inputs, "f", "real floating dense arguments")
+            staged = stage(of_leaves, [x._spec for x in inputs], name_of(f))
+            outputs = active_trace().call(staged, inputs)
+            _expect_dense(outputs, "fc", "floating or complex dense results")
+            mode = _needs_forward_mode(staged) if forward is None else forward
             blocks = [
-                [_block(of_leaves, inputs, i, y, o, forward) for i in range(len(inputs))] for o, y in enumerate(outputs)
+                [_block(of_leaves, inputs, i, y, o, mode) for i in range(len(inputs))] for o, y in enumerate(outputs)
             ]
             nested = [_tree.unflatten(structure, row) for row in blocks]
-            return _tree.unflatten(results, [row if isinstance(argnums, Sequence) else row[0] for row in nested])
+            return _tree.unflatten(staged.results, [row if isinstance(argnums, Sequence) else row[0] for row in nested])
 
         return run_traced(record, [args[position] for position in positions], name_of(f))
 
@@ -121,14 +138,17 @@ def _block(
     def alone(value: Any) -> Any:
         return _tree.flatten(f(*inputs[:which], value, *inputs[which + 1 :]))[0][place]
 
-    columns, sizes = _basis(x), (x.size, output.size)
+    sizes = x.size, output.size
     if forward is None:  # whichever takes fewer passes
         is_smaller = all(isinstance(size, int) for size in sizes) and sizes[0] < sizes[1]
         forward = is_smaller or dtypes.is_complex(output.dtype)
     if forward:
-        stacked = vmap(lambda tangent: jvp(alone, (x,), (tangent,))[1], out_axes=-1)(columns)
+        stacked = vmap(lambda tangent: jvp(alone, (x,), (tangent,))[1], out_axes=-1)(_basis(x))
     else:
-        stacked = vmap(lambda cotangent: vjp(alone, x)[1](cotangent)[0])(_basis(output))
+        pull_back, rows = vmap(lambda cotangent: vjp(alone, x)[1](cotangent)[0]), _basis(output)
+        stacked = pull_back(rows)
+        if dtypes.is_complex(output.dtype):
+            stacked = stacked + 1j * pull_back(1j * rows)
     return stacked.reshape((*output.shape, *x.shape))
 
 
@@ -136,7 +156,8 @@ def _block(
 def jacobian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
     """The function that gives the derivative of each element of `f` for each element of its real dense arguments.
 
-    The result's axes come first. It uses forward mode if the argument is smaller or the result complex, else reverse.
+    The result's axes come first. It uses forward mode if the argument is smaller or the result complex, else reverse;
+    but forward through a `while_loop`, and reverse through a `custom_vjp`.
     """
     return _jacobian(f, argnums, forward=None)
 

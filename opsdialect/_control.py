@@ -8,7 +8,7 @@ from typing import Any
 from opsdialect import _tree
 from opsdialect._derivatives import stage_on
 from opsdialect._jit import run_traced
-from opsdialect._pickling import repeatable
+from opsdialect._pickling import is_found_by_name, picklable, repeatable
 from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, stage
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic, control, creation
@@ -26,7 +26,11 @@ def _strong(x: Traced, dtype: Any = None) -> Traced:
 
 def _like(structure: _tree.Structure, tree: Any, what: str, context: str) -> list[Traced]:
     try:
-        return [active_trace().lift(leaf) for leaf in _tree.flatten_like(structure, tree, what)]
+        leaves = _tree.flatten_like(structure, tree, what)
+        for leaf in leaves:
+            if _tree.flatten(leaf)[1] is not None:
+                raise TypeError(f"the {what} must keep their nesting, but an array became a {type(leaf).__name__}")
+        return [active_trace().lift(leaf) for leaf in leaves]
     except TypeError as error:
         raise at_users_line(error, context) from None
 
@@ -193,12 +197,21 @@ class custom_vjp:
         """
         self._rules = forward, backward
 
+    def __repr__(self) -> str:
+        return f"custom_vjp({self._name})"
+
     def __call__(self, *args: Any) -> Any:
         if self._rules is None:
             raise at_users_line(TypeError(f"{self._name} has no rule yet; call its defvjp(forward, backward)"))
         if self in _defining.get():  # its own rules may call it
             return self._function(*args)
         return run_traced(self._record, args, self._name)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if is_found_by_name(self):
+            return str(vars(self)["__qualname__"])
+        rules = self._rules and tuple(map(picklable, self._rules))
+        return custom_vjp, (picklable(self._function),), {"_rules": rules}
 
     def _record(self, args: Any) -> Any:
         assert self._rules is not None

@@ -4,10 +4,12 @@ from typing import Any
 
 from opsdialect._dispatch import apply
 from opsdialect._jit import run_traced
-from opsdialect._tracing import active_trace, stage
+from opsdialect._tracing import active_trace, stage, users_line
 from opsdialect.dialects import dtypes
+from opsdialect.dialects.errors import ConvergenceError
 from opsdialect.dialects.ops import linalg, products
 from opsdialect.dialects.prim.graph import tensor
+from opsdialect.dialects.prim.text import spec_of
 
 
 def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any = None, M: Any = None) -> Any:
@@ -20,15 +22,23 @@ def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any 
 
     Derivatives are implicit, of any order: each takes one more solve, with the same checks.
     """
-    operands = [A, b, 0.0 if rtol is None else rtol, 0 if maxiter is None else maxiter]
-    if M is None:
-        return apply(linalg.solve, operands, {"method": method})
+    limits = {name: limit for name, limit in {"rtol": rtol, "maxiter": maxiter}.items() if limit is not None}
+    operands = [A, b, *limits.values()]
+    params = {"method": method, "limits": tuple(limits)} if limits else {"method": method}
+
+    def unconditioned(*operands: Any) -> Any:
+        try:
+            return apply(linalg.solve, operands, params)
+        except ConvergenceError as error:  # outside a trace the code serves every caller, so it names no line
+            raise ConvergenceError("{}:{}: {}".format(*users_line(), error), error.residual, error.steps) from None
 
     def record(traced: Any) -> Any:
-        (matrix, vector, *limits), inverse = traced
-        (unconditioned,) = active_trace().record(linalg.solve, [matrix, vector, *limits], {"method": method})
-        residual = tensor(dtypes.computed_as(unconditioned.dtype), unconditioned._spec.shape[:1])
-        region = stage(M if callable(M) else lambda r: apply(products.matmul, [inverse, r]), [residual], "M")
-        return active_trace().record(linalg.solve, [matrix, vector, *limits], {"method": method}, [region])[0]
+        operands, inverse = traced
+        x = spec_of(stage(unconditioned, [operand._spec for operand in operands]).result_types[0])
+        precondition = M if callable(M) else lambda r: apply(products.matmul, [inverse, r])
+        region = stage(precondition, [tensor(dtypes.computed_as(x.dtype), x.shape[:1])], "M")
+        return active_trace().record(linalg.solve, operands, params, [region])[0]
 
+    if M is None:
+        return unconditioned(*operands)
     return run_traced(record, (operands, None if callable(M) else M), "solve")

@@ -1,17 +1,29 @@
 """LU factorisations by SciPy, as host calls. A solve and its adjoint share one."""
 
+import functools
 import itertools
+import threading
 import warnings
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from opsdialect.dialects.prim.solving import NOT_FINITE, SINGULAR
 from opsdialect.runtime.pattern import Pattern
 from opsdialect.runtime.plans import plan
 
 _handles = itertools.count()
+_limiting_threads = threading.Lock()  # the limit is the whole process's, so overlapping ones would restore it wrongly
+
+
+@functools.cache
+def _blas() -> Any:
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
 class _Factors:
@@ -24,12 +36,13 @@ class _Factors:
 
         matrix: Any = values
         if pattern is not None:
-            matrix = scipy.sparse.csr_array((values, pattern.coordinate(1), pattern.pointers()), pattern.shape)  # type: ignore[call-overload]
-        self._size, limits = matrix.shape[0], np.finfo(values.dtype)
-        if not self._size:
+            rows, columns = pattern.shape
+            matrix = scipy.sparse.csr_array((values, pattern.coordinate(1), pattern.pointers()), (rows, columns))
+        size, limits = matrix.shape[0], np.finfo(values.dtype)
+        self._solve: Callable[[NDArray[Any], bool], NDArray[Any]]
+        self.is_singular = False
+        if not size:
             return
-        if not np.isfinite(values).all():
-            raise np.linalg.LinAlgError("solve: the matrix has an infinite or NaN element")
         exponents = np.frexp(_largest(matrix, axis=1))[1]
         self._scales = np.ldexp(limits.dtype.type(1), -np.clip(exponents, limits.minexp, limits.maxexp - 2))
         scaled = matrix * self._scales[:, None]
@@ -38,15 +51,19 @@ class _Factors:
                 with warnings.catch_warnings(action="ignore", category=scipy.linalg.LinAlgWarning):
                     dense = scipy.linalg.lu_factor(scaled)
                 upper = np.triu(dense[0])
-                self._solve = lambda b, adjoint: scipy.linalg.lu_solve(dense, b, 2 * adjoint, check_finite=False)
+                self._solve = lambda b, adjoint: scipy.linalg.lu_solve(
+                    dense, b, 2 if adjoint else 0, check_finite=False
+                )
             else:
-                sparse = scipy.sparse.linalg.splu(scaled.tocsc())
+                # SuperLU makes many small BLAS calls, and each waits for all of BLAS's threads if the cores are busy.
+                with _limiting_threads, _blas().limit(limits=1):
+                    sparse: Any = scipy.sparse.linalg.splu(scaled.tocsc())
                 upper = sparse.U
                 self._solve = lambda b, adjoint: sparse.solve(b, "H" if adjoint else "N")
-        except RuntimeError as error:
-            raise np.linalg.LinAlgError(f"solve: the matrix is singular ({str(error).strip()})") from None
-        if (abs(upper.diagonal()) <= np.sqrt(self._size) * limits.eps * _largest(upper, axis=0)).any():
-            raise np.linalg.LinAlgError(f"solve: the matrix is singular to the precision of {values.dtype}")
+        except RuntimeError:  # how SuperLU reports a pivot that is exactly zero
+            self.is_singular = True
+        else:
+            self.is_singular = (abs(upper.diagonal()) <= np.sqrt(size) * limits.eps * _largest(upper, axis=0)).any()
 
     def solve(self, b: NDArray[Any], adjoint: bool) -> NDArray[Any]:
         if not b.size:
@@ -64,13 +81,19 @@ _by_handle: weakref.WeakValueDictionary[int, _Factors] = weakref.WeakValueDictio
 
 
 @plan
-def factor(values: NDArray[Any], pattern: Pattern | None = None) -> tuple[int, _Factors]:
+def factor(values: NDArray[Any], pattern: Pattern | None = None) -> tuple[int, _Factors | None]:
     """The handle, and the factors for the call to keep alive."""
+    if not np.isfinite(values).all():
+        return NOT_FINITE, None
+    factors = _Factors(values, pattern)
+    if factors.is_singular:
+        return SINGULAR, None
     handle = next(_handles)
-    factors = _by_handle[handle] = _Factors(values, pattern)
+    _by_handle[handle] = factors
     return handle, factors
 
 
 @plan
 def substitute(handle: int, b: NDArray[Any], *, adjoint: bool) -> NDArray[Any]:
-    return _by_handle[handle].solve(b, adjoint)
+    """NaN if there are no factors: the check that says so may come later, or lie in a loop that never runs."""
+    return np.full(b.shape, np.nan, b.dtype) if handle < 0 else _by_handle[handle].solve(b, adjoint)

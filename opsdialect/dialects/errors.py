@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numpy.linalg import LinAlgError
+
 from opsdialect.dialects.syntax import USER_ERRORS
 
 
@@ -17,7 +19,7 @@ class ConvergenceError(RuntimeError):
         self.steps = steps
 
 
-ERRORS: dict[str, type[Exception]] = {error.__name__: error for error in (*USER_ERRORS, ConvergenceError)}
+ERRORS: dict[str, type[Exception]] = {error.__name__: error for error in (*USER_ERRORS, LinAlgError, ConvergenceError)}
 
 
 def failure(name: str, where: str, message: str, *details: Any) -> Exception:

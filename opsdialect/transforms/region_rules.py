@@ -10,7 +10,7 @@ from opsdialect.dialects.dtypes import is_inexact
 from opsdialect.dialects.prim import control
 from opsdialect.dialects.prim.array import zeros_like
 from opsdialect.dialects.prim.graph import Node, Tangents, Value, ancestors, current_graph
-from opsdialect.dialects.prim.regions import Region, dependents, own_operands, replay
+from opsdialect.dialects.prim.regions import Body, Region, dependents, own_operands, replay
 from opsdialect.transforms.linearize import Cotangents, fresh_variable, pull_back, push_forward
 
 
@@ -92,9 +92,8 @@ def _(node: Node, tangents: Tangents) -> Tangents:
 
     initial = [*operands[:count], *(given[position] for position in carried)]
     scanned = [*operands[count:], *(given[position] for position in sequences)]
-    return _floating_only(
-        node, control.scan(body, initial, scanned, *node.params["shape"], node.params["reverse"])[count:]
-    )
+    (length,), reverse = node.params["shape"], node.params["reverse"]
+    return _floating_only(node, control.scan(body, initial, scanned, length, reverse)[count:])
 
 
 @control.scan_.pulls_back
@@ -151,7 +150,7 @@ def _(node: Node, active: Sequence[bool], cotangents: Cotangents) -> Cotangents:
 def _(node: Node, tangents: Tangents) -> Tangents:
     (flag, *operands), moving = own_operands(node), _present(tangents[1 : len(own_operands(node))])
 
-    def branch(region: Region) -> control.Body:
+    def branch(region: Region) -> Body:
         def body(*arguments: Value) -> list[Value]:
             changes = dict(zip(moving, arguments[len(operands) :]))
             results, moved = _forward(region, arguments[: len(operands)], changes, _captured_tangents(node, tangents))
@@ -167,7 +166,7 @@ def _(node: Node, tangents: Tangents) -> Tangents:
 def _(node: Node, active: Sequence[bool], cotangents: Cotangents) -> Cotangents:
     (flag, *operands), (own, captured), seeds = own_operands(node), _split(node, active), _present(cotangents)
 
-    def branch(region: Region) -> control.Body:
+    def branch(region: Region) -> Body:
         def body(*arguments: Value) -> list[Value]:
             given = _scattered(len(node.results), list(seeds), arguments[len(operands) :])
             captures = {node.operands[n]: node.operands[n] for n in captured}
@@ -181,10 +180,8 @@ def _(node: Node, active: Sequence[bool], cotangents: Cotangents) -> Cotangents:
 
 @control.checkpoint.differentiates
 def _(node: Node, tangents: Tangents) -> Tangents:
-    operands = own_operands(node)
-    moved = _forward(
-        *node.params["regions"], operands, _present(tangents[: len(operands)]), _captured_tangents(node, tangents)
-    )[1]  # type: ignore[call-arg]
+    (region,), operands = node.params["regions"], own_operands(node)
+    moved = _forward(region, operands, _present(tangents[: len(operands)]), _captured_tangents(node, tangents))[1]
     return _floating_only(node, [moved[position] for position in _floating(node.results)])
 
 

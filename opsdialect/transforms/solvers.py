@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from numpy.linalg import LinAlgError
+
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import FLOAT64, INT64
 from opsdialect.dialects.errors import ConvergenceError
@@ -15,8 +17,8 @@ from opsdialect.dialects.prim.control import loop_while, scan
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.graph import Node, Tangents, Value, current_graph
 from opsdialect.dialects.prim.patterns import assemble
-from opsdialect.dialects.prim.regions import own_operands
-from opsdialect.dialects.prim.solving import factor, solve, substitute
+from opsdialect.dialects.prim.regions import own_operands, own_params
+from opsdialect.dialects.prim.solving import NOT_FINITE, SINGULAR, factor, solve, substitute
 from opsdialect.transforms.linearize import fresh_variable, pull_back
 
 _RESTART = 30
@@ -35,8 +37,8 @@ def _operator(node: Node, values: Value) -> Operator:
 
 
 def _solve_again(node: Node, b: Value, adjoint: bool) -> Value:
-    values, _, *rest = node.operands
-    return solve(values, b, *rest, **{**node.params, "adjoint": adjoint})
+    values, _, *rest = own_operands(node)
+    return solve.build([values, b, *rest], node.params["regions"], **{**own_params(node), "adjoint": adjoint})[0]
 
 
 @solve.differentiates
@@ -52,7 +54,11 @@ def expand_solve(node: Node) -> Sequence[Value]:
     values, b, rtol, maxiter, *pattern = own_operands(node)
     method, adjoint = node.params["method"], node.params["adjoint"]
     if method == "lu":
-        return [reshape(substitute(factor(values, *pattern), b, adjoint=adjoint), shape=b.shape)]
+        factors = factor(values, *pattern)
+        with current_graph().at(node.params["where"]):
+            check(factors != NOT_FINITE, LinAlgError, "the matrix has an infinite or NaN element")
+            check(factors != SINGULAR, LinAlgError, f"the matrix is singular to the precision of {values.dtype}")
+        return [reshape(substitute(factors, b, adjoint=adjoint), shape=b.shape)]
 
     def precondition(vector: Value) -> Value:
         for region in node.params["regions"]:

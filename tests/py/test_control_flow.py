@@ -1,5 +1,6 @@
 """Loops, branches, `checkpoint` and `custom_vjp`, against plain Python and hand algebra."""
 
+import pickle
 import signal
 import subprocess
 import sys
@@ -105,7 +106,7 @@ def test_a_carry_keeps_its_pattern(rng):
     [
         (lambda: od.fori_loop(0, 2, lambda i, c: c[:2], X), "must keep their types"),
         (lambda: od.fori_loop(0, 2, lambda i, c: c * 1j, X), "must keep their types"),
-        (lambda: od.fori_loop(0, 2, lambda i, c: (c, c), X), "carries"),
+        (lambda: od.fori_loop(0, 2, lambda i, c: (c, c), X), "carries.*an array became a tuple"),
         (lambda: od.fori_loop(0, 2.5, lambda i, c: c, X), "integer"),
         (lambda: od.while_loop(lambda c: c > 0, lambda c: c, X), "one scalar"),
         (lambda: od.scan(lambda c, x: c, 0.0, X), "a pair"),
@@ -136,6 +137,18 @@ def test_only_the_chosen_branch_runs_even_on_captured_values():
     assert_allclose(np.hstack(step(2 * np.eye(3), X, True)), [X.sum() / 2, 0.5, 0.5, 0.5])
 
 
+def test_an_invariant_that_would_fail_does_not_in_a_loop_that_never_runs():
+    def invariant(A, k):
+        return od.linalg.solve(A, X) + A[k] + od.cond(k > 0, lambda: A[k], lambda: A[0])
+
+    run = od.jit(lambda A, k, n: od.fori_loop(0, n, lambda i, c: c + invariant(A, k), X))
+    assert_equal(run(np.zeros((3, 3)), 10**12, 0), X)
+    with pytest.raises(np.linalg.LinAlgError, match=r"test_control_flow\.py:\d+.*singular"):
+        run(np.zeros((3, 3)), 0, 1)
+    with pytest.raises(IndexError):
+        run(np.eye(3), 10**12, 1)
+
+
 def test_the_code_does_not_grow_with_the_trip_count():
     def lines(n):
         return od.jit(od.grad(lambda x: od.sum(power_by_fori(x, n)))).lower(X).mlir("loops").count("\n")
@@ -158,7 +171,8 @@ def test_steps_call_no_python_and_hold_no_memory(rng):
             sys.setprofile(None)
         return events.count("call"), runtime().take_peak_bytes() - before
 
-    run(A, x, 1)
+    for _ in range(3):  # the second call prepares the quick way of calling
+        run(A, x, 1)
     assert cost(3) == cost(3000)
 
 
@@ -216,11 +230,27 @@ def test_a_custom_rule_holds_in_loops_batches_and_second_derivatives():
         looped = od.grad(lambda x: od.sum(od.fori_loop(0, 2, lambda i, c: f(c), x)))(x)
         mapped = od.grad(lambda x: od.sum(od.vmap(f)(x)))(x)
         tall = od.jacobian(lambda x: od.concat([f(x), x]))(x)
-        return f(x), looped, mapped, od.sum(tall, axis=0), *od.hvp(lambda x: od.sum(f(x)), (x,), (np.ones(3),))
+        turned = od.sum(od.jacobian(lambda x: f(x) * (1 + 2j))(x), axis=0)
+        return f(x), looped, mapped, od.sum(tall, axis=0), turned, *od.hvp(lambda x: od.sum(f(x)), (x,), (np.ones(3),))
 
-    assert_allclose(od.jit(derivatives)(X), [X**2, 400 * X**3, 20 * X, 20 * X + 1, [20] * 3], 1e-14)
+    assert_allclose(od.jit(derivatives)(X), [X**2, 400 * X**3, 20 * X, 20 * X + 1, (20 + 40j) * X, [20] * 3], 1e-14)
     with pytest.raises(TypeError, match="no forward mode"):
         od.jvp(f, (X,), (X,))
+
+
+def sine_and_residual(x):
+    return od.sin(x), x
+
+
+def scaled_by_residual(x, cotangent):
+    return (x * cotangent,)
+
+
+def test_a_custom_rule_survives_pickling():
+    assert pickle.loads(pickle.dumps(square_with_tenfold_slope)) is square_with_tenfold_slope
+    unnamed = od.custom_vjp(od.sin)
+    unnamed.defvjp(sine_and_residual, scaled_by_residual)
+    assert pickle.loads(pickle.dumps(od.jit(od.grad(unnamed))))(3.0) == 3
 
 
 @pytest.mark.parametrize("stage", ["ops", "prim"])

@@ -7,6 +7,7 @@ import pytest
 import scipy.io
 import scipy.linalg
 import scipy.sparse.linalg
+import threadpoolctl
 from numpy.testing import assert_allclose
 from support import dense, normal, random_sparse
 
@@ -101,17 +102,46 @@ def test_stopping_short_raises_forward_and_adjoint():
 
 @pytest.mark.parametrize("method", ["bicgstab", "gmres"])
 def test_an_iterative_solve_of_a_singular_matrix_raises(method):
-    with pytest.raises(od.ConvergenceError):
+    with pytest.raises(od.ConvergenceError, match=rf"^\S*test_solve\.py:\d+.*{method} did not converge") as raised:
         od.linalg.solve(np.diag([1.0, 2, 0]), np.ones(3), method=method)
+    assert raised.value.steps > 0 and raised.value.residual >= 0.57  # no x does better than 1 / sqrt(3)
+
+
+def test_limits_of_zero_mean_zero():
+    solve = od.jit(lambda b, rtol, n: od.linalg.solve(np.diag([1.0, 2]), b, method="cg", rtol=rtol, maxiter=n))
+    b = np.array([1, 1e-12])  # one step leaves a residual of 1e-12
+    assert_allclose(solve(b, 1e-10, 1), b)
+    for rtol, steps in [(0.0, 1), (1e-10, 0)]:
+        with pytest.raises(od.ConvergenceError, match=f"after {steps} steps"):
+            solve(b, rtol, steps)
+
+
+def test_a_preconditioned_solve_is_one_op():
+    solve = od.jit(lambda A, b: od.linalg.solve(A, b, method="cg", M=A))
+    assert solve.lower(np.eye(2), np.ones(2)).mlir().count("ops.solve") == 1
 
 
 @pytest.mark.parametrize("store", [np.asarray, scipy.sparse.csr_array])
 def test_lu_tells_singular_from_badly_scaled(store):
     for A in (np.arange(1.0, 10).reshape(3, 3), np.diag([1.0, 0, 1]), np.zeros((3, 3))):
-        with pytest.raises(np.linalg.LinAlgError, match="singular"):
+        with pytest.raises(np.linalg.LinAlgError, match=r"test_solve\.py:\d+.*singular"):
             od.linalg.solve(store(A), np.ones(3))
+    with pytest.raises(np.linalg.LinAlgError, match="NaN"):
+        od.linalg.solve(store(np.diag([1, np.nan, 1])), np.ones(3))
     scales = np.array([1e-200, 1, 1e200])
     assert_allclose(od.linalg.solve(store(np.diag(scales)), np.ones(3)), 1 / scales)
+
+
+def test_sparse_lu_runs_blas_on_one_thread_and_puts_the_limit_back(rng, monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+
+    during, splu = set(), scipy.sparse.linalg.splu
+    monkeypatch.setattr(scipy.sparse.linalg, "splu", lambda matrix: during.update(threads()) or splu(matrix))
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = threads()
+        od.linalg.solve(scipy.sparse.csr_array(np.eye(3)), np.ones(3))
+        assert during <= {1} and len(during) == bool(before) and threads() == before
 
 
 def test_one_factorisation_serves_every_step_and_the_adjoint(rng, monkeypatch):
@@ -136,7 +166,7 @@ def test_one_factorisation_serves_every_step_and_the_adjoint(rng, monkeypatch):
 )
 def test_mistakes(shapes, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        od.linalg.solve(*map(np.ones, shapes), **options)
+        od.linalg.solve(np.eye(*shapes[0]), np.ones(shapes[1]), **options)
 
 
 @pytest.mark.skipif(not YOUNG.exists(), reason="the matrix is not part of the repository")

@@ -41,22 +41,33 @@ def _square_system(a: Value, b: Value) -> tuple[Value, Value]:
 
 
 @op(None)
-def solve(a: Value, b: Value, /, *limits: Value, method: str = "lu", regions: Sequence[Body] = ()) -> Value:
-    """The `x` with `a @ x == b`. Two more operands give `rtol` and `maxiter`, with 0 for either's default.
+def solve(
+    a: Value,
+    b: Value,
+    /,
+    *values: Value,
+    method: str = "lu",
+    limits: tuple[str, ...] = (),
+    regions: Sequence[Body] = (),
+) -> Value:
+    """The `x` with `a @ x == b`. `limits` names the further operands: "rtol", "maxiter" or both.
 
     A region is the preconditioner: it takes a vector, and yields an approximate solution.
     """
     if method not in solving.METHODS:
         raise ValueError(f"the method is one of {', '.join(solving.METHODS)}, not {method!r}")
-    expect(len(limits) in (0, 2) and not any(limit.rank for limit in limits), "scalars as rtol and maxiter")
+    given = dict(zip(limits, values))
+    expect(len(given) == len(limits) == len(values), "a name in limits for each operand after the second")
+    expect(given.keys() <= {"rtol", "maxiter"}, "rtol or maxiter as limits")
+    expect(not any(x.rank or dtypes.is_complex(x.dtype) for x in values), "real scalars as rtol and maxiter")
     expect(not regions or method != "lu", "no preconditioner for a direct method")
     a, b = _square_system(a, b)
     result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
     dtype = dtypes.computed_as(result)
-    rtol, maxiter = (cast(x, wide) for x, wide in zip(limits or [constant(0, INT64)] * 2, (FLOAT64, INT64)))
-    check((rtol >= 0) & (maxiter >= 0), ValueError, "rtol and maxiter cannot be negative")
-    rtol = where(rtol > 0, rtol, 1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5)
-    maxiter = where(maxiter > 0, maxiter, cast(extent_value(b.shape[0]) * 10, INT64))
+    rtol = cast(given.get("rtol", constant(1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5, FLOAT64)), FLOAT64)
+    maxiter = cast(given.get("maxiter", extent_value(b.shape[0]) * 10), INT64)
+    if given:
+        check((rtol >= 0) & (maxiter >= 0), ValueError, "rtol and maxiter cannot be negative or NaN")
 
     def preconditioner(region: Body) -> Body:
         def body(vector: Value) -> list[Value]:

@@ -2,6 +2,7 @@
 
 A region lives in the graph of its function: it is the nodes that depend on its parameters. Whatever does not is
 outside by construction, so loop invariants are hoisted, and the extents and patterns of the function stay known.
+The exception is what may fail: that stays where it was built, so a loop that never runs raises nothing.
 """
 
 from __future__ import annotations
@@ -32,12 +33,15 @@ class Region:
         keys = [("parameter", graph.depth, position, spec) for position, spec in enumerate(specs)]
         self.parameters: tuple[Value, ...] = tuple(graph.memo.setdefault(key, Value(key[-1])) for key in keys)
         with graph.nested() as effects:
+            fallible = _fallible_results()
+            fallible.clear()
             self.results = tuple(body(*self.parameters))
         self.effects = tuple(effects)
 
         nodes = ancestors([*self.effects, *self.results])
-        self.variant = dependents(nodes, self.parameters)
-        """The values that depend on the parameters."""
+        self.may_fail = bool(effects or fallible)
+        self.variant = dependents(nodes, [*self.parameters, *fallible])
+        """The values that depend on the parameters, or on a node of the body that may fail."""
         inside = {node for node in nodes if not node.results or node.result in self.variant}
         light, outside = _never_stored(nodes), dict[Value, None]()
         pending = [*self.results, *(value for node in nodes if node in inside for value in node.inputs)][::-1]
@@ -66,6 +70,13 @@ class Region:
         """Build the body again, on other arguments and with some of the captured values replaced."""
         values = replay(self.nodes, {**captures, **dict(zip(self.parameters, arguments))})
         return [values.get(result, result) for result in self.results]
+
+
+def _fallible_results() -> list[Value]:
+    """Those of the region that is being built."""
+    graph = current_graph()
+    results: list[Value] = graph.memo.setdefault(("fallible", graph.depth), [])
+    return results
 
 
 def dependents(nodes: Sequence[Node], sources: Sequence[Value]) -> set[Value]:
@@ -107,14 +118,19 @@ class Structured(Primitive):
 
         super().__init__(infer.__name__.strip("_"), infer_from_own)
         self._parameters = parameters
+        self.may_fail = False
+        """Whether it can raise by itself, apart from the checks in its regions."""
 
     def build(self, operands: Sequence[Value], bodies: Sequence[Body], **params: Any) -> tuple[Value, ...]:
         regions: list[Region] = []
         for body in bodies:
             regions.append(Region(body, self._parameters(regions, *operands, **params)))
-        if not regions or any(region.results for region in regions):
-            return self.apply([*operands, *_captures(regions)], {**params, "regions": tuple(regions)})
-        return ()
+        if regions and not any(region.results for region in regions):
+            return ()
+        results = self.apply([*operands, *_captures(regions)], {**params, "regions": tuple(regions)})
+        if self.may_fail or any(region.may_fail for region in regions):
+            _fallible_results().extend(results)
+        return results
 
 
 def structured(parameters: Callable[..., Sequence[Spec]]) -> Callable[[Callable[..., Any]], Structured]:
@@ -138,7 +154,7 @@ def replay(
     values: Mapping[Value, Value],
     override: Callable[[Node, Mapping[Value, Value]], Sequence[Value] | None] = lambda node, values: None,
 ) -> dict[Value, Value]:
-    """Apply the nodes again, with `values` in place of what they were built on. `override` may give a node's results."""
+    """Apply the nodes again, with `values` in place of what they were built on. `override` may give their results."""
     values = dict(values)
     for node in nodes:
         results = override(node, values)

@@ -9,6 +9,8 @@ from opsdialect.dialects.prim.patterns import expect_pattern, plan
 from opsdialect.dialects.prim.regions import Region, structured
 
 METHODS = ("lu", "cg", "bicgstab", "gmres")
+SINGULAR, NOT_FINITE = -1, -2
+"""What `factor` gives in place of a handle. It never raises, so it may be hoisted out of a loop that never runs."""
 
 
 def _expect_matrix(values: Value, pattern: Sequence[Value]) -> None:
@@ -44,6 +46,9 @@ def solve(
     for region in regions:
         expect([(x.dtype, x.rank) for x in region.results] == [(b.dtype, 1)], "a preconditioner that gives a vector")
     return b.spec
+
+
+solve.may_fail = True
 
 
 @plan

@@ -108,7 +108,8 @@ def _while(
             buffer.free()
         return [goes_on, *(buffer.memory for buffer in following)]
 
-    operands, types = [is_set(flag), *_owned(launcher, initial)], _types(results)
+    operands: list[Word] = [is_set(flag), *_owned(launcher, initial)]
+    types = _types(results)
     test = _region([i1, *types], scf.ConditionOp, lambda *state: state)
     return _at(results, _add(scf.WhileOp, operands, types, test, _region(types, scf.YieldOp, step)))
 
