@@ -64,7 +64,7 @@ A cell with one figure gives the value's error only. `python tools/document_ops.
 
 Real values are in ulps. Complex values and all derivatives are in eps, relative to the true result's modulus.
 For `od.nn` and the complex `pow` they are in eps of |f| + |x f'|, f being the quantity computed. Results that overflow
-or are subnormal do not count. The figure for `logaddexp` comes from results near 0, where its two terms cancel."""
+or are subnormal do not count."""
 
 
 def python_name(name: str) -> str:

@@ -74,6 +74,22 @@ def test_keywords_and_operators(rng):
         assert_identical(result, expected)
 
 
+def test_complex_numbers_are_bounded_in_lexical_order():
+    x, y = all_pairs(edge_values(np.dtype(np.complex64)))
+    grid = np.array([[1 + 2j, 1 + 3j, 9j], [-1 + 1j, 0, -2 - 1j], [-1j, 0, 1j], [1 + 1j, 2 - 1j, 2 - 1j]])
+
+    def bounded(xp, x, y, grid, A):
+        folds = [fold(a, axis=axis) for fold in (xp.max, xp.min) for a, axis in ((grid, None), (A, 0), (A, 1))]
+        return xp.maximum(x, y), xp.minimum(x, y), xp.clip(grid, -1j, 1 + 2.5j), *folds
+
+    results = od.jit(functools.partial(bounded, od))(x, y, grid, od.sparse.from_dense(grid))
+    for actual, expected in zip(results, bounded(np, x, y, grid, grid), strict=True):
+        np.testing.assert_array_equal(actual, expected, strict=True)
+    assert np.isnan(od.max(np.array([5, complex(1, np.nan)])))
+    slope = od.grad(lambda z: (od.max(z) + od.maximum(z, 1 + 1j).sum()).real)(grid[3])
+    assert_equal(slope, np.array([0.5, 1.5, 1.5], complex))
+
+
 def test_clip_takes_any_bounds():
     x, n = np.array([np.nan, -2, 0, 0.5, 1, 3], np.float32), np.array([0, 5, 255], np.uint8)
 
@@ -179,13 +195,20 @@ def pairs(rng, dtype, count):
 def test_values_and_slopes_are_accurate(rng, name, dtype):
     (x, y), row = pairs(rng, dtype, 300), REFERENCES[name]
     value, *slopes = binary(name)(x, y)
-    cancels = (name == "logaddexp") & (np.maximum(x, y) < 0) & (np.maximum(x, y) > -2)
-    assert_accurate(value[~cancels], row.exact, [x[~cancels], y[~cancels]], ulps=ULPS_OF_A_VALUE)
-    for got, *point in zip(*(array[cancels].tolist() for array in (value, x, y))):
-        true = row.exact(*map(mp.mpf, point))
-        assert abs(got - true) <= 2 * np.finfo(dtype).eps * max(abs(true), -max(point))
+    assert_accurate(value, row.exact, [x, y], ulps=ULPS_OF_A_VALUE)
     for actual, slope in zip(slopes, row.slopes, strict=True):
         assert_accurate(actual, slope, [x, y], eps=EPS_OF_A_SLOPE)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_logaddexp_of_probabilities_whose_sum_is_near_one(rng, dtype):
+    limits = np.finfo(dtype)
+    p = np.concatenate([rng.uniform(0, 1, 400), 2 ** rng.uniform(limits.minexp - 9, -1, 401)])
+    nudge = rng.choice([-1, 0, 1], p.size) * 2 ** rng.uniform(-limits.nmant, 0, p.size)
+    x = np.log(p).astype(dtype)
+    y = (np.log1p(-np.exp(x.astype(float))) * (1 + nudge)).astype(dtype)
+    with mp.workprec(300):
+        assert_accurate(binary("logaddexp")(x, y)[0], REFERENCES["logaddexp"].exact, [x, y], ulps=ULPS_OF_A_VALUE)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

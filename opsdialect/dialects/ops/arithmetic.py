@@ -7,11 +7,11 @@ from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import map_values
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, Alone, Sparsity, pointwise
-from opsdialect.dialects.ops.promotion import common, real_common
+from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim import elementary
 from opsdialect.dialects.prim.array import full, reduce, zeros_like
-from opsdialect.dialects.prim.boundary import as_tensor, check
+from opsdialect.dialects.prim.boundary import as_tensor, check, with_derivative
 from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.patterns import agreed, intersection, union
 
@@ -134,22 +134,34 @@ def reciprocal(x: Value, /) -> Value:
     return 1 / x if dtypes.is_inexact(x.dtype) else prim.where(abs(x) == 1, x, 0)
 
 
-@pointwise(real_common, ZERO_MUST_STAY)
+def _bound(x: Value, y: Value, *, larger: bool) -> Value:
+    """The larger or the smaller. Complex numbers are ordered as in NumPy: by real part, then imaginary."""
+    if not dtypes.is_complex(x.dtype):
+        return prim.maximum(x, y) if larger else prim.minimum(x, y)
+    high, low = (x, y) if larger else (y, x)
+    leads = prim.where(
+        prim.real(x) == prim.real(y), prim.imag(high) >= prim.imag(low), prim.real(high) > prim.real(low)
+    )
+    chosen = prim.where((x != x) | (leads & (y == y)), x, y)
+    return with_derivative(chosen, prim.where(x == y, (x + y) * 0.5, chosen))
+
+
+@pointwise(common, ZERO_MUST_STAY)
 def maximum(x: Value, y: Value, /) -> Value:
     """The larger, or NaN if either is. Ties share the gradient equally."""
-    return prim.maximum(x, y)
+    return _bound(x, y, larger=True)
 
 
-@pointwise(real_common, ZERO_MUST_STAY)
+@pointwise(common, ZERO_MUST_STAY)
 def minimum(x: Value, y: Value, /) -> Value:
     """The smaller, or NaN if either is. Ties share the gradient equally."""
-    return prim.minimum(x, y)
+    return _bound(x, y, larger=False)
 
 
-@pointwise(real_common, Sparsity((Alone.IF_ZERO,)), namespace=None)
+@pointwise(common, Sparsity((Alone.IF_ZERO,)), namespace=None)
 def clip(x: Value, lowest: Value, highest: Value, /) -> Value:
     """`minimum(maximum(x, lowest), highest)`."""
-    return prim.minimum(prim.maximum(x, lowest), highest)
+    return _bound(_bound(x, lowest, larger=True), highest, larger=False)
 
 
 @pointwise(common, KEEPS_ZERO)

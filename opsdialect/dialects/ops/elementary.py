@@ -169,10 +169,7 @@ def hypot(x: Value, y: Value, /) -> Value:
 
 @pointwise(np.logaddexp)
 def logaddexp(x: Value, y: Value, /) -> Value:
-    """`log(exp(x) + exp(y))`, without overflow.
-
-    Where the larger operand is negative and the result is nearer to 0, the error is relative to that operand.
-    """
+    """`log(exp(x) + exp(y))`, without overflow, and accurate near 0 too."""
     return prim.logaddexp(x, y)
 
 

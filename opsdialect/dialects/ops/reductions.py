@@ -9,11 +9,22 @@ from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.declare import op
-from opsdialect.dialects.ops.layouts import is_sparse, map_values, rebuild, sample
+from opsdialect.dialects.ops.layouts import is_sparse, map_values, numbers_of, rebuild, sample, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating
-from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, root, scale, square, where
+from opsdialect.dialects.prim.arithmetic import (
+    complex_,
+    convert,
+    imag,
+    maximum,
+    minimum,
+    real,
+    root,
+    scale,
+    square,
+    where,
+)
 from opsdialect.dialects.prim.array import broadcast, full, reduce
-from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, with_derivative
+from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, stop_gradient, with_derivative
 from opsdialect.dialects.prim.graph import Kind, Value
 from opsdialect.dialects.prim.indexing import scatter
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
@@ -78,10 +89,29 @@ def mean(x: Value, /, axis: Axes = None, dtype: DType | None = None, *, keepdims
     return restore_axes(convert(quotient, dtype=x.dtype), axes, keepdims)
 
 
+def _complex_extreme(x: Value, combiner: str, axes: tuple[int, ...]) -> Value:
+    """In NumPy's order: the imaginary parts decide among the elements whose real parts lead."""
+
+    def total(numbers: Value) -> Value:
+        return fold_stored(with_numbers(x, numbers), "sum", axes)
+
+    z = stop_gradient(numbers_of(x))
+    first = _extreme(with_numbers(x, where(z != z, math.nan, real(z))), combiner, axes, False)
+    loser = -math.inf if combiner == "max" else math.inf
+    rivals = with_numbers(x, where(real(z) == spread_stored(first, x, axes), imag(z), loser))
+    # Absent entries are rivals only where the leading real part is 0.
+    second = where(first == 0, _extreme(rivals, combiner, axes, False), fold_stored(rivals, combiner, axes))
+    best = complex_(first, where(first != first, math.nan, second))
+    ties = z == spread_stored(best, x, axes)
+    absent = count_along(x, axes) - total(full(z.shape, 1, FLOAT64))
+    sharers = total(convert(ties, dtype=FLOAT64)) + where(best == 0, absent, 0)
+    return with_derivative(best, total(where(ties, numbers_of(x), 0)) / convert(maximum(sharers, 1), dtype=first.dtype))
+
+
 def _extreme(x: Value, combiner: str, axis: Axes, keepdims: bool) -> Value:
-    if dtypes.is_complex(x.dtype):
-        raise TypeError("complex numbers have no order; it takes boolean, integer or real floating operands")
     axes, x = some_axes(axis, x.rank), as_tensor(x)
+    if dtypes.is_complex(x.dtype):
+        return restore_axes(_complex_extreme(x, combiner, axes), axes, keepdims)
     for folded in axes:
         check(extent_value(x.shape[folded]) > 0, ValueError, f"an empty axis has no {combiner}imum")
     stored = fold_stored(x, combiner, axes)
