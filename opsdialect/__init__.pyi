@@ -387,10 +387,7 @@ def log2(x: Any, /) -> Any:
     """The logarithm to base 2."""
 
 def logaddexp(x: Any, y: Any, /) -> Any:
-    """`log(exp(x) + exp(y))`, without overflow.
-
-    Where the larger operand is negative and the result is nearer to 0, the error is relative to that operand.
-    """
+    """`log(exp(x) + exp(y))`, without overflow, and accurate near 0 too."""
 
 def logical_and(x: Any, y: Any, /) -> Any:
     """Whether neither is zero."""

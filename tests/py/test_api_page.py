@@ -66,9 +66,10 @@ def test_reprs():
     A, x, traced = od.asarray(scipy.sparse.eye_array(3, format="csr")), np.ones(3), []
     od.jit(lambda *arguments: traced.extend(map(repr, arguments))).lower(A, x)
     assert traced == ["Traced(csr float64[3, 3])", "Traced(float64[3])"]
-    assert list(map(repr, [A, A.pattern, od.jit(od.sin), od.jit(od.sum).lower(x)])) == [
+    assert list(map(repr, [A, A.pattern, od.jit(od.sin), od.custom_vjp(od.sin), od.jit(od.sum).lower(x)])) == [
         "SparseArray(csr, shape=(3, 3), dtype=float64, nnz=3)",
         "Pattern(shape=(3, 3), nnz=3)",
         "jit(sin)",
+        "custom_vjp(sin)",
         "Lowered((tensor<3xf64>) -> tensor<f64>)",
     ]
