@@ -65,6 +65,8 @@ def _private_folder() -> Path:
 
 
 def _write(path: Path, data: bytes) -> None:
+    if len(data) > _MOST_BYTES_ON_A_SHELF:  # it would push out the whole shelf, and then itself
+        return
     path.parent.mkdir(mode=0o700, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent)
     with os.fdopen(descriptor, "wb") as file:
