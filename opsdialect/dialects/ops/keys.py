@@ -98,7 +98,8 @@ def _parse(text: str, operands: Iterator[Value]) -> _Item:
     start, stop, step = (*text.split(":", 2), "")[:3]
     if step and not int(step):
         raise ValueError("a slice's step cannot be zero")
-    return number(start), number(stop), int(step or 1)
+    longest = 2**63 - 1  # any longer step takes the same one element
+    return number(start), number(stop), min(max(int(step or 1), -longest), longest)
 
 
 def _axes_used(item: _Item) -> int:
