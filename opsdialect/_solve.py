@@ -4,7 +4,7 @@ from typing import Any
 
 from opsdialect._dispatch import apply
 from opsdialect._jit import run_traced
-from opsdialect._tracing import active_trace, stage, users_line
+from opsdialect._tracing import active_trace, at_users_line, stage, users_line
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.errors import ConvergenceError
 from opsdialect.dialects.ops import linalg, products
@@ -22,6 +22,9 @@ def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any 
 
     Derivatives are implicit, of any order: each takes one more solve, with the same checks.
     """
+    if hasattr(M, "matvec"):
+        message = "M is compiled, so it cannot be a SciPy LinearOperator; pass a matrix, or a function of od's ops"
+        raise at_users_line(TypeError(message), "solve")
     limits = {name: limit for name, limit in {"rtol": rtol, "maxiter": maxiter}.items() if limit is not None}
     operands = [A, b, *limits.values()]
     params = {"method": method, "limits": tuple(limits)} if limits else {"method": method}

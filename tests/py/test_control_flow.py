@@ -177,17 +177,16 @@ def test_steps_call_no_python_and_hold_no_memory(rng):
 
 
 def test_nested_scans_under_checkpoint_store_the_sum_of_their_lengths(rng):
-    steps, z = 30, normal(rng, 4096, np.complex128)
+    steps, z = 100, normal(rng, 100_000, np.complex128)  # 480 MB at most, where every state would take 16 GB
 
     def loss(angles, z):
         inner = od.checkpoint(lambda c, row: od.scan(lambda c, a: (c * od.exp(1j * a), None), c, row)[0])
         return od.sum(od.scan(lambda c, row: (inner(c, row), None), z, angles)[0].real)
 
     angles, slope = normal(rng, (steps, steps)), od.jit(od.grad(loss))
-    assert_allclose(slope(angles, z), -(z.sum() * np.exp(1j * angles.sum())).imag, 1e-10)
     runtime().take_peak_bytes()
     before = runtime().live_bytes
-    slope(angles, z)
+    assert_allclose(slope(angles, z), -(z.sum() * np.exp(1j * angles.sum())).imag, 1e-10)
     assert steps * z.nbytes < runtime().take_peak_bytes() - before < 3 * steps * z.nbytes
 
 

@@ -68,6 +68,13 @@ def test_second_order(rng, method):
     assert_allclose(db, (up[2] - down[2]) / 2e-5, 1e-6)
 
 
+def test_third_order():
+    def total(s):  # (1 + 1/2 + 1/3) / s
+        return od.sum(od.linalg.solve(od.sparse.diags(np.array([1.0, 2, 3])) * s, np.ones(3)))
+
+    assert od.grad(od.grad(od.grad(total)))(1.0) == pytest.approx(-11, rel=1e-13)
+
+
 def test_a_tiny_cotangent_in_single_precision():
     A = scipy.sparse.diags_array(np.float32([2, 4])).tocsr()
     slope = od.grad(lambda b: 1e-18 * od.sum(od.linalg.solve(A, b, method="cg")))(np.ones(2, np.float32))
@@ -162,6 +169,7 @@ def test_one_factorisation_serves_every_step_and_the_adjoint(rng, monkeypatch):
         (((2, 2), 2), {"method": "qr"}, "one of lu, cg"),
         (((2, 2), 2), {"rtol": -1.0}, "negative"),
         (((2, 2), 2), {"M": np.eye(2)}, "no preconditioner"),
+        (((2, 2), 2), {"method": "cg", "M": scipy.sparse.linalg.aslinearoperator(np.eye(2))}, "LinearOperator"),
     ],
 )
 def test_mistakes(shapes, options, message):
