@@ -58,7 +58,7 @@ def assert_accurate(actual, reference, *operands, eps):
 
 
 @both_dtypes
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [*FUNCTIONS, "rsqrt", "reciprocal"])
 def test_value_and_slope_are_accurate(name, dtype):
     z, reference = hard_points(dtype, 21), REFERENCES[name]
     value, pulled = evaluate(name, z)

@@ -272,7 +272,7 @@ def test_activations_are_accurate(rng, name, dtype):
             true = list(mp.diffs(exact, mp.mpf(point), 3, h=mp.ldexp(1, -100)))
         for order, got in zip((0, 1, 1, 2), results, strict=True):
             allowed = 8 * float(limits.eps) * (abs(true[order]) + abs(point * true[order + 1]))
-            assert abs(got - true[order]) <= allowed + max(float(limits.smallest_normal), 1e-150), (point, order)
+            assert abs(got - true[order]) <= allowed + float(limits.smallest_normal), (point, order)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -285,6 +285,18 @@ def test_activations_have_no_false_nan(name, dtype):
     np.testing.assert_array_equal(value, [low] * 3 + [*high, np.nan])
     np.testing.assert_array_equal([forward, reverse], [[0] * 3 + [slope] * 3 + [np.nan]] * 2)
     np.testing.assert_array_equal(second[:-1], 0)
+
+
+@pytest.mark.parametrize(("name", "ends"), [("silu", (-760, -700)), ("gelu with tanh", (-21.7, -21.1))])
+def test_gates_keep_the_digits_of_subnormal_results(name, ends):
+    (function, exact), x = ACTIVATIONS[name], np.linspace(*ends, 61)
+    assert_accurate(derivatives(function)(x)[0], exact, [x], eps=8 * 700)  # |x f'| is at least 700 |f|
+
+
+def test_the_curvature_of_logaddexp_at_equal_infinities_is_that_of_any_tie():
+    x = np.array([-np.inf, 3, np.inf])
+    curvatures = od.hvp(lambda x, y: od.logaddexp(x, y).sum(), (x, x), (np.ones(3), np.zeros(3)))
+    assert_equal(np.array(curvatures), np.array([[0.25] * 3, [-0.25] * 3]))
 
 
 def test_relu6_and_the_scale_of_elu():

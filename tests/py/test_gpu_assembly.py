@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from op_examples import call_of, draw
 from references import REFERENCES
 from support import random_sparse
 
@@ -74,3 +75,13 @@ def test_the_benchmarks_kernels_do_not_spill(arch, rng, tmp_path):
     a, z = (od.asarray(random_sparse(rng, (n, n), dtype)) for n, dtype in ((200, np.float32), (300, np.complex64)))
     features = [np.ones((200, 32), np.float32) for _ in range(3)]
     assert not any(assemble(workloads, [*dense, a, features, z, np.ones(300, np.complex64)], arch, tmp_path))
+
+
+def test_a_sample_of_the_other_ops_and_their_gradients(rng, tmp_path):
+    examples = [call_of(name, np.float32) for name in ("scan", "cond", "solve", "sort", "cumprod", "at_set", "kron")]
+
+    def everything(operands):
+        pulled = [od.vjp(call, *xs) for (call, _), xs in zip(examples, operands)]
+        return [(values, pullback(values)) for values, pullback in pulled]
+
+    assemble(everything, [[[draw(rng, x, np.float32) for x in data] for _, data in examples]], "sm_90", tmp_path)

@@ -18,7 +18,6 @@ BINARY += [divmod, operator.matmul, operator.eq, operator.ne, operator.lt, opera
 BINARY += [operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift]
 UNARY = [operator.neg, operator.pos, operator.abs, operator.invert]
 UFUNCS = [name for name, row in REFERENCES.items() if isinstance(row.numpy, np.ufunc) and hasattr(np, name)]
-ONLY_REAL = ["maximum", "minimum"]
 
 ARRAYS = [np.ones(1, dtype) for dtype in [*DTYPES, bfloat16]]
 OPERANDS = [*ARRAYS, True, 3, 1.5, 1j]
@@ -33,10 +32,8 @@ def outcome(function, *operands):
     return [result.dtype.name for result in (results if isinstance(results, tuple) else [results])]
 
 
-def numpys_outcome(function, operands, only_real):
+def numpys_outcome(function, operands):
     """bfloat16 promotes as float16 does, but the two meet in float32."""
-    if only_real and any(map(np.iscomplexobj, operands)):
-        return "refused"
     names = {x.dtype.name for x in operands if isinstance(x, np.ndarray)}
     if "bfloat16" not in names:
         return outcome(function, *operands)
@@ -45,7 +42,7 @@ def numpys_outcome(function, operands, only_real):
     return found if found == "refused" else [half if name == "float16" else name for name in found]
 
 
-def check(ours, numpys, arity, *, only_real=False, as_constants=False):
+def check(ours, numpys, arity, *, as_constants=False):
     combinations = [c for c in itertools.product(range(len(OPERANDS)), repeat=arity) if min(c) < len(ARRAYS)]
     found = []
 
@@ -57,7 +54,7 @@ def check(ours, numpys, arity, *, only_real=False, as_constants=False):
     differences = []
     for combination, got in zip(combinations, found, strict=True):
         operands = [OPERANDS[n] for n in combination]
-        if got != (wanted := numpys_outcome(numpys, operands, only_real)):
+        if got != (wanted := numpys_outcome(numpys, operands)):
             differences.append(([getattr(x, "dtype", x) for x in operands], got, wanted))
     assert not differences
 
@@ -75,4 +72,4 @@ def test_unary_operators(function):
 
 @pytest.mark.parametrize("name", UFUNCS)
 def test_functions(name):
-    check(getattr(od, name), getattr(np, name), getattr(np, name).nin, only_real=name in ONLY_REAL)
+    check(getattr(od, name), getattr(np, name), getattr(np, name).nin)

@@ -9,8 +9,18 @@ from opsdialect.dialects.ops.declare import Operand
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
 from opsdialect.dialects.ops.promotion import real_common, real_floating
 from opsdialect.dialects.prim.arithmetic import scale, square, where
+from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.elementary import erfc, expm1, logaddexp, logistic
 from opsdialect.dialects.prim.graph import Value, expect
+
+_TAIL, _LIFT = -70, 32  # below their sum, the logistic function rounds to the exponential
+
+
+def _gated(x: Value, opening: Value) -> Value:
+    """`x * sigmoid(opening)`. In the tail `x` lends the gate a factor, which keeps the gate from being subnormal."""
+    is_tail = opening < _TAIL
+    lent = where(is_tail, constant(math.exp(-_LIFT), x.dtype), 1)
+    return scale(x * lent, logistic(where(is_tail, opening + _LIFT, opening), 0))
 
 
 @pointwise(real_floating, namespace="nn")
@@ -28,7 +38,7 @@ def softplus(x: Value, /) -> Value:
 @pointwise(real_floating, KEEPS_ZERO, namespace="nn")
 def silu(x: Value, /) -> Value:
     """`x * sigmoid(x)`."""
-    return scale(x, logistic(x, 0))
+    return _gated(x, x)
 
 
 @pointwise(real_floating, KEEPS_ZERO, namespace="nn")
@@ -37,7 +47,7 @@ def gelu(x: Value, /, approximate: bool = False) -> Value:
     expect(approximate in (False, True), "True or False as approximate")
     if approximate:
         linear = math.sqrt(8 / math.pi)
-        return scale(x, logistic(x * (linear + linear * 0.044715 * square(x)), 0))
+        return _gated(x, x * (linear + linear * 0.044715 * square(x)))
     return scale(x, erfc(x * -math.sqrt(0.5)) * 0.5)
 
 
