@@ -27,7 +27,7 @@ class Assembly(NamedTuple):
         """The values of the given entries, as those of the pattern's. Canonical ones are not copied."""
         if self.order is None or self.starts is None:
             return values
-        wide = np.float32 if values.dtype.name in ("float16", "bfloat16") else values.dtype
+        wide = np.float32 if values.dtype.name in ("float16", "bfloat16") else values.dtype.type
         return np.add.reduceat(values[self.order], self.starts, dtype=wide).astype(values.dtype, copy=False)
 
 
@@ -39,7 +39,9 @@ class _Memory(NamedTuple):
 
 _remembered: list[_Memory] = []
 _remembering = threading.Lock()
-os.register_at_fork(after_in_child=lambda: _remembering.locked() and _remembering.release())  # its holder stayed behind
+os.register_at_fork(
+    before=_remembering.acquire, after_in_parent=_remembering.release, after_in_child=_remembering.release
+)
 
 
 def recall(key: Hashable, arrays: Sequence[Indices], build: Callable[..., _T]) -> _T:

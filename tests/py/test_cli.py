@@ -214,6 +214,17 @@ def test_a_matrix_from_each_kind_of_file(shell, name):
     assert np.load("out/result1.npy") == 4
 
 
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric", "hermitian"])
+@pytest.mark.parametrize(
+    ("field", "word", "value"),
+    [("real", "1.5", 1.5), ("integer", "3", 3), ("complex", "1 2", 1 + 2j), ("pattern", "", 1)],
+)
+def test_matrix_market_of_every_field_and_symmetry(shell, field, word, value, symmetry):
+    Path("a.mtx").write_text(f"%%MatrixMarket matrix coordinate {field} {symmetry}\n2 2 1\n2 1 {word}\n")
+    mirrored = {"general": 0, "symmetric": value, "skew-symmetric": -value, "hermitian": value.conjugate()}[symmetry]
+    np.testing.assert_array_equal(files.read_array(Path("a.mtx")).to_scipy().toarray(), [[0, mirrored], [value, 0]])
+
+
 COORDINATE = b"%%MatrixMarket matrix coordinate real general\n% a, b\n1 2 1\n"
 
 

@@ -160,6 +160,42 @@ def test_arguments_of_any_layout(rng):
     assert_equal(f(np.arange(3, dtype=np.longlong)), np.array([0, 2, 4]))
 
 
+def _unaligned(x):
+    moved = np.ndarray(x.shape, x.dtype, bytearray(x.nbytes + 1), offset=1)
+    moved[...] = x
+    return moved
+
+
+LAYOUTS = {
+    "strided": lambda x: np.stack([x, x + 1], -1)[..., 0],
+    "reversed": lambda x: np.asarray(np.flip(np.flip(x).copy())),
+    "broadcast": lambda x: np.broadcast_to(x[:1] if x.ndim else x, x.shape),
+    "unaligned": _unaligned,
+    "read-only": lambda x: np.frombuffer(x.tobytes(), x.dtype).reshape(x.shape),
+    "swapped": lambda x: x.astype(x.dtype.newbyteorder()),
+}
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (5, 19)])
+def test_every_layout_amid_plain_calls(rng, shape):
+    """Repeated calls take a shortcut, which must notice each change of layout."""
+    f = od.jit(lambda *xs: [(x * 2, x.sum()) for x in xs])
+    plain = [np.asarray(rng.integers(-9, 9, shape), dtype) for dtype in ("int16", "float32", "complex128")]
+    for name, layout in LAYOUTS.items():
+        for xs in (plain, plain, [layout(x) for x in plain]):
+            for x, (twice, total) in zip(xs, f(*xs)):
+                assert_equal(twice, x * 2, name)
+                assert_equal(total, x.sum(), name)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_the_parts_of_a_sparse_array_in_every_layout(layout):
+    values, rows, columns = (layout(np.array(x)) for x in ([1.0, 2.0, 4.0], [2, 0, 1], [1, 1, 0]))
+    expected = np.zeros((3, 2))
+    np.add.at(expected, (rows, columns), values)
+    assert_equal(od.sparse.coo(values, (rows, columns), (3, 2)).to_dense(), expected)
+
+
 def test_jit_nests_and_decorates_methods():
     class Model:
         scale = 3.0
