@@ -5,11 +5,12 @@ import os
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from llvmlite import binding
 
+_LIBRARIES_PER_LINKER = 32
 _library_numbers = itertools.count()
 compiling = threading.RLock()
 """Held for a whole compilation: target machines and the linker are shared, and neither is thread-safe."""
@@ -77,12 +78,11 @@ def host_processor() -> Processor:
     return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
 
 
-@cache
-def _linker() -> Any:
+@lru_cache(maxsize=1)
+def _linker(generation: int) -> Any:
+    """A linker keeps 9 KB of each library that it has unloaded, so it is replaced, and dies with its last library."""
     _machine(host_processor())
-    linker = binding.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
-    linker._dispose = lambda: None  # workers and results outlive the interpreter's clean-up
-    return linker
+    return binding.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
 
 
 def link(object_code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> Any:
@@ -93,4 +93,5 @@ def link(object_code: bytes, imports: Mapping[str, int], exports: Iterable[str])
     for name in exports:
         library.export_symbol(name)
     with compiling:
-        return library.link(_linker(), f"library{next(_library_numbers)}")
+        number = next(_library_numbers)
+        return library.link(_linker(number // _LIBRARIES_PER_LINKER), f"library{number}")

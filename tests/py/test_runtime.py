@@ -158,3 +158,38 @@ print(*(os.wait()[1] for _ in range(4)), od.cos(0.0))
 def test_a_fork_while_another_thread_holds_a_lock():
     done = subprocess.run([sys.executable, "-c", FORKING_AMID_WORK], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout.split()) == (0, ["0", "0", "0", "0", "1.0"]), done.stderr
+
+
+DISCARDING = """
+import gc, resource, sys, numpy as np, opsdialect as od
+from opsdialect import _executable
+from opsdialect.lowering.binary import compile_binary
+from opsdialect.runtime.program import Program
+
+_executable._MOST_KEPT = 1
+x, kept = np.ones(3), od.jit(lambda x: x + 1)
+binary = compile_binary(kept.lower(x)._module, "main", "host")[0]
+
+def growth(work, count):
+    marks = []
+    for start in (0, count):
+        for n in range(start, start + count):
+            work(n)
+        gc.collect()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (10 if sys.platform == "darwin" else 0)
+        marks.append(np.array([len(gc.get_objects()), peak]))
+    print(*(marks[1] - marks[0]) / count)
+
+growth(lambda n: kept(x), 100_000)
+growth(lambda n: od.jit(lambda x: x * n)(x), 10)
+growth(lambda n: Program(binary).run([x]), 400)
+assert kept(x).tolist() == [2, 2, 2]
+"""
+
+
+def test_calls_and_discarded_code_leave_memory_flat():
+    """Objects and KiB for each repetition. `benchmarks/steady_memory.py` has a thousand whole compilations."""
+    done = subprocess.run([sys.executable, "-c", DISCARDING], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    calls, compilations, loads = np.loadtxt(done.stdout.splitlines())
+    assert (calls < 0.005).all() and compilations[0] < 20 and (loads < (0.1, 2)).all(), done.stdout
