@@ -97,7 +97,7 @@ class Program:
         is_exact = all(v.is_exact for v in operands)
         if (y.format and form not in forms(IN_SCIPY) and y is not x) or (form in forms(STEPPED) and not is_exact):
             return
-        if x.array.size * y.array.size > MAX_ELEMENTS and len(operands) == 2 and self._is_large(form, x, y):
+        if len(operands) == 2 and self._is_large(form, x, y):
             return
         if not axes and "{k}" in form:
             return
@@ -131,10 +131,10 @@ class Program:
 
     @staticmethod
     def _is_large(form: str, x: Value, y: Value) -> bool:
-        a, b = x.array.shape, y.array.shape
+        a, b = ([extent or 1 for extent in v.array.shape] for v in (x, y))
         if "@" in form:
             inner = a[0 if "{x}.T" in form else -1] if a else 1
-            return x.array.size * y.array.size > MAX_ELEMENTS * inner**2
+            return math.prod(a) * math.prod(b) > MAX_ELEMENTS * inner**2
         return math.prod(map(max, (1, 1, 1, 1, *a)[::-1], (1, 1, 1, 1, *b)[::-1])) > MAX_ELEMENTS
 
     @staticmethod
