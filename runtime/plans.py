@@ -11,10 +11,10 @@ from opsdialect.runtime.pattern import Indices, Pattern, frozen
 
 _Plan = TypeVar("_Plan", bound=Callable[..., Any])
 
-PLANS: dict[str, Callable[..., Any]] = {"tiles": tiles.tiles}
+PLANS: dict[str, Callable[..., Any]] = {"tiles": tiles.tiles, "runs": tiles.runs}
 
 
-LASTING = ("tiles", "coordinate", "pointers", "permuted", "order", "reshaped")
+LASTING = ("tiles", "runs", "coordinate", "pointers", "permuted", "order", "reshaped")
 """The plans of one pattern that stay where they are for as long as it lives."""
 
 

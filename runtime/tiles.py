@@ -12,11 +12,41 @@ FIRST_ROW, END_ROW, FIRST_ENTRY, END_ENTRY, END_OWN_ROW, SHIFT, PIECES = range(F
 """The columns of the table. The last three matter for the pieces of a long row: only its first piece owns the
 row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the row itself."""
 
+ROWS_IN_STEP = 4
+"""So many rows of one length can share a loop over their entries."""
+_FEWEST_EVEN_ROWS = 4 * ROWS_IN_STEP  # a shorter run saves less than entering its loop costs
+
 
 def tiles(pattern: Pattern, *, size: int, longest: int = _LONGEST_WHOLE_ROW) -> tuple[Indices, int, Indices]:
     """The table of tiles, how many of them (the first ones) are whole rows, and the row pointers."""
     limits = min(size, CAPACITY - _LONGEST_WHOLE_ROW), min(longest, _LONGEST_WHOLE_ROW)
     return pattern.plan(("tiles", *limits), lambda: _cut(pattern.pointers(), *limits))
+
+
+def runs(pattern: Pattern, **limits: int) -> tuple[Indices, Indices]:
+    """Each tile's rows as pairs of runs: an even one, whose rows are equally long, and then an uneven one.
+
+    Gives each tile's first pair, and for each pair its first, middle and end row. Any run may be empty.
+    """
+    return pattern.plan(("runs", *limits.items()), lambda: _split_into_runs(*tiles(pattern, **limits)))
+
+
+def _split_into_runs(table: Indices, whole: int, pointers: Indices) -> tuple[Indices, Indices]:
+    firsts, ends, rows = table[:whole, FIRST_ROW], table[:whole, END_ROW], len(pointers) - 1
+    breaks = np.ones(rows + 1, bool)
+    breaks[1:-1] = np.diff(pointers, 2) != 0
+    breaks[table[:, FIRST_ROW]] = True
+    starts = np.flatnonzero(breaks)
+    sizes = np.diff(starts) // ROWS_IN_STEP * ROWS_IN_STEP
+    even = np.zeros(rows, np.int64)
+    even[starts[:-1]] = np.where(sizes >= _FEWEST_EVEN_ROWS, sizes, 0)
+
+    first = np.union1d(firsts, np.flatnonzero(even))
+    end = np.minimum(np.append(first[1:], rows)[: len(first)], ends[np.searchsorted(firsts, first, "right") - 1])
+    pairs = np.stack([first, first + even[first], end], axis=1)
+    pieces = table[whole:, [FIRST_ROW, FIRST_ROW, END_ROW]]
+    places = np.concatenate([np.searchsorted(first, firsts), len(first) + np.arange(len(pieces) + 1)])
+    return frozen(places.astype(np.int64)), frozen(np.concatenate([pairs, pieces]).copy(order="C"))
 
 
 def _cut(pointers: Indices, size: int, longest: int) -> tuple[Indices, int, Indices]:

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from formulas import cases, check_derivatives, check_values, name_of, random_array
-from support import assert_close, assert_equal, dense, normal
+from support import assert_close, assert_equal, dense, normal, whole_numbers
 
 import opsdialect as od
 
@@ -170,3 +171,23 @@ def test_softmax_does_not_overflow():
 def test_mistakes_name_their_cause_and_line(rng, mistake, error, message):
     with pytest.raises(error, match=f"(?s)test_sparse_algebra.py:.*{message}"):
         mistake(random_array(rng, (2, 3)))
+
+
+ROW_LENGTHS = {
+    "even": [5] * 1003,
+    "runs": [3] * 16 + [0] * 41 + [7, 1] * 9 + [2] * 15 + [9] * 19 + [4] * 17,
+    "even long rows": [1] * 20 + [2100] * 17 + [2] * 33,
+    "only long rows": [2100] * 17,
+}
+
+
+@pytest.mark.parametrize("dtypes", [("float32",) * 2, ("complex128",) * 2, ("float32", "complex64"), ("int64",) * 2])
+@pytest.mark.parametrize("lengths", ROW_LENGTHS.values(), ids=ROW_LENGTHS)
+def test_runs_of_equally_long_rows(rng, lengths, dtypes):
+    columns = np.concatenate([np.sort(rng.choice(2500, length, replace=False)) for length in lengths])
+    for first, second in {dtypes, dtypes[::-1]}:
+        parts = whole_numbers(rng, len(columns), first), columns, np.cumsum([0, *lengths])
+        A, x = scipy.sparse.csr_array(parts, (len(lengths), 2500)), whole_numbers(rng, 2500, second)
+        product, total = od.jit(lambda A, x: (A @ x, (A * x).sum(axis=1)))(A, x)
+        assert_equal(product, A @ x)
+        assert_equal(total, A @ x)

@@ -52,7 +52,7 @@ multiply = Elementwise(
     "multiply", 2, NUMBERS, mixed=True, fold=np.multiply, slopes=[lambda _, x, y: y, lambda _, x, y: x]
 )
 
-scale = Elementwise("scale", 2, INEXACT, mixed=True, slopes=[lambda _, x, y: y, lambda _, x, y: x])
+scale = Elementwise("scale", 2, INEXACT, mixed=True, cost=2, slopes=[lambda _, x, y: y, lambda _, x, y: x])
 """Tangent times slope: a product in which an exact zero in either factor gives zero, even against inf or NaN."""
 
 product = Elementwise("product", 2, NUMBERS, mixed=True)

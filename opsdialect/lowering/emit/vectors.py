@@ -15,6 +15,8 @@ from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, pre
 from opsdialect.lowering.machine import Machine
 
 _SIGNED_LESS = 2
+_FOR_READING, _OF_DATA = I32(0), I32(1)
+_INTO_SECOND_LEVEL = I32(2)  # the first level of cache can wait for only a few lines at once
 
 
 class Strided(NamedTuple):
@@ -140,7 +142,7 @@ class VectorWalker(Walker):
             index = self.builder.add(index.base, I64((self._width - 1) * index.stride))
         if not varies(index):
             address = self.address(buffer, index, I8, op.operands[0].type.element_type.compile_time_size)  # type: ignore[attr-defined]
-            self.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+            self.call("llvm.prefetch.p0", ir.VoidType(), address, _FOR_READING, _INTO_SECOND_LEVEL, _OF_DATA)
         return []
 
     def _contiguous(self, mask: Any, count: int, plain: Callable[[], Any], masked: Callable[[Any], Any]) -> list[Any]:

@@ -17,15 +17,24 @@ from opsdialect.lowering import math
 from opsdialect.lowering.loops import control
 from opsdialect.lowering.loops.memory import Buffer, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
-from opsdialect.lowering.loops.scalar import Scalar, index, pure
+from opsdialect.lowering.loops.prefetch import Prefetcher
+from opsdialect.lowering.loops.scalar import Scalar, fma, index, pure, select
 from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add, where
-from opsdialect.lowering.math.registry import Element, from_parts, literal, parts_of
+from opsdialect.lowering.math.registry import Complex, Element, from_parts, literal, parts_of
+from opsdialect.runtime.tiles import ROWS_IN_STEP
 
 Range = tuple[Scalar, Scalar]
-Segments = Callable[[Scalar], Range]
-"""Gives a row's entries."""
+
+
+class Segments(NamedTuple):
+    """A tile's rows."""
+
+    entries_of: Callable[[Scalar], Range]
+    for_runs: Callable[[Callable[[Range, Range], None]], None]
+    """Loops over the rows as pairs of ranges. The first has equally long rows, a multiple of `ROWS_IN_STEP`."""
+
 
 _BYTES_BEYOND_CACHE = 24 << 20  # so much is evicted before it is read, and fetching the old lines is wasted
 _PRIMITIVES = {"sum": "add", "merge": "add", "max": "maximum", "min": "minimum"}
@@ -79,6 +88,7 @@ class _Generator:
         self._nest, self._machine, self._segments = nest, machine, segments
         self._ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
         self._schedule = choose(nest, machine)
+        self._even_entries: Range | None = None  # of the first row, while several run in step
         self._buffers = {
             target: destinations.get(target, target.buffer).viewed_as(nest.extents[axis] for axis in target.keep)
             for target in nest.targets
@@ -95,12 +105,31 @@ class _Generator:
         self._streams = [target for target in along_lanes if target.escapes and not target.is_fold]
         written = sum((size_of(t.buffer.shape) * t.buffer.dtype.itemsize for t in self._streams), index(0))
         self._bypass = written >= _BYTES_BEYOND_CACHE
+        self._prefetcher = Prefetcher(nest, self._schedule.lane_axis)
 
     def run(self) -> None:
         for target in self._in_memory:
             self._prefill(target)
         with control.lanes(self._schedule.width) as self._lane:
-            self._enter(0, {}, {})
+            if self._segments and self._schedule.has_rows_in_step:
+                self._segments.for_runs(self._even_and_uneven_rows)
+            else:
+                self._enter(0, {}, {})
+
+    def _even_and_uneven_rows(self, even: Range, uneven: Range) -> None:
+        """A short row's loop costs as much as its body, so equally long rows share one."""
+        assert self._segments is not None
+        start, stop = self._segments.entries_of(even[0])
+        length = stop - start
+
+        def in_step(row: Scalar, _: object) -> None:
+            first = start + (row - even[0]) * length
+            self._even_entries = first, first + length
+            self._enter(1, {ROWS: [_Step(row + n) for n in range(ROWS_IN_STEP)]}, {})
+            self._even_entries = None
+
+        control.for_range(*even, ROWS_IN_STEP, in_step)
+        control.for_range(*uneven, 1, lambda row, _: _flatten(self._enter(1, {ROWS: [_Step(row)]}, {})))
 
     def _prefill(self, target: Target) -> None:
         fill, keep = identity(target.combiner, target.buffer.dtype), target.keep
@@ -133,7 +162,10 @@ class _Generator:
         nest, schedule = self._nest, self._schedule
         axis = schedule.order[depth]
         is_segment = self._segments is not None and axis == ENTRIES
-        start, stop = self._segments(block[ROWS][0].at) if self._segments and is_segment else self._ranges[axis]
+        start, stop = self._ranges[axis]
+        if self._segments and is_segment:
+            start, stop = self._even_entries or self._segments.entries_of(block[ROWS][0].at)
+            self._prefetcher.at_rows(start, len(block[ROWS]))
         in_lanes = axis == schedule.lane_axis and schedule.width > 1
         stride, unroll = schedule.width if in_lanes else 1, schedule.unroll[axis]
 
@@ -168,9 +200,10 @@ class _Generator:
         for numbers in itertools.product(*(range(len(steps)) for steps in block.values())):
             chosen = dict(zip(block, numbers))
             indices = [block[a][chosen[a]].at if a in block else index(0) for a in range(len(nest.extents))]
+            if self._even_entries:
+                indices[ENTRIES] += chosen[ROWS] * (self._even_entries[1] - self._even_entries[0])
             mask = None if lane_axis is None else block[lane_axis][chosen[lane_axis]].mask
-            if nest.prefetch and lane_axis != ENTRIES:
-                nest.prefetch(Point(indices, lane_axis))
+            self._prefetcher.at_point(indices, self._schedule.width)
             for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
                 steps = tuple(chosen.get(axis, 0) for axis in target.keep)
                 if (target, steps) not in accumulators:
@@ -185,17 +218,30 @@ class _Generator:
         return accumulators
 
     def _accumulate(self, target: Target, total: Element, term: Element | Product) -> Element:
+        if self._schedule.lanes_are_parts:
+            assert isinstance(term, Product) and isinstance(total, Complex)
+            return self._accumulate_by_parts(total, term)
         # A lone accumulator would wait out the latency of each FMA; an addition's is shorter.
-        if isinstance(term, Product) and target.combiner == "sum" and self._schedule.width > 1:
+        if isinstance(term, Product) and target.combiner == "sum" and (self._schedule.width > 1 or self._even_entries):
             return multiply_add(term.left, term.right, total)
         return combine(target.combiner, total, multiplied(term, total.dtype))
 
+    def _accumulate_by_parts(self, total: Complex, term: Product) -> Complex:
+        """One factor's parts lie in the lanes. `total` has their products with the other's real and imaginary part."""
+        other, in_lanes = term if isinstance(term.right, Complex) else term[::-1]
+        pair = select(self._lane == 0, *parts_of(in_lanes))
+        sums = [fma(part, pair, sum_) for part, sum_ in zip(parts_of(other), total)]
+        return Complex(*sums, *total[len(sums) :])
+
     def _flush(self, target: Target, block: _Block, steps: tuple[int, ...], total: Element) -> None:
+        if self._schedule.lanes_are_parts:
+            by_real, by_imag = parts_of(total)
+            pair = by_real + _swap(select(self._lane == 0, by_imag, -by_imag), 1)
+            total = Complex(pair, _swap(pair, 1))
         if self._schedule.lane_axis in self._nest.folded_by(target):
             distance = self._schedule.width
             while distance := distance // 2:
-                attributes = loops.SwapOp.of(params={"distance": distance}).attributes
-                parts = [pure(loops.SwapOp, [part], [part.dtype], attributes=attributes)[0] for part in parts_of(total)]
+                parts = [_swap(part, distance) for part in parts_of(total)]
                 total = combine(target.combiner, total, from_parts(parts, total.dtype))
 
         def updated(indices: Sequence[Scalar], mask: Scalar | None) -> Element:
@@ -213,6 +259,10 @@ class _Generator:
         self._buffers[target].store(
             indices, element(indices, mask), mask, self._bypass if target in self._streams else None
         )
+
+
+def _swap(x: Scalar, distance: int) -> Scalar:
+    return pure(loops.SwapOp, [x], [x.dtype], attributes=loops.SwapOp.of(params={"distance": distance}).attributes)[0]
 
 
 def multiplied(term: Element | Product, dtype: DType) -> Element:

@@ -108,7 +108,7 @@ class _Pass:
     def _row_of(self, entry: Scalar, segments: Segments) -> Scalar:
         def halve(first: Scalar, count: Scalar) -> list[Scalar]:
             middle = first + (count >> 1)
-            return [select(segments(middle)[0] <= entry, middle, first), count - (count >> 1)]
+            return [select(segments.entries_of(middle)[0] <= entry, middle, first), count - (count >> 1)]
 
         start, stop = self._ranges[ROWS]
         return control.repeat_while(lambda _, count: count > 1, halve, [start, stop - start])[0]
@@ -133,7 +133,7 @@ class _Pass:
         if not axes:
             return self._body(self._point(indices), totals)
         axis, *rest = axes
-        in_row = self._segments if self._by_rows and axis == ENTRIES else None
+        in_row = self._segments.entries_of if self._segments and self._by_rows and axis == ENTRIES else None
         start, stop = in_row(indices[ROWS]) if in_row else self._ranges[axis]
         first, ahead, stride = self._steps(axis, start)
 

@@ -17,7 +17,7 @@ from xdsl.passes import ModulePass
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.dtypes import INT64
-from opsdialect.dialects.kernel import Map, Tiled
+from opsdialect.dialects.kernel import Tiled
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import check_, to_scalar
@@ -28,7 +28,7 @@ from opsdialect.dialects.syntax import params_of
 from opsdialect.lowering.loops import control, scans, sorting, sparse_product  # noqa: F401 (they register routines)
 from opsdialect.lowering.loops.flow import FLOWS, result_shapes
 from opsdialect.lowering.loops.launcher import Launcher, from_words, request_plan, word_types
-from opsdialect.lowering.loops.maps import compute_scalar, nest_of
+from opsdialect.lowering.loops.maps import compute_scalar, nests_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, SparseRef
 from opsdialect.lowering.loops.routines import ROUTINES
 from opsdialect.lowering.loops.scalar import Handle, Scalar, Scope, effect, index
@@ -142,13 +142,8 @@ class HostProgram:
         return results
 
     def _lower_tiled(self, op: Tiled, pattern: PatternRef | None) -> list[Buffer]:
-        *maps, terminator = op.regions[0].block.ops
-        nests = []
-        for inner in maps:
-            assert isinstance(inner, Map)
-            nests.append(nest_of(inner, self._lowered, terminator.operands))
-            self._lowered.update(zip(inner.results, (target.buffer for target in nests[-1].targets)))
-        launch_nests(self._launcher, nests, pattern)
+        launch_nests(self._launcher, nests_of(op, self._lowered), pattern)
+        *_, terminator = op.regions[0].block.ops
         return [self._lowered[value] for value in terminator.operands]
 
 

@@ -20,7 +20,7 @@ from opsdialect.transforms.rebuild import functions_of
 
 Planned = Scalar | Buffer | PatternRef
 
-_ROW_PLANS = ("tiles", "pointers", "coordinate")
+_ROW_PLANS = ("tiles", "runs", "pointers", "coordinate")
 
 
 class Launcher:

@@ -1,26 +1,23 @@
 """A `kernel.map` as a nest: how its reads follow its axes, and its body as scalar code."""
 
 from collections import ChainMap, Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.kernel import Map, ReadOp
+from opsdialect.dialects.kernel import Map, ReadOp, Tiled
 from opsdialect.dialects.prim import arithmetic
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.patterns import Plan
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, spec_of
 from opsdialect.dialects.syntax import params_of
 from opsdialect.lowering import math
-from opsdialect.lowering.loops.memory import Buffer, PatternRef, both, size_of
-from opsdialect.lowering.loops.nest import ENTRIES, Access, Nest, Point, Product, Target
-from opsdialect.lowering.loops.scalar import Scalar, index, smaller
+from opsdialect.lowering.loops.memory import Buffer, PatternRef, both
+from opsdialect.lowering.loops.nest import ENTRIES, Access, Gathered, Nest, Point, Product, Stream, Target
+from opsdialect.lowering.loops.scalar import Scalar, index
 from opsdialect.lowering.math.registry import Element, literal
-
-_PREFETCH_DISTANCE = 32
-_BYTES_IN_CACHE = 1 << 20
 
 
 def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
@@ -33,11 +30,23 @@ def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
     return math.compute(op.PRIMITIVE.name, operands, dtype, **params_of(op))
 
 
-def nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValue]) -> Nest:
-    """`lowered` has what stands for each value from outside. The targets' buffers get their memory later."""
+def nests_of(op: Tiled, lowered: dict[SSAValue, Any]) -> list[Nest]:
+    """`lowered` has what stands for each value from outside, and gains the maps' buffers, still without memory."""
+    *maps, terminator = op.regions[0].block.ops
+    nests, in_cache = [], set[SSAValue]()
+    for inner in maps:
+        assert isinstance(inner, Map)
+        nests.append(_nest_of(inner, lowered, terminator.operands, in_cache))
+        lowered.update(zip(inner.results, (target.buffer for target in nests[-1].targets)))
+        in_cache.update(inner.results, (x.operands[0] for x in inner.regions[0].block.ops if isinstance(x, ReadOp)))
+    return nests
+
+
+def _nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValue], in_cache: set[SSAValue]) -> Nest:
     pattern: PatternRef | None = lowered[op.pattern] if op.pattern else None
     extents = [*((pattern.shape[0], pattern.entries) if pattern else ()), *(lowered[value] for value in op.extents)]
     body = _Body(op, lowered, extents)
+    first_reads = [read for read in body.reads if read.operands[0] not in in_cache]
     targets = []
     for result, output in zip(op.results, op.destinations):
         spec, kept = spec_of(result.type), iter(extents[axis] for axis in output.keep if extents[axis].known != 1)
@@ -54,39 +63,30 @@ def nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValu
         frozenset(body.pinned),
         body.is_contraction and any(target.is_fold for target in targets),
         factors=body.factors(),
-        prefetch=_prefetcher(op, lowered, pattern) if pattern else None,
+        streams=[stream for read in first_reads if (stream := _as_stream(read, body.reads[read], lowered))],
+        gathers=[gather for read in first_reads if pattern and (gather := _as_gathered(read, op, lowered))],
     )
 
 
-def _prefetcher(op: Map, lowered: Mapping[SSAValue, Any], pattern: PatternRef) -> Callable[[Point], None]:
-    """A row's end is rarely predicted, so the processor cannot start the next row's gathers by itself."""
+def _as_stream(read: Operation, access: Access, lowered: Mapping[SSAValue, Any]) -> Stream | None:
+    axes = tuple(sorted(access.axes))
+    return (
+        Stream(lowered[read.operands[0]], axes)
+        if access.spans == axes or (access.contiguous,) * len(access.spans) == axes
+        else None
+    )
+
+
+def _as_gathered(read: Operation, op: Map, lowered: Mapping[SSAValue, Any]) -> Gathered | None:
+    tensor, *indices = read.operands
     axes = op.regions[0].block.args
-    gathers = []
-    for read in op.regions[0].block.ops:
-        if isinstance(read, ReadOp) and len(read.operands) > 1 and all(x in axes for x in read.operands[2:]):
-            buffer, source = lowered[read.operands[0]], read.operands[1].owner
-            source = (
-                source.operands[0].owner
-                if isinstance(source, Operation) and _is(source, arithmetic.convert)
-                else source
-            )
-            if (
-                isinstance(source, ReadOp)
-                and list(source.operands[1:]) == [axes[ENTRIES]]
-                and _is_plan(source.operands[0])
-            ):
-                size = size_of(buffer.shape).known
-                # Single elements are only worth it from a vector of entries; those of other vectors are often near.
-                if size is None or (len(buffer.shape) > 1 and size * buffer.dtype.itemsize > _BYTES_IN_CACHE):
-                    gathers.append((buffer, lowered[source.operands[0]], [axes.index(x) for x in read.operands[2:]]))
-
-    def prefetch(point: Point) -> None:
-        ahead = smaller(point.indices[ENTRIES] + _PREFETCH_DISTANCE, pattern.entries - 1)
-        for buffer, rows, rest in gathers:
-            buffer.prefetch([rows.load_index(ahead), *[index(0)] * len(rest)])
-            buffer.prefetch([rows.load_index(ahead), *(point.indices[axis] for axis in rest)])
-
-    return prefetch if gathers else lambda point: None
+    source: Any = indices[0].owner if indices else None
+    if _is(source, arithmetic.convert):
+        source = source.operands[0].owner
+    is_by_entry = isinstance(source, ReadOp) and source.operands[1:] == (axes[ENTRIES],)
+    if not is_by_entry or not _is_plan(source.operands[0]) or not all(x in axes for x in indices[1:]):
+        return None
+    return Gathered(lowered[tensor], lowered[source.operands[0]], tuple(map(axes.index, indices[1:])))
 
 
 def _is_plan(value: SSAValue) -> bool:

@@ -59,8 +59,8 @@ class Buffer:
         assert isinstance(element, Scalar)
         return element.to(INT64)
 
-    def prefetch(self, indices: Sequence[Scalar]) -> None:
-        pure(loops.PrefetchOp, [self.memory, self.offset(indices)], [])
+    def prefetch(self, offset: Scalar) -> None:
+        pure(loops.PrefetchOp, [self.memory, offset], [])
 
     def reload(self, indices: Sequence[Scalar], mask: Scalar | None = None) -> Element:
         """An element as it is right now."""

@@ -14,6 +14,7 @@ from opsdialect.lowering.math.registry import Element
 
 ROWS, ENTRIES = 0, 1
 """The first two axes of a nest over a pattern."""
+ASSUMED_ROW_LENGTH = 16
 
 
 class Product(NamedTuple):
@@ -60,6 +61,21 @@ class Access:
         return once and self.spans.index(axis) + 1 == self.spans.index(axis + 1)
 
 
+class Stream(NamedTuple):
+    """A buffer that is run through in order, along these axes of the nest."""
+
+    buffer: Buffer
+    axes: tuple[int, ...]
+
+
+class Gathered(NamedTuple):
+    """A buffer that is read at the row which `rows` gives for each entry, and there along these axes of the nest."""
+
+    buffer: Buffer
+    rows: Buffer
+    axes: tuple[int, ...]
+
+
 @dataclass(eq=False)
 class Target:
     buffer: Buffer
@@ -91,8 +107,9 @@ class Nest:
     """Whether each point runs loops of its own, so that a CPU cannot take several in one vector."""
     factors: tuple[frozenset[int], ...] | None = None
     """If all that it computes is one `Product`: the axes that each factor follows."""
-    prefetch: Callable[[Point], None] | None = None
-    """Asks for what a later entry will gather from memory that is too large for the cache."""
+    streams: Sequence[Stream] = ()
+    gathers: Sequence[Gathered] = ()
+    """These two have the reads that no earlier nest of the launch has brought into the cache."""
     merged: frozenset[int] = field(init=False)
     """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
 

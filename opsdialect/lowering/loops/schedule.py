@@ -4,16 +4,17 @@ import math
 from dataclasses import dataclass
 
 from opsdialect.dialects import dtypes
-from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Access, Nest
+from opsdialect.lowering.loops.nest import ASSUMED_ROW_LENGTH, ENTRIES, ROWS, Access, Nest
 from opsdialect.lowering.machine import Machine
 
 HEAVY_COST = 16
 """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
 
-_ASSUMED_EXTENT, _ASSUMED_ROW_LENGTH = 1024, 16
+_ASSUMED_EXTENT = 1024
 _GATHER_COST_PER_LANE = 6
 _MOST_VECTORS = 8
 _MOST_ROWS = 6
+_REGISTERS_TO_DOUBLE, _LONG_EXTENT = 32, 512
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Schedule:
     width: int
     unroll: dict[int, int]
     """Along the lane axis it counts vectors."""
+    lanes_are_parts: bool = False
+    """Whether, with no axis in lanes, two lanes hold the parts of a complex factor."""
+    has_rows_in_step: bool = False
+    """Whether equally long rows of a pattern share their loop over the entries."""
 
 
 def choose(nest: Nest, machine: Machine) -> Schedule:
@@ -32,7 +37,10 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
     def width_along(axis: int | None) -> int:
         if axis is None:
             return 1
-        return min(machine.vector_bytes // nest.element_size, 1 << max(lengths[axis] - 1, 0).bit_length())
+        # A heavy body is one long chain of dependent steps. Two vectors at once keep more units busy.
+        doubles = nest.cost > HEAVY_COST and machine.registers >= _REGISTERS_TO_DOUBLE and lengths[axis] >= _LONG_EXTENT
+        lanes = machine.vector_bytes // nest.element_size * (2 if doubles else 1)
+        return min(lanes, 1 << max(lengths[axis] - 1, 0).bit_length())
 
     candidates: list[int | None] = [None] if nest.is_serial else [*reversed(free), None]
     lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, lengths, axis, width_along(axis)))
@@ -63,7 +71,16 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
     order = [*(axis for axis in nest.axes if axis not in free), *kept, *lanes_last([a for a in free if a in folded])]
     if is_cheap:
         unroll |= _register_block(nest, machine, lengths, kept, lane_axis, vectors)
-    return Schedule(tuple(order), lane_axis, width, unroll)
+    if lane_axis is not None:
+        return Schedule(tuple(order), lane_axis, width, unroll)
+    in_step = is_cheap and nest.pattern is not None and folded == {ENTRIES} and len(order) == 2
+    paired = _can_pair_parts(nest)
+    return Schedule(tuple(order), None, 2 if paired else 1, unroll, lanes_are_parts=paired, has_rows_in_step=in_step)
+
+
+def _can_pair_parts(nest: Nest) -> bool:
+    is_sum = nest.factors is not None and nest.targets[0].combiner == "sum"
+    return is_sum and dtypes.is_complex(nest.targets[0].buffer.dtype)
 
 
 def _register_block(
@@ -95,7 +112,7 @@ def _is_static(nest: Nest, axis: int) -> bool:
 
 def _likely_length(nest: Nest, axis: int) -> int:
     if nest.pattern and axis == ENTRIES:
-        return _ASSUMED_ROW_LENGTH
+        return ASSUMED_ROW_LENGTH
     known = nest.span(axis).known
     return _ASSUMED_EXTENT if known is None else max(known, 1)
 
@@ -113,4 +130,4 @@ def _cost_per_point(nest: Nest, lengths: dict[int, int], lane_axis: int | None, 
         steps = math.prod(lengths[axis] for axis in folded) / (lanes if lane_axis in folded else 1)
         across_lanes = 2 * math.log2(width) if lane_axis in folded else 0
         cost += (cost_of(Access.along(*target.keep)) + across_lanes) / max(steps, 1)
-    return cost / lanes
+    return cost / lanes * (0.5 if lane_axis is None and _can_pair_parts(nest) else 1)

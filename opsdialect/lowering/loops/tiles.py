@@ -7,7 +7,7 @@ never changes a bit.
 import abc
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from opsdialect.dialects import loops
@@ -199,7 +199,7 @@ class _PatternTiles(_Tiles):
         size = min(max(points >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
         results = [tensor(INT64, (UNKNOWN, table.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
         # On a GPU a row may fall to a few threads, so one that would keep its block waiting is cut sooner.
-        limits = {"size": size, "longest": size} if self._machine.is_gpu else {"size": size}
+        self._limits = limits = {"size": size, "longest": size} if self._machine.is_gpu else {"size": size}
         self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, limits)
         self.count = self._table.shape[0]
         self._pieces = self.count - self._whole
@@ -224,6 +224,9 @@ class _PatternTiles(_Tiles):
     def _launch(self) -> None:
         phases = sum(2 if self._row_folds(nest) else 1 for nest in self._nests)
         threads = self._threads()
+        if not self._machine.is_gpu and any(choose(nest, self._machine).has_rows_in_step for nest in self._nests):
+            results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, 3))]
+            self._first_runs, self._runs = request_plan("runs", [self._pattern], results, self._limits)
 
         def launch(phase: Scalar, _: object) -> None:
             """Phase -1 is the whole tiles, with all the nests."""
@@ -249,11 +252,18 @@ class _PatternTiles(_Tiles):
         for buffer in self._scratch:
             buffer.origin = (slot * capacity - entries[0]) * _row_size(buffer)
 
-        def segments(row: Scalar) -> Range:
+        def entries_of(row: Scalar) -> Range:
             start, stop = self._pointers.load_index(row), self._pointers.load_index(row + 1)
             return larger(start, entries[0]), smaller(stop, entries[1])
 
-        number = 0
+        def for_runs(body: Callable[[Range, Range], None]) -> None:
+            def run(number: Scalar, _: object) -> None:
+                first, middle, end = (self._runs.load_index(number, column) for column in range(3))
+                body((first, middle), (middle, end))
+
+            control.for_range(self._first_runs.load_index(tile), self._first_runs.load_index(tile + 1), 1, run)
+
+        segments, number = Segments(entries_of, for_runs), 0
         for nest in self._nests:
             destinations = self._destinations(nest, tile)
             for target in self._row_folds(nest):

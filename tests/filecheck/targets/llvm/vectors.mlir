@@ -7,10 +7,10 @@
 // NOWHERE-NOT: {{ fast }}
 // NOWHERE-NOT: users_name
 
-// The sine is the project's own vector code, without fast-math, and the function's name is not in it.
+// The sine is our own code, on two vectors at once and without fast-math, and the function's name is not in it.
 // CHECK: target triple = "x86_64
-// CHECK-DAG: call <16 x float> @llvm.fma.v16f32
-// CHECK-DAG: @llvm.masked.store.v16f32
+// CHECK-DAG: call <32 x float> @llvm.fma.v32f32
+// CHECK-DAG: @llvm.masked.store.v32f32
 func.func @users_name(%x: tensor<?xf32>) -> tensor<?xf32> {
   %0 = ops.sin %x : tensor<?xf32>
   func.return %0 : tensor<?xf32>
