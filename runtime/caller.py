@@ -28,6 +28,8 @@ _HEAD = object.__basicsize__ // 8
 _TYPE = _HEAD - 1
 _DATA, _RANK, _EXTENTS, _, _, _DTYPE, _FLAGS = range(_HEAD, _HEAD + 7)
 _CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
+# A dtype's: its scalar type, and the letters for its kind, type and byte order. An unpickled one is a new object.
+_SCALAR_TYPE, _LETTERS = _HEAD, _HEAD + 1
 
 _NO_MEMORY = "a compiled function could not allocate one of its buffers"
 _NANOSECONDS_BETWEEN_POLLS = 50_000_000
@@ -164,7 +166,9 @@ def _define_call(module: Any) -> None:
         array, dtype, rank = arguments[position], layout[0][0], layout[0][1]
         _refuse_when(code, array[_TYPE].differs(code.address("od_ndarray")))
         flags = array.at(_FLAGS).read_int32() & _CONTIGUOUS_AND_ALIGNED
-        differs = array[_DTYPE].differs(dtype) | array.at(_RANK).read_int32().differs(rank)
+        given = array[_DTYPE]
+        differs = given[_SCALAR_TYPE].differs(dtype[_SCALAR_TYPE]) | array.at(_RANK).read_int32().differs(rank)
+        differs |= given.at(_LETTERS).read_int32().differs(dtype.at(_LETTERS).read_int32())
         _refuse_when(code, differs | flags.differs(_CONTIGUOUS_AND_ALIGNED))
         cursor[0][0] = array[_DATA]
         with code.count(rank) as axis:

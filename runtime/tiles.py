@@ -14,6 +14,8 @@ row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the r
 
 ROWS_IN_STEP = 4
 """So many rows of one length can share a loop over their entries."""
+ENTRIES_IN_STEP = 4
+"""A row by itself takes so many of its entries at once."""
 _FEWEST_EVEN_ROWS = 4 * ROWS_IN_STEP  # a shorter run saves less than entering its loop costs
 
 
@@ -24,9 +26,11 @@ def tiles(pattern: Pattern, *, size: int, longest: int = _LONGEST_WHOLE_ROW) -> 
 
 
 def runs(pattern: Pattern, **limits: int) -> tuple[Indices, Indices]:
-    """Each tile's rows as pairs of runs: an even one, whose rows are equally long, and then an uneven one.
+    """Each tile's rows as groups of three runs, any of which may be empty. Gives each tile's first group, and the
+    four bounds of each group.
 
-    Gives each tile's first pair, and for each pair its first, middle and end row. Any run may be empty.
+    The first run has equally long rows, a multiple of `ROWS_IN_STEP`. In the second, whole steps of `ENTRIES_IN_STEP`
+    may pass the end of a row, but not that of the tile. The third has the rest.
     """
     return pattern.plan(("runs", *limits.items()), lambda: _split_into_runs(*tiles(pattern, **limits)))
 
@@ -42,11 +46,14 @@ def _split_into_runs(table: Indices, whole: int, pointers: Indices) -> tuple[Ind
     even[starts[:-1]] = np.where(sizes >= _FEWEST_EVEN_ROWS, sizes, 0)
 
     first = np.union1d(firsts, np.flatnonzero(even))
-    end = np.minimum(np.append(first[1:], rows)[: len(first)], ends[np.searchsorted(firsts, first, "right") - 1])
-    pairs = np.stack([first, first + even[first], end], axis=1)
-    pieces = table[whole:, [FIRST_ROW, FIRST_ROW, END_ROW]]
+    tile = np.searchsorted(firsts, first, "right") - 1
+    end = np.minimum(np.append(first[1:], rows)[: len(first)], ends[tile])
+    roomy = np.searchsorted(pointers, table[tile, END_ENTRY] - ENTRIES_IN_STEP + 1, "right") - 1
+    groups = np.stack([first, first + even[first], np.clip(roomy, first + even[first], end), end], axis=1)
+    pieces = table[whole:, [FIRST_ROW, FIRST_ROW, FIRST_ROW, END_ROW]]
+    pieces[:, 2] += (table[whole:, END_ENTRY] - table[whole:, FIRST_ENTRY]) % ENTRIES_IN_STEP == 0
     places = np.concatenate([np.searchsorted(first, firsts), len(first) + np.arange(len(pieces) + 1)])
-    return frozen(places.astype(np.int64)), frozen(np.concatenate([pairs, pieces]).copy(order="C"))
+    return frozen(places.astype(np.int64)), frozen(np.concatenate([groups, pieces]).copy(order="C"))
 
 
 def _cut(pointers: Indices, size: int, longest: int) -> tuple[Indices, int, Indices]:

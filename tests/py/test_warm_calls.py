@@ -1,5 +1,6 @@
 """The paths that only repeated calls, or large operands, take."""
 
+import pickle
 from collections import namedtuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import opsdialect as od
+from opsdialect._executable import Executable
 
 Pair = namedtuple("Pair", "left right")
 MATRIX = np.arange(6.0).reshape(2, 3)
@@ -35,6 +37,12 @@ def test_arguments_unlike_the_last_are_noticed():
         assert_array_equal(f(y, s), y * s, strict=True)
     with pytest.raises(TypeError, match="masked"):
         f(np.ma.array(x), 2)
+
+
+def test_unpickled_arrays_go_straight_to_the_native_bridge():
+    module = od.jit(lambda x: x * 2).lower(MATRIX)._module
+    result, _ = Executable(module, "main").program.call(pickle.loads(pickle.dumps(MATRIX)))
+    assert_array_equal(result, MATRIX * 2)
 
 
 def test_patterns_that_stop_being_shared_are_noticed():

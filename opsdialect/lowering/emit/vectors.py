@@ -15,6 +15,7 @@ from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, pre
 from opsdialect.lowering.machine import Machine
 
 _SIGNED_LESS = 2
+_NARROW_BYTES = 32
 _FOR_READING, _OF_DATA = I32(0), I32(1)
 _INTO_SECOND_LEVEL = I32(2)  # the first level of cache can wait for only a few lines at once
 
@@ -27,7 +28,7 @@ class Strided(NamedTuple):
 
 
 class _Prefix(NamedTuple):
-    """A mask that is true in its first `lanes`, from none to all."""
+    """A mask that is true in its first `lanes`, a number that may be negative or exceed the width."""
 
     lanes: Any
 
@@ -48,6 +49,8 @@ class VectorWalker(Walker):
         self._width = 1
         self._bypass: Any = None
         self._has_streamed = False
+        self._reloads: dict[Any, Callable[[int], Any]] = {}
+        """For a vector of indices that came straight from memory, how to get one lane from there."""
 
     def loops_lanes(self, op: LoopsOp) -> list[Any]:
         self._width = op.param("width")
@@ -67,8 +70,12 @@ class VectorWalker(Walker):
         return self.builder.shuffle_vector(first, second, _indices(lanes))
 
     def _mask(self, prefix: _Prefix, parts: int = 1) -> Any:
-        """The mask for `parts` adjacent elements in each lane. A mask register is filled by the idle integer units."""
-        builder, width, count = self.builder, self._width * parts, self.builder.mul(prefix.lanes, I64(parts))
+        """The mask for `parts` adjacent elements in each lane. A wide one is made by the idle integer units."""
+        builder, width = self.builder, self._width * parts
+        if width * size_of(I64) <= min(self._machine.vector_bytes, _NARROW_BYTES) and parts == 1:
+            return builder.icmp_signed("<", _indices(range(width), I64), self._widen(prefix.lanes))
+        lanes = self.call("llvm.smin.i64", I64, prefix.lanes, I64(self._width))
+        count = builder.mul(self.call("llvm.smax.i64", I64, lanes, I64(0)), I64(parts))
         if self._machine.has_masks and width < I64.width:
             bits = builder.trunc(builder.sub(builder.shl(I64(1), count), I64(1)), ir.IntType(width))
             return builder.bitcast(bits, ir.VectorType(I1, width))
@@ -98,7 +105,10 @@ class VectorWalker(Walker):
             left, right = (x if isinstance(x, Strided) else Strided(x, 0) for x in operands)
             if (result := self._on_strided(op, name, left, right)) is not None:
                 return result
-        return super().arithmetic(op, name, [self._widen(operand) for operand in operands])
+        result = super().arithmetic(op, name, [self._widen(operand) for operand in operands])
+        if name == "extsi" and (reload := self._reloads.get(operands[0])):
+            self._reloads[result] = lambda lane: self.builder.sext(reload(lane), result.type.element)
+        return result
 
     def _on_strided(self, op: Operation, name: str, left: Strided, right: Strided) -> Any:
         builder = self.builder
@@ -109,8 +119,7 @@ class VectorWalker(Walker):
         if name == "muli" and isinstance(right.base, ir.Constant) and not right.stride:
             return Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
         if name == "cmpi" and predicate_of(op) == _SIGNED_LESS and (left.stride, right.stride) == (1, 0):
-            count = self.call("llvm.smin.i64", I64, builder.sub(right.base, left.base), I64(self._width))
-            prefix = _Prefix(self.call("llvm.smax.i64", I64, count, I64(0)))
+            prefix = _Prefix(builder.sub(right.base, left.base))
             return self._mask(prefix) if self._machine.is_gpu else prefix
         return None
 
@@ -150,7 +159,7 @@ class VectorWalker(Walker):
         if mask is None:
             return list(plain())
         if isinstance(mask, _Prefix):
-            each_part, is_whole = self._mask(mask, count), self.builder.icmp_signed("==", mask.lanes, I64(self._width))
+            each_part, is_whole = self._mask(mask, count), self.builder.icmp_signed(">=", mask.lanes, I64(self._width))
         else:
             lanes = self._widen(mask)
             each_part = self._shuffle(lanes, lanes, (n // count for n in range(self._width * count)))
@@ -165,18 +174,23 @@ class VectorWalker(Walker):
     def _load_apart(self, buffer: Any, index: Any, type_: Any, count: int, mask: _Prefix | None) -> list[Any]:
         """A gather as one load for each lane, which is quicker than the instruction. Idle lanes repeat the first."""
         builder, width, indices = self.builder, self._width, self._widen(index)
-        if mask is not None:
-            indices = builder.select(self._mask(mask), indices, self._shuffle(indices, indices, [0] * width))
-        spilled = self.stack_words(width)  # taking a lane out of a register costs more than a load
-        builder.store(indices, spilled, align=8)
+        place_of = self._reloads.get(indices) if mask is None else None
+        if place_of is None:
+            first = self._shuffle(indices, indices, [0] * width)
+            place_of = self._spill(indices if mask is None else builder.select(self._mask(mask), indices, first))
         pieces = []
-        for lane in range(width):
-            place = builder.load_atomic(self.address(spilled, I64(lane), I64), "unordered", 8, typ=I64)
+        for place in map(place_of, range(width)):
             address = self.address(buffer, place, type_, count)
             pieces.append(builder.load(address, typ=ir.VectorType(type_, count), align=size_of(type_)))
         while len(pieces) > 1:
             pieces = [self._shuffle(a, b, range(2 * a.type.count)) for a, b in zip(pieces[::2], pieces[1::2])]
         return self._parts(pieces[0], count)
+
+    def _spill(self, indices: Any) -> Callable[[int], Any]:
+        """How to get one lane. Taking it out of a register costs more than a load."""
+        words = self.stack_words(self._width)
+        self.builder.store(indices, words, align=8)
+        return lambda lane: self.builder.load_atomic(self.address(words, I64(lane), I64), "unordered", 8, typ=I64)
 
     def _parts(self, whole: Any, count: int) -> list[Any]:
         return [self._shuffle(whole, whole, range(part, whole.type.count, count)) for part in range(count)]
@@ -200,7 +214,10 @@ class VectorWalker(Walker):
             lambda: [self.builder.load(address, typ=vector, align=alignment)],
             lambda lanes: [self.call(name, vector, address, I32(alignment), lanes, vector(None))],
         )
-        return self._parts(whole, count)
+        parts = self._parts(whole, count)
+        if mask is None and type_ in (I32, I64):
+            self._reloads[parts[0]] = lambda lane: self.builder.load(self.address(address, I64(lane), type_), typ=type_)
+        return parts
 
     def store(self, buffer: Any, index: Any, parts: list[Any], mask: Any) -> None:
         if not varies(index) and (mask is None or not varies(mask)):

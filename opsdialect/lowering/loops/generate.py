@@ -19,11 +19,10 @@ from opsdialect.lowering.loops.memory import Buffer, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
 from opsdialect.lowering.loops.prefetch import Prefetcher
 from opsdialect.lowering.loops.scalar import Scalar, fma, index, pure, select
-from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
+from opsdialect.lowering.loops.schedule import HEAVY_COST, Schedule, choose
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add, where
 from opsdialect.lowering.math.registry import Complex, Element, from_parts, literal, parts_of
-from opsdialect.runtime.tiles import ROWS_IN_STEP
 
 Range = tuple[Scalar, Scalar]
 
@@ -32,8 +31,8 @@ class Segments(NamedTuple):
     """A tile's rows."""
 
     entries_of: Callable[[Scalar], Range]
-    for_runs: Callable[[Callable[[Range, Range], None]], None]
-    """Loops over the rows as pairs of ranges. The first has equally long rows, a multiple of `ROWS_IN_STEP`."""
+    for_runs: Callable[[Callable[[list[Range]], None]], None]
+    """Loops over the rows in groups of the three runs that `runtime.tiles.runs` describes."""
 
 
 _BYTES_BEYOND_CACHE = 24 << 20  # so much is evicted before it is read, and fetching the old lines is wasted
@@ -43,6 +42,9 @@ _PRIMITIVES = {"sum": "add", "merge": "add", "max": "maximum", "min": "minimum"}
 class _Step(NamedTuple):
     at: Scalar
     mask: Scalar | None = None
+    """False in the lanes that must not touch memory."""
+    counts: Scalar | None = None
+    """False in the lanes that a fold across them must leave out."""
 
 
 _Block = dict[int, list[_Step]]
@@ -73,7 +75,16 @@ def generate(
     segments: Segments | None = None,
 ) -> None:
     """Run `nest`, whole on the axes that `ranges` leaves out."""
-    _Generator(nest, machine, ranges, destinations or {}, segments).run()
+    schedule = choose(nest, machine)
+
+    def in_runs(runs: list[Range]) -> None:
+        for rows, variant in zip(runs, schedule.by_runs):
+            _Generator(nest, machine, variant, {**ranges, ROWS: rows}, destinations or {}, segments).run()
+
+    if segments and schedule.by_runs:
+        segments.for_runs(in_runs)
+    else:
+        _Generator(nest, machine, schedule, ranges, destinations or {}, segments).run()
 
 
 class _Generator:
@@ -81,14 +92,14 @@ class _Generator:
         self,
         nest: Nest,
         machine: Machine,
+        schedule: Schedule,
         ranges: Mapping[int, Range],
         destinations: Mapping[Target, Buffer],
         segments: Segments | None,
     ) -> None:
         self._nest, self._machine, self._segments = nest, machine, segments
         self._ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
-        self._schedule = choose(nest, machine)
-        self._even_entries: Range | None = None  # of the first row, while several run in step
+        self._schedule = schedule
         self._buffers = {
             target: destinations.get(target, target.buffer).viewed_as(nest.extents[axis] for axis in target.keep)
             for target in nest.targets
@@ -111,25 +122,16 @@ class _Generator:
         for target in self._in_memory:
             self._prefill(target)
         with control.lanes(self._schedule.width) as self._lane:
-            if self._segments and self._schedule.has_rows_in_step:
-                self._segments.for_runs(self._even_and_uneven_rows)
-            else:
-                self._enter(0, {}, {})
+            self._enter(0, {}, {})
 
-    def _even_and_uneven_rows(self, even: Range, uneven: Range) -> None:
-        """A short row's loop costs as much as its body, so equally long rows share one."""
+    def _entries_of(self, row: Scalar) -> Range:
         assert self._segments is not None
-        start, stop = self._segments.entries_of(even[0])
-        length = stop - start
-
-        def in_step(row: Scalar, _: object) -> None:
-            first = start + (row - even[0]) * length
-            self._even_entries = first, first + length
-            self._enter(1, {ROWS: [_Step(row + n) for n in range(ROWS_IN_STEP)]}, {})
-            self._even_entries = None
-
-        control.for_range(*even, ROWS_IN_STEP, in_step)
-        control.for_range(*uneven, 1, lambda row, _: _flatten(self._enter(1, {ROWS: [_Step(row)]}, {})))
+        if not self._schedule.has_even_rows:
+            return self._segments.entries_of(row)
+        first_row = self._ranges[ROWS][0]
+        start, stop = self._segments.entries_of(first_row)
+        shift = (row - first_row) * (stop - start)
+        return start + shift, stop + shift
 
     def _prefill(self, target: Target) -> None:
         fill, keep = identity(target.combiner, target.buffer.dtype), target.keep
@@ -163,8 +165,8 @@ class _Generator:
         axis = schedule.order[depth]
         is_segment = self._segments is not None and axis == ENTRIES
         start, stop = self._ranges[axis]
-        if self._segments and is_segment:
-            start, stop = self._even_entries or self._segments.entries_of(block[ROWS][0].at)
+        if is_segment:
+            start, stop = self._entries_of(block[ROWS][0].at)
             self._prefetcher.at_rows(start, len(block[ROWS]))
         in_lanes = axis == schedule.lane_axis and schedule.width > 1
         stride, unroll = schedule.width if in_lanes else 1, schedule.unroll[axis]
@@ -172,7 +174,7 @@ class _Generator:
         def iterate(first: Scalar, count: int, masked: bool, current: _Accumulators) -> _Accumulators:
             steps = [_Step(first + n * stride + (self._lane if in_lanes else 0)) for n in range(count)]
             if masked:
-                steps[-1] = _Step(steps[-1].at, steps[-1].at < stop)
+                steps[-1] = self._partial_step(first + (count - 1) * stride, start, stop)
             return self._enter(depth + 1, block | {axis: steps}, current)
 
         def loop(first: Scalar, last: Scalar, count: int, masked: bool, current: _Accumulators) -> _Accumulators:
@@ -187,6 +189,8 @@ class _Generator:
 
         length = (stop - start).known
         divides = stride == 1 or (length is not None and length % stride == 0)
+        if schedule.has_even_rows:
+            return loop(start, stop, unroll, False, accumulators)
         if unroll == 1 and (divides or is_segment or nest.cost > HEAVY_COST):
             return loop(start, stop, 1, not divides, accumulators)
         middle = start + (stop - start) // (unroll * stride) * (unroll * stride)
@@ -194,15 +198,25 @@ class _Generator:
         count = 1 if length is None else max(-(-(length % (unroll * stride)) // stride), 1)
         return loop(middle, stop, count, not divides, accumulators)
 
+    def _partial_step(self, first: Scalar, start: Scalar, stop: Scalar) -> _Step:
+        """A vector that may pass the end of its range. Masked accesses are slow, so it avoids them where it can."""
+        width, at = self._schedule.width, first + self._lane
+        can_repeat = not any(self._schedule.lane_axis in target.keep for target in self._in_memory)
+        if can_repeat and ((stop - start).known or 0) > width and first.known is not None:
+            backed_up = stop - width + self._lane
+            return _Step(backed_up, None, backed_up >= first)
+        return _Step(at, None if self._schedule.reads_past_rows else at < stop, at < stop)
+
     def _body(self, block: _Block, accumulators: _Accumulators) -> _Accumulators:
         nest, lane_axis = self._nest, self._schedule.lane_axis
         accumulators = dict(accumulators)
         for numbers in itertools.product(*(range(len(steps)) for steps in block.values())):
             chosen = dict(zip(block, numbers))
             indices = [block[a][chosen[a]].at if a in block else index(0) for a in range(len(nest.extents))]
-            if self._even_entries:
-                indices[ENTRIES] += chosen[ROWS] * (self._even_entries[1] - self._even_entries[0])
-            mask = None if lane_axis is None else block[lane_axis][chosen[lane_axis]].mask
+            if self._schedule.has_even_rows:
+                start, stop = self._entries_of(self._ranges[ROWS][0])
+                indices[ENTRIES] += chosen[ROWS] * (stop - start)
+            _, mask, counts = _Step(index(0)) if lane_axis is None else block[lane_axis][chosen[lane_axis]]
             self._prefetcher.at_point(indices, self._schedule.width)
             for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
                 steps = tuple(chosen.get(axis, 0) for axis in target.keep)
@@ -211,10 +225,9 @@ class _Generator:
                     continue
                 total = accumulators[target, steps]
                 updated = self._accumulate(target, total, term)
-                past_the_end = mask is not None and lane_axis not in target.keep
-                accumulators[target, steps] = (
-                    where(mask, updated, total) if mask is not None and past_the_end else updated
-                )
+                if counts is not None and lane_axis not in target.keep:
+                    updated = where(counts, updated, total)
+                accumulators[target, steps] = updated
         return accumulators
 
     def _accumulate(self, target: Target, total: Element, term: Element | Product) -> Element:
@@ -222,7 +235,11 @@ class _Generator:
             assert isinstance(term, Product) and isinstance(total, Complex)
             return self._accumulate_by_parts(total, term)
         # A lone accumulator would wait out the latency of each FMA; an addition's is shorter.
-        if isinstance(term, Product) and target.combiner == "sum" and (self._schedule.width > 1 or self._even_entries):
+        if (
+            isinstance(term, Product)
+            and target.combiner == "sum"
+            and (self._schedule.width > 1 or self._schedule.has_even_rows)
+        ):
             return multiply_add(term.left, term.right, total)
         return combine(target.combiner, total, multiplied(term, total.dtype))
 

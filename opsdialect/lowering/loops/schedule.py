@@ -1,11 +1,12 @@
 """The order of a nest's loops, which of them runs in lanes, and how far each is unrolled."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opsdialect.dialects import dtypes
 from opsdialect.lowering.loops.nest import ASSUMED_ROW_LENGTH, ENTRIES, ROWS, Access, Nest
 from opsdialect.lowering.machine import Machine
+from opsdialect.runtime.tiles import ENTRIES_IN_STEP, ROWS_IN_STEP
 
 HEAVY_COST = 16
 """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
@@ -26,8 +27,12 @@ class Schedule:
     """Along the lane axis it counts vectors."""
     lanes_are_parts: bool = False
     """Whether, with no axis in lanes, two lanes hold the parts of a complex factor."""
-    has_rows_in_step: bool = False
-    """Whether equally long rows of a pattern share their loop over the entries."""
+    has_even_rows: bool = False
+    """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
+    reads_past_rows: bool = False
+    """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
+    by_runs: tuple["Schedule", ...] = ()
+    """What to use in its place for each of a tile's three runs of rows."""
 
 
 def choose(nest: Nest, machine: Machine) -> Schedule:
@@ -73,9 +78,21 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
         unroll |= _register_block(nest, machine, lengths, kept, lane_axis, vectors)
     if lane_axis is not None:
         return Schedule(tuple(order), lane_axis, width, unroll)
-    in_step = is_cheap and nest.pattern is not None and folded == {ENTRIES} and len(order) == 2
     paired = _can_pair_parts(nest)
-    return Schedule(tuple(order), None, 2 if paired else 1, unroll, lanes_are_parts=paired, has_rows_in_step=in_step)
+    scalar = Schedule(tuple(order), None, 2 if paired else 1, unroll, lanes_are_parts=paired)
+    is_row_fold = nest.pattern is not None and folded == {ENTRIES} and len(order) == 2
+    return replace(scalar, by_runs=_for_runs(nest, scalar)) if is_row_fold and is_cheap else scalar
+
+
+def _for_runs(nest: Nest, scalar: Schedule) -> tuple[Schedule, ...]:
+    """A short row's loop costs as much as its body, and its end is mispredicted. So it takes fewer, larger steps."""
+    even = replace(scalar, unroll=scalar.unroll | {ROWS: ROWS_IN_STEP}, has_even_rows=True)
+    if scalar.lanes_are_parts:
+        return even, scalar, scalar
+    masked = replace(scalar, lane_axis=ENTRIES, width=ENTRIES_IN_STEP)
+    # An index that comes of one row and another's entry could be out of range.
+    is_safe = not any({ROWS, ENTRIES} <= access.axes for access in nest.reads)
+    return even, replace(masked, reads_past_rows=is_safe), masked
 
 
 def _can_pair_parts(nest: Nest) -> bool:

@@ -224,8 +224,8 @@ class _PatternTiles(_Tiles):
     def _launch(self) -> None:
         phases = sum(2 if self._row_folds(nest) else 1 for nest in self._nests)
         threads = self._threads()
-        if not self._machine.is_gpu and any(choose(nest, self._machine).has_rows_in_step for nest in self._nests):
-            results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, 3))]
+        if not self._machine.is_gpu and any(choose(nest, self._machine).by_runs for nest in self._nests):
+            results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, 4))]
             self._first_runs, self._runs = request_plan("runs", [self._pattern], results, self._limits)
 
         def launch(phase: Scalar, _: object) -> None:
@@ -256,10 +256,9 @@ class _PatternTiles(_Tiles):
             start, stop = self._pointers.load_index(row), self._pointers.load_index(row + 1)
             return larger(start, entries[0]), smaller(stop, entries[1])
 
-        def for_runs(body: Callable[[Range, Range], None]) -> None:
-            def run(number: Scalar, _: object) -> None:
-                first, middle, end = (self._runs.load_index(number, column) for column in range(3))
-                body((first, middle), (middle, end))
+        def for_runs(body: Callable[[list[Range]], None]) -> None:
+            def run(group: Scalar, _: object) -> None:
+                body(list(itertools.pairwise(self._runs.load_index(group, bound) for bound in range(4))))
 
             control.for_range(self._first_runs.load_index(tile), self._first_runs.load_index(tile + 1), 1, run)
 
