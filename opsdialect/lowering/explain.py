@@ -12,6 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from opsdialect.dialects.kernel import STORE, Map, Tiled
 from opsdialect.dialects.prim.array import reshape
+from opsdialect.dialects.prim.control import scan_
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.patterns import Plan, assemble
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, spec_of
@@ -21,7 +22,7 @@ from opsdialect.transforms.rebuild import functions_of
 
 
 def explain(module: ModuleOp, entries: int | None) -> str:
-    """`entries` is taken for every run-time extent when temporaries are sized."""
+    """`entries` is taken for every run-time extent but a number of steps when temporaries are sized."""
     lines: list[str] = []
     for function in functions_of(module):
         lines += _steps(function.body.block, itertools.count())
@@ -62,17 +63,27 @@ def _stored_by(op: Operation) -> list[SSAValue]:
 def _largest_temporary(function: FuncOp, entries: int | None) -> str:
     *_, terminator = function.body.block.ops
     returned = {_storage(value) for value in terminator.operands}
-    specs: list[Any] = [spec_of(x.type) for op in function.walk() for x in _stored_by(op) if x not in returned]
+    values = [x for op in function.walk() for x in _stored_by(op) if x not in returned]
 
-    def size(spec: Any) -> int:
-        return int(math.prod(extent if extent >= 0 else entries or 1 for extent in spec.shape) * spec.dtype.itemsize)
+    def size(value: SSAValue) -> int:
+        spec: Any = spec_of(value.type)
+        extents = spec.shape[_has_unknown_steps(value) :]
+        return int(math.prod(extent if extent >= 0 else entries or 1 for extent in extents) * spec.dtype.itemsize)
 
-    if not specs:
+    if not values:
         return "none"
-    largest = max(specs, key=size)
-    if all(extent >= 0 for extent in largest.shape):
-        return f"{largest}, {size(largest):,} bytes"
-    return f"{largest}, {size(largest):,} bytes at {entries:,} entries" if entries else str(largest)
+    largest = max(values, key=lambda value: (size(value), _has_unknown_steps(value)))
+    spec: Any = spec_of(largest.type)
+    in_bytes = f"{spec}, {size(largest):,} bytes{' a step' * _has_unknown_steps(largest)}"
+    if all(extent >= 0 for extent in spec.shape[_has_unknown_steps(largest) :]):
+        return in_bytes
+    return f"{in_bytes} at {entries:,} entries" if entries else str(spec)
+
+
+def _has_unknown_steps(value: Any) -> bool:
+    """Whether a scan stacks it, and gets its number of steps at run time."""
+    is_stacked = _primitive(value.owner) is scan_ and value.index >= value.owner.param("carries")
+    return is_stacked and value.type.get_shape()[0] < 0
 
 
 def _storage(value: SSAValue) -> SSAValue:

@@ -270,3 +270,23 @@ def test_loops_on_the_gpu(gpu):
         return power_by_while(x), *slopes
 
     assert_allclose(od.jit(f, device="cuda")(X), [X**4, 4 * X**3, 4 * X**3], 1e-14)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("length", [0, 1, 4])
+def test_a_scan_that_is_used_only_for_its_history(length, reverse):
+    def history(x, y, terms):
+        return od.scan(lambda c, term: ((c[0] + term, c[1] * 2), (c[1], c[0], c[0])), (x, y), terms, reverse=reverse)[1]
+
+    x, y, terms = np.ones(3), np.ones(2), np.ones((length, 3))
+    steps = np.arange(length)[:: -1 if reverse else 1, None]
+    for dynamic in (False, True):
+        for actual, expected in zip(
+            od.jit(history, dynamic=dynamic)(x, y, terms), (y * 2**steps, x + steps, x + steps)
+        ):
+            np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def test_explain_sizes_a_history_of_unknown_length_by_the_step():
+    slope = od.jit(od.grad(lambda x, n: od.fori_loop(0, n, lambda _, y: od.sin(y), x).sum()))
+    assert "float64[?, 100], 800 bytes a step" in slope.lower(np.ones(100), 5).explain()

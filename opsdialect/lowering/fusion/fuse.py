@@ -145,7 +145,12 @@ class KernelWriter:
             writer = self._writer.inside(region.parameters, {inner: outer for outer, inner in stand_ins.items()})
             with current_graph().nested() as effects:
                 yielded = [x for n, x in enumerate(region(*region.parameters, captures=stand_ins)) if n not in unused]
-                yields = KernelWriter(writer).write(list(effects), _in_memory_of_their_own(yielded, writer.written))
+                owned = _in_memory_of_their_own(yielded, writer.written)
+                if stacked:  # a scan's history is stacked straight from its carries
+                    count = stacked.start
+                    carries = set(region.parameters[1 : 1 + count])
+                    owned[count:] = [x if x in carries else own for x, own in zip(yielded[count:], owned[count:])]
+                yields = KernelWriter(writer).write(list(effects), owned)
             writer.block.add_op(prim_text.YieldOp.of(yields))
             blocks.append(writer.block)
         results = [result for position, result in enumerate(node.results) if position not in unused]

@@ -16,6 +16,7 @@ from opsdialect.dialects.dtypes import BOOL, INT64
 from opsdialect.dialects.prim import control
 from opsdialect.dialects.prim.graph import Primitive
 from opsdialect.dialects.prim.text import spec_of
+from opsdialect.lowering.loops.control import when
 from opsdialect.lowering.loops.launcher import Launcher
 from opsdialect.lowering.loops.memory import Buffer, size_of
 from opsdialect.lowering.loops.routines import copy_into, copy_of
@@ -71,24 +72,42 @@ def _scan(
     carries: int,
     shape: Any,
     reverse: bool,
+    history: Sequence[int] | None,
 ) -> list[Buffer]:
+    """Where only the carries' `history` is used, the last step would add nothing to it."""
     length, types = index(shape[0]), _types(results[:carries])
     stacked = [result.allocate() for result in results[carries:]]
     initial = _owned(launcher, operands[:carries])
+
+    def stack(number: Scalar, rows: Sequence[Buffer]) -> None:
+        for whole, row in zip(stacked, rows):
+            copy_into(launcher, _row(whole, number), row)
 
     def step(counter: Handle, *handles: Handle) -> list[Handle]:
         effect(loops.PollOp, [])
         number = length - 1 - Scalar(INT64, counter) if reverse else Scalar(INT64, counter)
         current = _at(results, handles)
         yielded = bodies[0]([number, *current, *(_row(sequence, number) for sequence in operands[carries:])])
-        for whole, row in zip(stacked, yielded[carries:]):
-            copy_into(launcher, _row(whole, number), row)
-        for buffer in (*current, *yielded[carries:]):
+        stack(number, yielded[carries:])
+        for buffer in dict.fromkeys((*current, *yielded[carries:])):
             buffer.free()
         return [buffer.memory for buffer in yielded[:carries]]
 
-    loop = _region([i64, *types], scf.YieldOp, step)
-    return [*_at(results, _add(scf.ForOp, [index(0), length, index(1), *initial], types, loop)), *stacked]
+    bounds = index(0), length if history is None else length - 1, index(1)
+    last = _at(results, _add(scf.ForOp, [*bounds, *initial], types, _region([i64, *types], scf.YieldOp, step)))
+    if history:
+        when(length > 0, lambda: stack(index(0) if reverse else length - 1, [last[n] for n in history]))
+    return [*last, *stacked]
+
+
+def history_of(scan: Operation, carries: int) -> list[int] | None:
+    """If all that is used of a scan is what its carries began each step with: their positions."""
+    block = scan.regions[0].block
+    assert block.last_op is not None
+    parameters, rows = block.args[1 : 1 + carries], block.last_op.operands[carries:]
+    if not rows or any(result.uses for result in scan.results[:carries]) or not all(x in parameters for x in rows):
+        return None
+    return list(map(parameters.index, rows))
 
 
 def _while(

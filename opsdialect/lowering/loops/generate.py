@@ -235,11 +235,8 @@ class _Generator:
             assert isinstance(term, Product) and isinstance(total, Complex)
             return self._accumulate_by_parts(total, term)
         # A lone accumulator would wait out the latency of each FMA; an addition's is shorter.
-        if (
-            isinstance(term, Product)
-            and target.combiner == "sum"
-            and (self._schedule.width > 1 or self._schedule.has_even_rows)
-        ):
+        has_several = self._schedule.width > 1 or self._schedule.has_even_rows
+        if isinstance(term, Product) and target.combiner == "sum" and has_several:
             return multiply_add(term.left, term.right, total)
         return combine(target.combiner, total, multiplied(term, total.dtype))
 

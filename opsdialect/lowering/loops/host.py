@@ -21,12 +21,12 @@ from opsdialect.dialects.kernel import Tiled
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import check_, to_scalar
-from opsdialect.dialects.prim.control import after
+from opsdialect.dialects.prim.control import after, scan_
 from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, dim, tensor
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, fill_extents, spec_of
 from opsdialect.dialects.syntax import params_of
 from opsdialect.lowering.loops import control, scans, sorting, sparse_product  # noqa: F401 (they register routines)
-from opsdialect.lowering.loops.flow import FLOWS, result_shapes
+from opsdialect.lowering.loops.flow import FLOWS, history_of, result_shapes
 from opsdialect.lowering.loops.launcher import Launcher, from_words, request_plan, word_types
 from opsdialect.lowering.loops.maps import compute_scalar, nests_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, SparseRef
@@ -124,6 +124,8 @@ class HostProgram:
         if primitive in FLOWS:
             bodies = [partial(self.lower, region.block) for region in op.regions]
             shapes = result_shapes(op.result_types, params.pop("extents", ()))
+            if primitive is scan_:
+                params["history"] = history_of(op, params["carries"])
             return FLOWS[primitive](self._launcher, bodies, shapes, *operands, **params)
         if primitive in ROUTINES:
             results = ROUTINES[primitive](self._launcher, *operands, **params)
