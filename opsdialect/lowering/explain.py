@@ -14,17 +14,22 @@ from opsdialect.dialects.kernel import STORE, Map, Tiled
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.control import scan_
 from opsdialect.dialects.prim.elementwise import Elementwise
+from opsdialect.dialects.prim.graph import UNKNOWN
 from opsdialect.dialects.prim.patterns import Plan, assemble
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, spec_of
 from opsdialect.lowering.loops.flow import FLOWS
 from opsdialect.lowering.loops.routines import ROUTINES
 from opsdialect.transforms.rebuild import functions_of
 
+_ASSUMED_EXTENT = 1024
+
 
 def explain(module: ModuleOp, entries: int | None) -> str:
     """`entries` is taken for every run-time extent but a number of steps when temporaries are sized."""
     lines: list[str] = []
     for function in functions_of(module):
+        if any(UNKNOWN in spec_of(type_).shape for type_ in function.function_type.inputs):
+            entries = None  # other extents are unknown too
         lines += _steps(function.body.block, itertools.count())
         if plans := Counter(p.name for p in map(_primitive, function.walk()) if isinstance(p, Plan)):
             lines.append(f"plans: {_counted(plans)}")
@@ -68,7 +73,9 @@ def _largest_temporary(function: FuncOp, entries: int | None) -> str:
     def size(value: SSAValue) -> int:
         spec: Any = spec_of(value.type)
         extents = spec.shape[_has_unknown_steps(value) :]
-        return int(math.prod(extent if extent >= 0 else entries or 1 for extent in extents) * spec.dtype.itemsize)
+        return int(
+            math.prod(extent if extent >= 0 else entries or _ASSUMED_EXTENT for extent in extents) * spec.dtype.itemsize
+        )
 
     if not values:
         return "none"

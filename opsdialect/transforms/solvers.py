@@ -10,7 +10,18 @@ from opsdialect.dialects.dtypes import FLOAT64, INT64
 from opsdialect.dialects.errors import ConvergenceError
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.products import matmul, vdot
-from opsdialect.dialects.prim.arithmetic import abs_, conj, convert, maximum, minimum, real, root, square, where
+from opsdialect.dialects.prim.arithmetic import (
+    abs_,
+    complex_,
+    conj,
+    convert,
+    maximum,
+    minimum,
+    real,
+    root,
+    square,
+    where,
+)
 from opsdialect.dialects.prim.array import full, iota, reduce, reshape, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import check, constant
 from opsdialect.dialects.prim.control import loop_while, scan
@@ -92,6 +103,12 @@ Cycle = Callable[[_System, Value, Value, Value], Sequence[Value]]
 
 def _norm(x: Value) -> Value:
     return root(reduce(square(abs_(x)), combiner="sum", keep=()))
+
+
+def _norm_of_any_scale(x: Value) -> Value:
+    """For a vector that has the matrix's scale, whose squares may leave the range."""
+    size = maximum(reduce(abs_(x), combiner="max", keep=()), 0)
+    return _norm(_ratio(x, size)) * size
 
 
 def _ratio(x: Value, y: Value) -> Value:
@@ -181,9 +198,9 @@ def _gmres(system: _System, r: Value, goal: Value, budget: Value) -> Sequence[Va
         for _ in range(2):
             overlaps = conj(matmul(basis, conj(w)))
             w, column = w - matmul(overlaps, basis), column + overlaps
-        below, column = _norm(w), matmul(rotations, column)
+        below, column = _norm_of_any_scale(w), matmul(rotations, column)
         diagonal = element(column, j)
-        radius = root(square(abs_(diagonal)) + square(below))
+        radius = abs_(complex_(abs_(diagonal), below))
         cosine, sine = _ratio(diagonal, radius), _ratio(below, radius)
         upper, lower = row(rotations, j), row(rotations, j + 1)
         rotations = where(rows == j, conj(cosine) * upper + sine * lower, rotations)

@@ -58,3 +58,20 @@ def test_a_mismatch_raises_and_the_function_still_works(f):
         with pytest.raises(ValueError, match=rf"test_dynamic\.py:\d+.*\b{size}\b"):
             compiled(x, np.ones(size))
     assert_allclose(compiled(x, x), first)
+
+
+def test_run_time_extents_do_not_stop_fusion():
+    step = od.jit(od.value_and_grad(lambda x, y: od.sum(od.sin(x) * od.cos(y)), (0, 1)), dynamic=True)
+    report = step.lower(np.ones((3, 4)), np.ones((3, 4))).explain()
+    assert report.count("kernel") == 1 and report.endswith("largest temporary: none")
+
+
+def test_squeeze_needs_an_axis():
+    with pytest.raises(ValueError, match="give the axis"):
+        od.jit(od.squeeze, dynamic=True)(np.ones((4, 1)))
+    assert od.jit(lambda x: x.squeeze(1), dynamic=True)(np.ones((4, 1))).shape == (4,)
+
+
+def test_explain_takes_no_extent_for_a_number_of_entries():
+    slope = od.jit(od.grad(lambda x, A: od.sum(od.sin(A @ x))), dynamic=True)
+    assert slope.lower(np.ones((9, 2)), od.sparse.eye(9)).explain().endswith("largest temporary: float64[?, ?]")

@@ -112,3 +112,12 @@ def test_dropout(rng):
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call(np.ones((2, 3)))
+
+
+@pytest.mark.parametrize(("dtype", "size"), [(np.float32, 1e20), (np.float32, 1e37), (np.float64, 1e300)])
+def test_norms_of_lines_whose_squares_overflow(dtype, size):
+    x = np.array([[1, -2, 3], [1, -2, 3]]) * [[size], [1]]
+    unit, centred = np.array([1, -2, 3]), np.array([1, -8, 7]) / 3
+    for norm, line in ((od.nn.rms_norm, unit), (od.nn.layer_norm, centred)):
+        expected = np.tile(line / np.sqrt(np.mean(line**2)), (2, 1))
+        np.testing.assert_allclose(norm(x.astype(dtype), eps=0), expected, 8 * np.finfo(dtype).eps)

@@ -210,3 +210,10 @@ def test_solves_on_the_gpu(gpu, rng):
     A, b = system(rng, hermitian=True, size=5), normal(rng, 5, np.complex128)
     both = od.jit(lambda A, b: [od.linalg.solve(A, b, method=method) for method in ("lu", "cg")], device="cuda")
     assert_allclose(both(A, b), [np.linalg.solve(dense(A), b)] * 2, 1e-9)
+
+
+def test_gmres_on_a_matrix_of_extreme_scale():
+    A, b = np.array([[4.0, 1, 0], [2, 5, 1], [0, -1, 3]]), np.array([1.0, 2, 3])
+    solve = od.jit(lambda A: od.linalg.solve(A, b, method="gmres"))
+    for size in (1e-200, 1e200):
+        np.testing.assert_allclose(solve(A * size) * size, np.linalg.solve(A, b), 1e-9)

@@ -191,3 +191,25 @@ def test_runs_of_equally_long_rows(rng, lengths, dtypes):
         product, total = od.jit(lambda A, x: (A @ x, (A * x).sum(axis=1)))(A, x)
         assert_equal(product, A @ x)
         assert_equal(total, A @ x)
+
+
+def test_choices_in_which_zero_stays_zero(rng):
+    A, B = (random_array(rng, (9, 8), "float64", "csr") for _ in range(2))
+    a, b, mask = dense(A), dense(B), rng.random((9, 8)) < 0.5
+    for formula in (
+        lambda xp, A, B: xp.where(A > 0, A, 0),
+        lambda xp, A, B: xp.where(A > 0, 2.0, B),
+        lambda xp, A, B: xp.where(mask, A, B),
+        lambda xp, A, B: xp.where(mask[0], 0, B),
+        lambda xp, A, B: xp.copysign(A, B),
+    ):
+        result = formula(od, od.asarray(A), od.asarray(B))
+        assert isinstance(result, od.SparseArray)
+        assert_equal(dense(result), formula(np, a, b))
+    with pytest.raises(ValueError, match="zero does not map to zero"):
+        od.where(mask, A, 1)
+
+
+def test_a_product_with_an_absent_entry_does_not_overflow():
+    A = scipy.sparse.csr_array([[0, 1e200, 1e200], [0, np.inf, 1], [2, 3, 4]])
+    assert_equal(od.prod(A, axis=1), np.array([0, np.nan, 24]))

@@ -106,3 +106,27 @@ def test_a_flattened_matrix_needs_no_memory_for_each_element():
     matrix = od.sparse.coo([2.0], [[5], [7]], (300_000, 300_000))
     joined = od.concat([matrix, matrix], axis=None).to_scipy()
     assert joined.coords[0].tolist() == [1_500_007, 90_001_500_007]
+
+
+SAMPLED = {
+    "product": lambda A, x, y: A * (x @ y.T + y @ x.T),
+    "outer sum": lambda A, x, y: A * (x[:, :1].sum(1)[:, None] + y[:, 0]),
+    "residual": lambda A, x, y: A * (x @ y.T - A) ** 2,
+}
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("formula", SAMPLED.values(), ids=SAMPLED)
+def test_sampling_with_any_extents_and_past_a_sparse_term(rng, formula, dynamic):
+    A, (x, y) = random_matrix(rng, 1000, 2000), normal(rng, (2, 1000, 3))
+    function = od.jit(od.value_and_grad(lambda *operands: formula(*operands).sum(), (0, 1, 2)), dynamic=dynamic)
+    assert 0 < peak_bytes(function, A, x, y) < 1000**2
+    np.testing.assert_allclose(function(A, x, y)[0], formula(A.to_scipy().toarray(), x, y).sum(), 1e-12)
+
+
+def test_sampling_past_a_sparse_term_on_another_pattern(rng):
+    A, B, x = random_matrix(rng, 1000, 30_000), random_matrix(rng, 1000, 30_000), normal(rng, 1000)
+    function = od.jit(lambda A, B, x: A * (B + x))
+    assert 0 < peak_bytes(function, A, B, x) < 4 * 1000**2
+    expected = A.to_scipy() * (B.to_scipy() + x[None].repeat(1000, 0))
+    np.testing.assert_array_equal(function(A, B, x).to_scipy().toarray(), expected.toarray())

@@ -68,7 +68,7 @@ def prod(x: Value, /, axis: Axes = None, dtype: DType | None = None, *, keepdims
     if is_sparse(x):
         lines = Lines(x, axes)
         stored = lines.fold(where(lines.is_last, _stored_products(lines), 0), "sum")
-        product = where(lines.has_gap, stored * 0, stored)
+        product = where(lines.has_gap, lines.fold(lines.values * 0, "sum"), stored)  # 0, or NaN from an infinity
     else:
         product = _last_product(as_last_axis(x, axes))
     is_empty = count_along(x, axes) == 0

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, pointwise
+from opsdialect.dialects.ops.pointwise import FIRST_KEEPS_ZERO, KEEPS_ZERO, ZERO_MUST_STAY, pointwise
 from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim.array import full
@@ -58,7 +58,7 @@ def round_(x: Value, /, decimals: int = 0) -> Value:
     return x if decimals >= 0 else prim.convert(rounded(prim.convert(x, dtype=dtypes.FLOAT64)), dtype=x.dtype)
 
 
-@pointwise(np.copysign, KEEPS_ZERO)
+@pointwise(np.copysign, FIRST_KEEPS_ZERO)
 def copysign(x: Value, y: Value, /) -> Value:
     """The size of `x` with the sign of `y`."""
     return prim.copysign(x, y)

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import FLOAT64, INT64, DType
 from opsdialect.dialects.ops import arithmetic, nn, random
 from opsdialect.dialects.ops.axes import Axes, one_axis, some_axes
 from opsdialect.dialects.ops.creation import one_extent
 from opsdialect.dialects.ops.declare import Operand, op
+from opsdialect.dialects.ops.derivatives import stop_gradient
 from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values, numbers_of, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating, result_dtype
 from opsdialect.dialects.ops.reductions import fold_stored, mean, spread_stored, sum_
@@ -24,8 +27,12 @@ def _widened(x: Value) -> Value:
 
 
 def _unit_mean_square(x: Value, eps: Value, axes: tuple[int, ...]) -> Value:
+    range_ = np.finfo(x.dtype).maxexp  # a line whose squares could overflow is first scaled by a power of two
+    largest = fold_stored(map_values(abs, stop_gradient(x)), "max", axes)
+    shrink = where(largest > 2.0 ** (range_ // 3), constant(2.0 ** (-2 * range_ // 3), largest.dtype), 1)
+    x = with_numbers(x, numbers_of(x) * spread_stored(shrink, x, axes))
     power = mean(map_values(lambda values: square(abs(values)), x), axis=axes)
-    factor = 1 / sqrt(power + broadcast_to(dense(cast(eps, power.dtype)), ()))
+    factor = 1 / sqrt(power + broadcast_to(dense(cast(eps, power.dtype)), ()) * shrink * shrink)
     return with_numbers(x, numbers_of(x) * spread_stored(factor, x, axes))
 
 

@@ -12,7 +12,7 @@ from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, sa
 from opsdialect.dialects.prim.graph import Kind, Shape, Value
 from opsdialect.dialects.prim.indexing import flatten_indices, gather, put
 from opsdialect.dialects.prim.patterns import assemble, coordinates, entry_count, pattern_of, values_of
-from opsdialect.dialects.prim.sampling import take
+from opsdialect.dialects.prim.sampling import note_entries, take
 from opsdialect.dialects.types import Format
 
 
@@ -89,7 +89,8 @@ def densify(x: Value) -> Value:
     size = reduce(mul, (convert(extent_value(extent), dtype=FLOAT64) for extent in pattern.shape))  # it cannot wrap
     check(size < 2.0**62, MemoryError, "the dense array would have too many elements for any memory")
     zeros = full((size_of(pattern.shape), *values.shape[1:]), 0, x.dtype)
-    return reshape(put(zeros, values, flatten_indices(coordinates(pattern), pattern.shape)), shape=x.shape)
+    flat = put(zeros, values, flatten_indices(coordinates(pattern), pattern.shape))
+    return note_entries(reshape(flat, shape=x.shape), pattern, values)
 
 
 def numbers_of(x: Value) -> Value:

@@ -6,12 +6,12 @@ import numpy as np
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, INT64, UINT64, DType
-from opsdialect.dialects.ops.pointwise import ZERO_MUST_STAY, Alone, Sparsity, pointwise
+from opsdialect.dialects.ops.pointwise import FIRST_KEEPS_ZERO, ZERO_MUST_STAY, Alone, Sparsity, pointwise
 from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.graph import Kind, Value
-from opsdialect.dialects.prim.patterns import intersection
+from opsdialect.dialects.prim.patterns import intersection, union
 
 _BOTH = Sparsity((Alone.STORED, Alone.STORED), intersection)
 
@@ -72,7 +72,7 @@ def greater_equal(x: Value, y: Value, /) -> Value:
     return _compare(prim.greater_equal, x, y)
 
 
-@pointwise(lambda operands: [BOOL, *common(operands[1:])])
+@pointwise(lambda operands: [BOOL, *common(operands[1:])], Sparsity((Alone.IF_ZERO,) * 3, union))
 def where(condition: Value, x: Value, y: Value, /) -> Value:
     """`x` where the condition holds and `y` elsewhere. What is not chosen adds nothing to any derivative."""
     return prim.where(condition, x, y)
@@ -124,13 +124,13 @@ def bitwise_xor(x: Value, y: Value, /) -> Value:
     return x ^ y
 
 
-@pointwise(np.left_shift, Sparsity((Alone.STORED,)))
+@pointwise(np.left_shift, FIRST_KEEPS_ZERO)
 def bitwise_left_shift(x: Value, y: Value, /) -> Value:
     """`x << y`. A count that is negative, or not below the width, shifts every bit out."""
     return x << y
 
 
-@pointwise(np.right_shift, Sparsity((Alone.STORED,)))
+@pointwise(np.right_shift, FIRST_KEEPS_ZERO)
 def bitwise_right_shift(x: Value, y: Value, /) -> Value:
     """`x >> y`, keeping the sign. A count that is negative, or not below the width, shifts every bit out."""
     return x >> y

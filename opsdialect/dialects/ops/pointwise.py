@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +37,7 @@ class Alone(enum.Enum):
     STORED = enum.auto()
     """It acts on the stored entries, whatever the other operands are."""
     IF_ZERO = enum.auto()
-    """It acts on the stored entries, if the other operands are scalars that let zero stay zero."""
+    """It acts on the stored entries, if the other operands are scalars or masks that let zero stay zero."""
     DENSIFIES = enum.auto()
     """Beside a dense array the result is dense; a scalar is refused."""
 
@@ -52,6 +53,7 @@ class Sparsity:
 FILLS = Sparsity()
 KEEPS_ZERO = Sparsity((Alone.STORED,))
 ZERO_MUST_STAY = Sparsity((Alone.IF_ZERO, Alone.IF_ZERO), patterns.union)
+FIRST_KEEPS_ZERO = Sparsity((Alone.STORED,), lambda first, second: first)
 
 
 class Pointwise(Declaration):
@@ -110,25 +112,33 @@ def _in_wide_floats(body: Callable[..., Value], *operands: Value) -> Value:
     return convert(result, dtype=narrow) if narrow is not None and result.dtype == dtypes.FLOAT32 else result
 
 
+def _where_absent(x: Value) -> list[Value]:
+    """What an operand can be where no sparse one has an entry. A dense one is a scalar or a mask."""
+    if is_sparse(x):
+        return [constant(0, x.dtype)]
+    return [constant(truth, x.dtype) for truth in (False, True)] if x.rank else [x]
+
+
 def _on_sparse(kernel: Callable[..., Value], sparsity: Sparsity, operands: list[Value], shape: Shape) -> Value:
     positions = [position for position, operand in enumerate(operands) if is_sparse(operand)]
     others = [operand for operand in operands if not is_sparse(operand)]
     rule = sparsity.alone[positions[0]] if positions[0] < len(sparsity.alone) else Alone.REFUSES
     meets_array = any(other.rank for other in others)
+    meets_numbers = any(other.rank and other.dtype != dtypes.BOOL for other in others)
     if len(positions) > 1:
-        refused = sparsity.together is None or (rule is Alone.IF_ZERO and meets_array)
+        refused = sparsity.together is None or (rule is Alone.IF_ZERO and meets_numbers)
     elif rule is Alone.DENSIFIES and meets_array:
         return kernel(*map(densify, operands))
     else:
-        refused = rule is not Alone.STORED and (rule is not Alone.IF_ZERO or meets_array)
+        refused = rule is not Alone.STORED and (rule is not Alone.IF_ZERO or meets_numbers)
     if refused:
         raise TypeError(
-            "zero would not stay zero, so the result would not be sparse; "
+            "zero need not stay zero, so the result would not be sparse; "
             "use A.map(f) to act on the stored entries, or A.to_dense()"
         )
     if rule is Alone.IF_ZERO:
-        at_zero = kernel(*(constant(0, operand.dtype) if is_sparse(operand) else operand for operand in operands))
-        check(at_zero == 0, ValueError, "zero does not map to zero; use A.map(f) or A.to_dense()")
+        for absent in itertools.product(*map(_where_absent, operands)):
+            check(kernel(*absent) == 0, ValueError, "zero does not map to zero; use A.map(f) or A.to_dense()")
 
     stretched = {position: stretch(operands[position], shape) for position in positions}
     if len({pattern_of(x).rank for x in stretched.values()}) > 1:

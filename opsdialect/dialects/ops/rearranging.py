@@ -49,7 +49,9 @@ def matrix_transpose(x: Value, /) -> Any:
 
 @op()
 def squeeze(x: Value, /, axis: Axes = None) -> Value:
-    """`x` without the given axes of extent 1; by default, without all that are known at compile time to have it."""
+    """`x` without the given axes of extent 1, by default all of them."""
+    if axis is None and not all(isinstance(extent, int) for extent in x.shape):
+        raise ValueError("the rank cannot depend on an extent that is known only at run time; give the axis")
     axes = [a for a, extent in enumerate(x.shape) if extent == 1] if axis is None else some_axes(axis, x.rank)
     for dropped in axes:
         message = f"only an axis of extent 1 can be dropped, and axis {dropped} has {{}}"

@@ -63,7 +63,10 @@ def iota(*, shape: Shape) -> Spec:
 
 @primitive
 def broadcast(x: Value, *, axes: tuple[int, ...], shape: Shape) -> Spec:
-    """Axis `a` of `x` becomes axis `axes[a]`, and `x` repeats along the others. With no others, a transpose."""
+    """Axis `a` of `x` becomes axis `axes[a]`, and `x` repeats along the others.
+
+    With no others it is a transpose, or just gives equal run-time extents other names.
+    """
     expect_tensor(x)
     expect_shape(shape)
     _expect_axes(axes, len(shape))
@@ -73,7 +76,7 @@ def broadcast(x: Value, *, axes: tuple[int, ...], shape: Shape) -> Spec:
 
 @broadcast.simplifies
 def _(x: Value, *, axes: tuple[int, ...], shape: Shape) -> Value | None:
-    if axes == tuple(range(len(shape))):
+    if axes == tuple(range(len(shape))) and shape == x.shape:
         return x
     if inner := x.made_by(broadcast):
         return broadcast(inner.operands[0], axes=tuple(axes[axis] for axis in inner.params["axes"]), shape=shape)
@@ -213,4 +216,5 @@ def broadcast_to(x: Value, shape: Shape) -> Value:
         return x
     for axis in axes:
         same_extent(x.shape[axis - offset], shape[axis])
-    return broadcast(reshape(x, shape=tuple(shape[axis] for axis in axes)), axes=axes, shape=shape)
+    kept = tuple(shape[axis] for axis in axes)  # a run-time extent that is to be 1 stops counting as a long axis
+    return broadcast(reshape(x, shape=kept if 1 in kept else squeezed(x.shape)), axes=axes, shape=shape)

@@ -13,6 +13,7 @@ from opsdialect.dialects.prim.boundary import extent_value, stop_gradient, with_
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.graph import Extent, Recursion, Value, current_graph, unwind
 from opsdialect.dialects.prim.indexing import gather, slice_
+from opsdialect.dialects.prim.patterns import coordinate, coordinates, move_values
 
 Indices = Mapping[int, Value]
 """A vector of indices for each of some axes."""
@@ -26,6 +27,22 @@ def take(x: Value, indices: Indices) -> Value:
 def reorder(x: Value, index: Value, is_stored: Callable[[Value], bool]) -> Value:
     """`gather(x, index)`, done on the stored values that `x` is computed from."""
     return _Sampler({0: index}, lambda value, at: not is_stored(value)).run(x)
+
+
+def note_entries(x: Value, pattern: Value, values: Value) -> Value:
+    """`x`, which is zero but for these values on this pattern. Sampling it at a pattern then reads them instead."""
+    current_graph().memo["entries", x.serial] = pattern, values
+    return x
+
+
+def _from_noted_entries(x: Value, at: Indices) -> Value | None:
+    pattern, values = current_graph().memo.get(("entries", x.serial), (None, None))
+    first = at[0].made_by(coordinate) if pattern is not None and 0 in at else None
+    if first is None or first.operands[0].shape != pattern.shape or len(at) != pattern.rank:
+        return None
+    (target,) = first.operands
+    is_aligned = all(at.get(axis) is index for axis, index in enumerate(coordinates(target)))
+    return move_values(values, pattern, target) if is_aligned else None
 
 
 class _Sampler:
@@ -49,6 +66,8 @@ class _Sampler:
         shape = (self._length, *(x.shape[axis] for axis in free))
         if not at:
             return broadcast(x, axes=tuple(range(1, len(shape))), shape=shape)
+        if (noted := _from_noted_entries(x, at)) is not None:
+            return noted
         node = x.node
         if node and node.primitive is broadcast:
             axes = node.params["axes"]
