@@ -1,9 +1,5 @@
 """Arrays to and from files, and output that appears whole or not at all."""
 
-import codecs
-import gzip
-import io
-import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -14,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arguments import Argument, as_argument
+from opsdialect._cli.matrix_market import read_matrix_market
 from opsdialect._sparse_array import SparseArray
 from opsdialect.dialects import dtypes
-
-_MATRIX_MARKET_HEADER = re.compile(rb"(?:\s*+%.*)*+")
-_NOT_OF_A_NUMBER = re.compile(rb"[^-+.\d\seinfaty]", re.IGNORECASE)  # the letters of exponents, infinity and nan
 
 
 @contextmanager
@@ -56,29 +50,11 @@ def _read_npz(path: Path) -> Any:
     return scipy.sparse.load_npz(path)
 
 
-def _read_matrix_market(path: Path) -> Any:
-    """SciPy's reader takes `1,5` for 1, and ends the process on several inputs; those are kept from it."""
-    import scipy.io
-
-    data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    data = data.removeprefix(codecs.BOM_UTF8) + b"\n"  # it overruns a last line that ends in a space
-    rows, columns, _, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(data))
-    header = _MATRIX_MARKET_HEADER.match(data)
-    if header and (stray := _NOT_OF_A_NUMBER.search(data, header.end())):
-        line = data.count(b"\n", 0, stray.start()) + 1
-        raise ValueError(f"line {line}: {chr(stray[0][0])!a} is not part of a number")
-    if symmetry != "general" and rows != columns:
-        raise ValueError(f"a {symmetry} matrix is square, not {rows} x {columns}")
-    if layout == "array" and not rows * columns:
-        return np.empty((rows, columns), {"complex": complex, "real": float}.get(field, int))
-    return scipy.io.mmread(io.BytesIO(data), spmatrix=False)
-
-
 _READERS: dict[str, Callable[[Path], Any]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
-    ".mtx": _read_matrix_market,
-    ".mtx.gz": _read_matrix_market,
+    ".mtx": read_matrix_market,
+    ".mtx.gz": read_matrix_market,
 }
 
 

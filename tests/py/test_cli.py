@@ -234,8 +234,10 @@ COORDINATE = b"%%MatrixMarket matrix coordinate real general\n% a, b\n1 2 1\n"
         (COORDINATE + b"1 2 1.5 ", [[0, 1.5]]),
         (b"\xef\xbb\xbf" + COORDINATE.replace(b"\n", b"\r\n") + b"1 1 -Inf\r", [[-np.inf, 0]]),
         (b"%%MatrixMarket matrix array real general\n0 2\n", np.empty((0, 2))),
+        (COORDINATE + b"\n\t1 2  +.15E+1\n\n", [[0, 1.5]]),
+        (b"%%MatrixMarket matrix array real skew-symmetric\n2 2\n3\n", [[0, -3], [3, 0]]),
     ],
-    ids=["trailing-space", "bom-and-crlf", "no-rows"],
+    ids=["trailing-space", "bom-and-crlf", "no-rows", "plus-and-blanks", "skew-array"],
 )
 def test_matrix_market_as_people_save_it(shell, data, expected):
     Path("a.mtx").write_bytes(data)
@@ -246,12 +248,18 @@ def test_matrix_market_as_people_save_it(shell, data, expected):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (COORDINATE + b"1 1 1,5\n", "line 4: ',' is not part of a number"),
-        (COORDINATE + b"1 1 1.5D+02\n", "line 4: 'D' is not part of a number"),
-        (COORDINATE + b"1 1 1.5\0\n", "line 4: '\\x00' is not part of a number"),
+        (COORDINATE + b"1 1 1,5\n", "line 4: expected a row, a column and a real number, got '1 1 1,5'"),
+        (COORDINATE + b"1 1 1.5D+02\n", "line 4: expected"),
+        (COORDINATE + b"1 1 1.5-300\n", "line 4: expected"),
+        (COORDINATE + b"1 1 1.234.567\n", "line 4: expected"),
+        (COORDINATE + b"1 1 1.5 2.5\n", "line 4: expected"),
+        (COORDINATE + b"1 1 1.5\0\n", "got '1 1 1.5\\x00'"),
+        (COORDINATE + b"1\xc2\xa01 1.5\n", "got '1\\xa01 1.5'"),
+        (COORDINATE.replace(b"real", b"integer") + b"1 1 1e3\n", "line 4: expected a row, a column and an integer"),
         (b"%%MatrixMarket matrix array real symmetric\n1 3\n1\n2\n3\n", "a symmetric matrix is square"),
+        (b"%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "expected 3 entries, got 2"),
+        (b"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 5\n2 1 5\n", "only one triangle"),
     ],
-    ids=["decimal-comma", "fortran-exponent", "nul", "not-square"],
 )
 def test_matrix_market_that_would_be_misread(shell, data, cause):
     Path("a.mtx").write_bytes(data)
