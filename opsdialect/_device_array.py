@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from opsdialect._methods import ArrayMethods
+from opsdialect._protocols import NumPyAndSciPyMethods
 from opsdialect.runtime import cuda, device_memory
 from opsdialect.runtime.device_memory import DLPACK_CUDA, DeviceMemory
 
 DEVICES = ("cpu", "cuda")
 
 
-class DeviceArray(ArrayMethods):
+class DeviceArray(NumPyAndSciPyMethods):
     """A dense array in a GPU's memory. Functions of it run there, and their results stay there.
 
     Make one with `asarray(x, device="cuda")`. `numpy.asarray` copies it to the host, and other libraries share it
@@ -41,6 +45,19 @@ class DeviceArray(ArrayMethods):
     def dtype(self) -> np.dtype[Any]:
         return self._memory.dtype
 
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[DeviceArray]:
+        return (self[position] for position in range(len(self)))
+
     def copy(self) -> DeviceArray:
         """The same elements in new memory on the device."""
         return DeviceArray(self._memory.copy())
@@ -49,6 +66,29 @@ class DeviceArray(ArrayMethods):
         if copy is False:
             raise ValueError("an array on the GPU cannot reach the host without a copy")
         return np.asarray(self._memory.download(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        with _advising_a_copy():
+            return super().__array_ufunc__(ufunc, method, *inputs, **keywords)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Sequence[type], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Any:
+        with _advising_a_copy():
+            result = super().__array_function__(function, types, args, kwargs)
+        return result.copy() if function is np.copy else result  # another library may write to shared memory
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        return self._memory.download().item()
+
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError(f"only an integer without axes is an index, and not {self!r}")
+        return operator.index(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return super().__format__(spec) if self.shape else format(self._memory.download(), spec)
 
     def __bool__(self) -> bool:
         return bool(self._memory.download())
@@ -77,6 +117,15 @@ class DeviceArray(ArrayMethods):
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
+
+
+@contextmanager
+def _advising_a_copy() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        error.add_note("NumPy's functions of a DeviceArray run on the GPU; np.asarray(x) copies it to the host")
+        raise
 
 
 def check_device(device: str | None) -> None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import math
-import weakref
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -55,7 +54,7 @@ class _Loan:
 
     def __init__(self, device: Device, held: object, interface: dict[str, Any] | None = None) -> None:
         self.__array_interface__ = interface
-        weakref.finalize(self, lambda _: device.synchronize(), held).atexit = False
+        device.release_when_idle(self, lambda: held)
 
 
 def _relabelled(capsule: Any, kind: int, ordinal: int) -> Any:

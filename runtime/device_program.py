@@ -4,12 +4,15 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 
 from opsdialect.runtime import frame as frames
 from opsdialect.runtime import llvm
+from opsdialect.runtime.assembler import Routine
 from opsdialect.runtime.caller import ANY_EXTENT, ArrayLayout
 from opsdialect.runtime.cuda import Block, Device
 from opsdialect.runtime.device_memory import DeviceMemory
@@ -38,7 +41,6 @@ class _Call:
     def __init__(self, program: "DeviceProgram", keep: dict[int, object]) -> None:
         self._program, self._device, self._keep = program, program.device, keep
         self.blocks: dict[int, Block] = {}
-        self.error: BaseException | None = None
 
     def od_allocate(self, frame: int, size: int) -> int:
         if size < 0:
@@ -84,25 +86,44 @@ class _Calls(threading.local):
 _calls = _Calls()
 
 
-def _callback(method: Callable[..., int], failure: int) -> Any:
-    def call(*words: int) -> int:
-        try:
-            return method(_calls.running[-1], *words)
-        except BaseException as error:  # it cannot cross native frames, so `run` raises it again
-            _calls.running[-1].error = error
-            return failure
-
-    return ctypes.CFUNCTYPE(_WORD, *[_WORD] * (method.__code__.co_argcount - 1))(call)
+def _on_running_call(method: Callable[..., int]) -> Callable[..., int]:
+    return lambda *words: method(_calls.running[-1], *words)
 
 
-_CALLBACKS = {
-    **{m.__name__: _callback(m, 0) for m in (_Call.od_allocate, _Call.od_constant)},
-    **{
-        m.__name__: _callback(m, frames.RAISED)
-        for m in (_Call.od_free, _Call.od_launch, _Call.od_read, _Call.od_poll, _Call.od_serve)
-    },
+_FAILURES: dict[Callable[..., int], int] = {
+    **dict.fromkeys((_Call.od_allocate, _Call.od_constant), 0),
+    **dict.fromkeys((_Call.od_free, _Call.od_launch, _Call.od_read, _Call.od_poll, _Call.od_serve), frames.RAISED),
 }
-_SERVICES = {name: ctypes.cast(callback, ctypes.c_void_p).value or 0 for name, callback in _CALLBACKS.items()}
+"""What each service gives the host program if it raises."""
+_SERVICES = {method: _on_running_call(method) for method in _FAILURES}
+
+
+def _define_service(module: Any, method: Callable[..., int]) -> None:
+    """It calls Python directly, so that any exception stays set. A ctypes callback would drop an early Ctrl-C."""
+    code = Routine(module, method.__name__, method.__code__.co_argcount - 1)
+    count = len(code.arguments)
+    arguments, result = code.stack(count), code.variable(0)
+    boxed = code.word(1)
+    for position, word in enumerate(code.arguments):
+        arguments[position] = code.call("PyLong_FromSsize_t", word)
+        boxed &= arguments[position].differs(0)
+    with code.when(boxed):
+        result[0] = code.call("PyObject_Vectorcall", id(_SERVICES[method]), arguments, count, 0)
+    for position in range(count):
+        code.call("Py_DecRef", arguments[position])
+    with code.when(result[0].equals(0)):
+        code.finish(_FAILURES[method])
+    word = code.call("PyLong_AsSsize_t", result[0])
+    code.call("Py_DecRef", result[0])
+    code.finish(word)
+
+
+@cache
+def _native_services() -> Any:
+    module = ir.Module()
+    for method in _SERVICES:
+        _define_service(module, method)
+    return llvm.link(llvm.host_processor().object_code(str(module)), {}, [method.__name__ for method in _SERVICES])
 
 
 class DeviceProgram:
@@ -120,8 +141,10 @@ class DeviceProgram:
         self.kernels = device.load(kernels.ptx, kernels.names, self) if kernels.names else []
         self.constants: dict[int, Block] = {}
         self._arguments, self._results = arguments, results
-        self._library = llvm.link(object_code, _SERVICES, [entry])
-        self._entry = ctypes.CFUNCTYPE(_WORD, ctypes.c_void_p, ctypes.c_void_p)(self._library[entry])
+        self._services = _native_services()
+        self._library = llvm.link(object_code, {m.__name__: self._services[m.__name__] for m in _SERVICES}, [entry])
+        # This kind of call keeps the GIL, which the services need, and raises the exception that one has left set.
+        self._entry = ctypes.PYFUNCTYPE(_WORD, ctypes.c_void_p, ctypes.c_void_p)(self._library[entry])
         self._words = _WORD * sum(1 + len(crossing.layout.shape) for crossing in (*arguments, *results))
 
     def run(self, arrays: Sequence[Any], keep: dict[int, object]) -> list[Any]:
@@ -132,12 +155,13 @@ class DeviceProgram:
         frame[frames.THREADS] = 1
         _calls.running.append(call)
         try:
-            self._entry(frame, words)
+            if status := self._entry(frame, words):
+                raise RuntimeError(f"the host program stopped with status {status}")
+        except BaseException:
+            call.blocks.clear()  # or the traceback would hold them
+            raise
         finally:
             _calls.running.pop()
-        if call.error is not None:
-            call.blocks.clear()
-            raise call.error
         written = iter(words[len(given) :])
         return [
             self._result(call, crossing, next(written), tuple(next(written) for _ in crossing.layout.shape))

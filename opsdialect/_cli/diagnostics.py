@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from opsdialect.dialects.syntax import USER_ERRORS
+from opsdialect.runtime.cuda import DeviceError
 
 _WIDEST_EXCERPT = 160
 _INTERRUPTED = 130
@@ -56,7 +57,7 @@ def _message(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, MemoryError):
         return str(error) or "out of memory"
-    if isinstance(error, USER_ERRORS):
+    if isinstance(error, (*USER_ERRORS, DeviceError)):
         return str(error)
     return f"internal compiler error ({type(error).__name__}: {error})"
 

@@ -172,6 +172,7 @@ _Result = enum.IntEnum(
     },
 )
 _OK = _Result.CUDA_SUCCESS
+_MOST_PARAMETER_BYTES = 4096
 _GUARD, _ALIGNMENT, _POISON = 4096, 256, 0xFF
 
 
@@ -261,6 +262,7 @@ class Driver:
         assert blocks > 0 and (grid_y, grid_z, threads, y, z) == (1, 1, BLOCK, 1, 1)
         self.calls.append("launch")
         module, name = kernel
+        assert 8 * len(module.types[name]) <= _MOST_PARAMETER_BYTES, f"{name} has too many parameters"
         words = ctypes.cast(parameters, ctypes.POINTER(ctypes.POINTER(ctypes.c_int64)))
         buffers = [self._find(words[n][0]) for n, type_ in enumerate(module.types[name]) if type_ == "ptr"]
         if not _scheduler().launch(module.library[f"run_{name}"], parameters, blocks):

@@ -1,7 +1,10 @@
 """Arrays that stay on the device, the driver's errors, and what crosses between the two memories."""
 
 import ctypes
+import itertools
+import operator
 import pickle
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -125,6 +128,85 @@ def test_a_failed_launch_is_raised(emulated, monkeypatch):
     monkeypatch.setattr(emulated, "cuLaunchKernel", lambda *_: (emulated.CUresult.CUDA_ERROR_LAUNCH_FAILED,))
     with pytest.raises(RuntimeError, match="cuLaunchKernel failed with CUDA_ERROR_LAUNCH_FAILED"):
         od.jit(od.sin, device="cuda")(np.ones(3))
+
+
+def test_ctrl_c_is_raised_on_entry_to_any_function_of_a_call(emulated):
+    function = od.jit(lambda x: od.fori_loop(0, 2, lambda _, y: y / od.sum(y), x), device="cuda")
+    x = np.array([1.0, 3.0])
+    function(x)
+
+    def interrupt(frame, event, argument):
+        if frame.f_code.co_filename.endswith(("cuda.py", "device_program.py")) and next(entries) == moment:
+            raise KeyboardInterrupt
+
+    tracer, moment = sys.gettrace(), 0
+    while True:
+        entries = itertools.count()
+        sys.settrace(interrupt)
+        try:
+            result = function(x)
+            break
+        except KeyboardInterrupt:
+            moment += 1
+        finally:
+            sys.settrace(tracer)
+    assert 20 < next(entries) <= moment
+    assert_equal(result, x / 4)
+
+
+def test_ctrl_c_is_raised_while_shared_memory_waits_for_the_device(emulated):
+    shared = [od.asarray(Foreign(od.asarray(np.ones(3), device="cuda")))]
+
+    def interrupted():
+        del emulated.cuCtxSynchronize
+        signal.raise_signal(signal.SIGINT)
+
+    emulated.cuCtxSynchronize = interrupted
+    with pytest.raises(KeyboardInterrupt):
+        shared.clear()
+        cuda.device()
+    assert "synchronize" in emulated.calls
+
+
+def test_a_device_array_converts_as_numpys_does(gpu):
+    x = np.arange(6).reshape(3, 2)
+    placed = od.asarray(x, device="cuda")
+    total = placed.sum()
+    assert (len(placed), placed.size, total.item(), f"{total:03d}", "abc"[placed[1, 0]]) == (3, 6, 15, "015", "c")
+    assert_equal(np.array([np.asarray(row) for row in placed]), x)
+    for refused in (lambda: len(total), lambda: iter(total), lambda: operator.index(placed), lambda: f"{placed:d}"):
+        with pytest.raises(TypeError):
+            refused()
+
+
+def test_numpys_functions_run_on_the_device(gpu):
+    x = np.arange(6.0).reshape(3, 2)
+    placed = od.asarray(x, device="cuda")
+    for function in (np.sum, np.square, np.copy, lambda y: np.mean(y, axis=1), lambda y: x + y):
+        result = function(placed)
+        assert type(result) is od.DeviceArray and result is not placed
+        assert_equal(np.asarray(result), function(x))
+    for function in (np.unique, np.spacing):
+        with pytest.raises(TypeError, match=r"np.asarray\(x\) copies it to the host"):
+            function(placed)
+
+
+def test_the_command_reports_a_missing_or_old_device_plainly(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "add.mlir").write_text(ADD)
+    np.save("x.npy", np.ones((2, 2)))
+    absent = emulator.Driver({})
+    absent.cuInit = lambda flags: (absent.CUresult.CUDA_ERROR_NO_DEVICE,)
+    for module, device, message in (
+        (None, None, 'device="cuda" needs cuda-bindings'),
+        (absent, None, 'device="cuda" needs an NVIDIA GPU'),
+        (None, SimpleNamespace(capability=75), "the GPU is an sm_75"),
+    ):
+        monkeypatch.setitem(sys.modules, "cuda.bindings.driver", module)
+        monkeypatch.setattr(cuda, "_device", device)
+        with pytest.raises(SystemExit):
+            run.main(["add.mlir", "x.npy", "0.5", "--device", "cuda"])
+        assert capsys.readouterr().err.startswith(f"error: {message}")
 
 
 def test_a_missing_package_or_device_is_an_error(monkeypatch):

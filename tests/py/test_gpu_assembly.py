@@ -77,6 +77,10 @@ def test_the_benchmarks_kernels_do_not_spill(arch, rng, tmp_path):
     assert not any(assemble(workloads, [*dense, a, features, z, np.ones(300, np.complex64)], arch, tmp_path))
 
 
+def test_more_buffers_than_a_kernel_has_parameters(tmp_path):
+    assemble(sum, [[np.ones(3, np.float32) for _ in range(560)]], "sm_80", tmp_path)
+
+
 def test_a_sample_of_the_other_ops_and_their_gradients(rng, tmp_path):
     examples = [call_of(name, np.float32) for name in ("scan", "cond", "solve", "sort", "cumprod", "at_set", "kron")]
 

@@ -152,6 +152,11 @@ def test_indices_scalars_and_constants(rng):
         on_gpu(lambda x, i: x[i], x, rows + 1000)
 
 
+def test_more_buffers_than_a_kernel_has_parameters(rng):
+    xs, slopes = ([whole_numbers(rng, 3, "float64") for _ in range(185)] for _ in range(2))
+    assert_exact(lambda xp, xs, slopes: [x - slope for x, slope in zip(xs, slopes)], xs, slopes)
+
+
 def test_scans_and_sorts(rng):
     def function(xp, x):
         return xp.cumsum(x, axis=0), xp.cumsum(x, axis=1), xp.sort(x, axis=1), xp.concat([x, x], axis=1)

@@ -20,6 +20,10 @@ class _DeviceHostWalker(HostWalker):
 
     RECALLS_PLANS = False
 
+    def loops_free(self, op: Operation, buffer: Any) -> list[Any]:
+        self._request("od_free", buffer)
+        return []
+
     def loops_data(self, op: Any) -> Any:
         size = I64(literals.from_dense(op.attributes["value"]).nbytes)
         buffer = self.call("od_constant", POINTER, super().loops_data(op), size)

@@ -1,7 +1,8 @@
 """The kernels of a module at the `loops` level as LLVM IR for NVPTX.
 
 A task is run by a block of threads, and a thread's lanes are a short vector, which exists for the sake of 16-byte
-accesses. A kernel's first parameter is the number of tasks, over which the grid strides.
+accesses. A kernel's first parameter is the number of tasks, over which the grid strides. If there are too many
+arguments, the last is the address of the rest.
 """
 
 from collections.abc import Callable
@@ -16,9 +17,11 @@ from xdsl.ir import Operation
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.loops import LoopsOp
 from opsdialect.lowering.emit.cpu import kernels_of
+from opsdialect.lowering.emit.host import read_words
 from opsdialect.lowering.emit.vectors import Strided, VectorWalker, varies
 from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, llvm_type, size_of
 from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP, Machine
+from opsdialect.runtime.cuda import DIRECT_ARGUMENTS
 
 _SHARED_SPACE = 3
 _MOST_SHARED_BYTES = 48 * 1024
@@ -27,6 +30,8 @@ _MOST_SHARED_BYTES = 48 * 1024
 class _ThreadWalker(VectorWalker):
     def emit(self, kernel: FuncOp, tasks: Any, *arguments: Any) -> None:
         builder, (body, done) = self.builder, self._blocks(2)
+        if in_table := kernel.function_type.inputs.data[2 + DIRECT_ARGUMENTS :]:
+            arguments = (*arguments[:-1], *read_words(self, arguments[-1], in_table))
         first, before = self._register("ctaid.x"), builder.block
         builder.branch(body)
         (task,) = self._merge(body, (before, [first]))
@@ -178,7 +183,8 @@ def emit_nvptx(module: ModuleOp, machine: Machine) -> str:
     """The kernels are numbered in the order of the module."""
     target = ir.Module()
     for number, kernel in enumerate(kernels_of(module)):
-        parameters = [I64, *map(llvm_type, kernel.function_type.inputs.data[2:])]
+        types = [llvm_type(type_) for type_ in kernel.function_type.inputs.data[2:]]
+        parameters = [I64, *types[:DIRECT_ARGUMENTS], *([POINTER] if len(types) > DIRECT_ARGUMENTS else [])]
         function = ir.Function(target, ir.FunctionType(ir.VoidType(), parameters), f"kernel{number}")
         function.calling_convention = "ptx_kernel"
         _ThreadWalker(function, machine).emit(kernel, *function.args)
