@@ -6,20 +6,19 @@ from typing import NamedTuple
 
 from opsdialect.dialects import dtypes, loops
 from opsdialect.lowering.loops import control
-from opsdialect.lowering.loops.generate import identity
+from opsdialect.lowering.loops.generate import Range, identity
 from opsdialect.lowering.loops.gpu_generate import flatten, thread_number, unflatten
-from opsdialect.lowering.loops.launcher import Launcher
-from opsdialect.lowering.loops.memory import Buffer, size_of
+from opsdialect.lowering.loops.memory import Buffer
 from opsdialect.lowering.loops.nest import Nest, Point, Product
-from opsdialect.lowering.loops.scalar import Scalar, ceil_divide, effect, index, larger, smaller
+from opsdialect.lowering.loops.scalar import Scalar, effect, index, smaller
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.math.basic import multiply_add, where
 from opsdialect.lowering.math.registry import Element, literal
 
-_SIDE, _DEPTH = 64, 16
+SIDE, _DEPTH = 64, 16
 _THREADS_ALONG = 16
-_EACH = _SIDE // _THREADS_ALONG  # a thread keeps this many rows times this many columns in registers
-_PITCH = _SIDE + 1  # so that a slab's columns lie in different banks
+_EACH = SIDE // _THREADS_ALONG  # a thread keeps this many rows times this many columns in registers
+_PITCH = SIDE + 1  # so that a slab's columns lie in different banks
 _SHORTEST_SIDE = 16
 
 
@@ -35,33 +34,20 @@ def product_axes(nest: Nest) -> ProductAxes | None:
         return None
     (target,), (left, right) = nest.targets, nest.factors
     folded, dtype = nest.folded_by(target), target.buffer.dtype
-    long = [axis for axis in nest.axes if axis not in folded and (nest.span(axis).known or _SIDE) >= _SHORTEST_SIDE]
+    long = [axis for axis in nest.axes if axis not in folded and (nest.span(axis).known or SIDE) >= _SHORTEST_SIDE]
     rows, columns = ([axis for axis in long if axis not in other] for other in (right, left))
     if len(folded) != 1 or not dtypes.is_inexact(dtype) or not rows or not columns or rows[-1] == columns[-1]:
         return None
     return ProductAxes((rows[-1], columns[-1]), *folded)
 
 
-def launch_product(launcher: Launcher, nest: Nest, axes: ProductAxes) -> None:
-    counts = {
-        axis: ceil_divide(nest.span(axis), _SIDE if axis in axes.sides else 1)
-        for axis in nest.axes
-        if axis != axes.folded
-    }
+class Square:
+    """One tile, which `ranges` bound on every axis. Its sums go to `destination`."""
 
-    def body(task: Scalar, thread: Scalar) -> None:
-        corner = {}
-        for axis, count in reversed(counts.items()):
-            corner[axis] = task % larger(count, 1) * (_SIDE if axis in axes.sides else 1)
-            task //= larger(count, 1)
-        _Square(nest, axes, corner).run()
-
-    launcher.launch(size_of(counts.values()), nest.work, body)
-
-
-class _Square:
-    def __init__(self, nest: Nest, axes: ProductAxes, corner: Mapping[int, Scalar]) -> None:
-        self._nest, self._axes, self._corner, self._thread = nest, axes, corner, thread_number()
+    def __init__(self, nest: Nest, axes: ProductAxes, ranges: Mapping[int, Range], destination: Buffer) -> None:
+        self._nest, self._axes, self._destination, self._thread = nest, axes, destination, thread_number()
+        self._corner = {axis: start for axis, (start, _) in ranges.items()}
+        self._terms = ranges[axes.folded]
         starts = (self._thread // _THREADS_ALONG, self._thread % _THREADS_ALONG)
         self._places = [[start + n * _THREADS_ALONG for n in range(_EACH)] for start in starts]
 
@@ -82,8 +68,8 @@ class _Square:
             effect(loops.BarrierOp, [])
             return totals
 
-        totals = control.for_range(index(0), nest.span(self._axes.folded), _DEPTH, add_slabs, flatten(empty))
-        result = target.buffer.viewed_as(nest.extents[axis] for axis in target.keep)
+        totals = control.for_range(*self._terms, _DEPTH, add_slabs, flatten(empty))
+        result = self._destination.viewed_as(nest.extents[axis] for axis in target.keep)
         for places, total in zip(itertools.product(*self._places), unflatten(totals, empty)):
             own = {axis: self._corner[axis] + place for axis, place in zip(self._axes.sides, places)}
             row_inside, column_inside = (position < nest.span(axis) for axis, position in own.items())
@@ -94,18 +80,18 @@ class _Square:
         return [own.get(axis, self._corner.get(axis, index(0))) for axis in range(len(self._nest.extents))]
 
     def _stage(self, side: int, start: Scalar) -> Buffer:
-        """Compute a slab of one factor into shared memory, with zeros past the end of the folded axis."""
+        """Compute a slab of one factor into shared memory, with zeros past the tile's last term."""
         nest, axis, folded = self._nest, self._axes.sides[side], self._axes.folded
         along_depth = any(axis in read.axes and read.contiguous == folded for read in nest.reads)
         staged: list[tuple[list[Scalar], Element]] = []
-        for first in range(0, _SIDE * _DEPTH, BLOCK):
+        for first in range(0, SIDE * _DEPTH, BLOCK):
             n = self._thread + first
-            step, place = (n % _DEPTH, n // _DEPTH) if along_depth else (n // _SIDE, n % _SIDE)
+            step, place = (n % _DEPTH, n // _DEPTH) if along_depth else (n // SIDE, n % SIDE)
             wanted = {axis: self._corner[axis] + place, folded: start + step}
             (term,) = nest.compute(Point(self._indices({a: smaller(x, nest.span(a) - 1) for a, x in wanted.items()})))
             assert isinstance(term, Product)
             factor = term[side]
-            staged.append(([step, place], where(wanted[folded] < nest.span(folded), factor, literal(0, factor.dtype))))
+            staged.append(([step, place], where(wanted[folded] < self._terms[1], factor, literal(0, factor.dtype))))
         (memory,) = effect(loops.SharedOp, [], [loops.buffer_type(factor.dtype)], length=_DEPTH * _PITCH)
         slab = Buffer(factor.dtype, (index(_DEPTH), index(_PITCH)), memory)
         for indices, element in staged:

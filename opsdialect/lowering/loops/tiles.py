@@ -7,6 +7,7 @@ never changes a bit.
 import abc
 import functools
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.graph import UNKNOWN, scalar, tensor
 from opsdialect.lowering.loops import control, gpu_generate
 from opsdialect.lowering.loops.generate import Range, Segments, generate
-from opsdialect.lowering.loops.gpu_product import launch_product, product_axes
+from opsdialect.lowering.loops.gpu_product import SIDE, ProductAxes, Square, product_axes
 from opsdialect.lowering.loops.gpu_schedule import coalesced_axis
 from opsdialect.lowering.loops.launcher import Launcher, request_plan
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
@@ -43,7 +44,7 @@ def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef 
     elif launcher.machine.is_gpu:
         _launch_dense_on_gpu(launcher, nests)
     else:
-        _DenseTiles(launcher, nests).run()
+        _DenseTiles(launcher, nests).share_out()
     for nest in nests:
         for target in nest.targets:
             if not target.escapes:
@@ -54,12 +55,10 @@ def _launch_dense_on_gpu(launcher: Launcher, nests: Sequence[Nest]) -> None:
     """A product has square tiles, and so a launch of its own."""
     for axes, run in itertools.groupby(nests, product_axes):
         if axes is None:
-            _GpuDenseTiles(launcher, list(run)).run()
+            _GpuDenseTiles(launcher, list(run)).share_out()
             continue
         for nest in run:
-            if nest.targets[0].buffer.handle is None:
-                nest.targets[0].buffer.allocate()
-            launch_product(launcher, nest, axes)
+            _ProductTiles(launcher, nest, axes).share_out()
 
 
 class _Tiles(abc.ABC):
@@ -77,9 +76,10 @@ class _Tiles(abc.ABC):
             for target in nest.targets:
                 if target.buffer.handle is None:
                     self._allocate(nest, target)
-                if nest.extents and nest.folded_by(target) & {nest.axes[0]} and self.count.known != 1:
-                    shape = (self.count, size_of(target.buffer.shape))
-                    self._partials[target] = Buffer(target.buffer.dtype, shape).allocate()
+                if (parts := self._part_count(nest, target)).known != 1:
+                    self._partials[target] = Buffer(
+                        target.buffer.dtype, (parts, size_of(target.buffer.shape))
+                    ).allocate()
         self._launch()
         for target, partials in self._partials.items():
             self._fold_partials(target, partials)
@@ -93,6 +93,14 @@ class _Tiles(abc.ABC):
     def _launch(self) -> None:
         """Launch the kernel, in which each nest runs on its part of a tile."""
 
+    def _part_count(self, nest: Nest, target: Target) -> Scalar:
+        """How many tiles share the terms of one of the target's elements."""
+        return self.count if nest.extents and nest.axes[0] in nest.folded_by(target) else index(1)
+
+    def _part(self, nest: Nest, target: Target, tile: Scalar) -> Scalar:
+        """Which of those this tile is."""
+        return tile
+
     def _is_private(self, target: Target) -> bool:
         """Whether a thread can reuse one tile's worth of memory for the target, which then stays in cache."""
         return not target.escapes and not self._machine.is_gpu and self.count.known != 1
@@ -102,7 +110,9 @@ class _Tiles(abc.ABC):
 
     def _destinations(self, nest: Nest, tile: Scalar) -> dict[Target, Buffer]:
         partials = {target: self._partials[target] for target in nest.targets if target in self._partials}
-        return {target: replace(buffer, origin=tile * buffer.shape[1]) for target, buffer in partials.items()}
+        return {
+            t: replace(buffer, origin=self._part(nest, t, tile) * buffer.shape[1]) for t, buffer in partials.items()
+        }
 
     def _fold_partials(self, target: Target, partials: Buffer) -> None:
         def compute(point: Point) -> list[Element]:
@@ -111,15 +121,27 @@ class _Tiles(abc.ABC):
         read = Access(frozenset((0, 1)), (1, 0), 1 if partials.shape[1].known == 1 else 0)
         total = Target(target.buffer, target.combiner, (0,))
         element_size = part_dtypes(partials.dtype)[0].itemsize
-        launch_nests(self._launcher, [Nest(partials.shape[::-1], compute, [total], [read], element_size)])
+        tiles = _GpuDenseTiles if self._machine.is_gpu else _DenseTiles
+        tiles(self._launcher, [Nest(partials.shape[::-1], compute, [total], [read], element_size)]).run()
 
 
 def _row_size(buffer: Buffer) -> Scalar:
     return size_of([extent for extent in buffer.shape if extent.known != 1][1:])
 
 
+def _row_length(nest: Nest) -> Scalar:
+    """The points of a row. A product reuses its operands, so there only the terms of one result count."""
+    return size_of(map(nest.span, nest.folded_by(nest.targets[0]))) if nest.is_contraction else nest.width
+
+
 class _DenseTiles(_Tiles):
-    """Equal ranges of the first axis."""
+    """Equal ranges of the first axis. If that leaves a lone nest too few, its other axes are cut as well."""
+
+    _ENOUGH_TILES = 32
+    _SHORTEST_RUN = 4096
+    """Of adjacent elements, or of the terms of a partial result, along an axis other than the first."""
+    _WIDEST_SHARED_ROW = 1 << 18
+    """A wider one leaves the cache between two nests anyway."""
 
     def __init__(self, launcher: Launcher, nests: Sequence[Nest]) -> None:
         super().__init__(launcher, nests)
@@ -131,16 +153,87 @@ class _DenseTiles(_Tiles):
         if first.extents:
             fitting = functools.reduce(smaller, map(self._rows_for_cache, nests))
             self._rows = functools.reduce(larger, map(self._least_rows, nests), fitting)
-        self.count = larger(ceil_divide(self._extent, self._rows), 1)
+        self._counts: dict[int, Scalar] = {}
+        self._lengths: dict[int, Scalar] = {}
+        """The tiles along each axis of the first nest that is cut, and their length."""
+        self._cut(self._first_cuts())
+
+    def share_out(self) -> None:
+        """Run the nests, in enough tiles where the shapes are known."""
+        are_few = self.count.known is not None and self.count.known < self._ENOUGH_TILES
+        are_wide = any((_row_length(nest).known or 0) > self._WIDEST_SHARED_ROW for nest in self._nests)
+        if are_few and are_wide and not self._alone:
+            for nest in self._nests:
+                type(self)(self._launcher, [nest]).share_out()
+            return
+        if are_few and self._alone:
+            self._cut_other_axes(self._nests[0])
+        self.run()
+
+    def _first_cuts(self) -> dict[int, Scalar]:
+        return dict.fromkeys(self._nests[0].axes[:1], self._rows)
+
+    def _span(self, axis: int) -> Scalar:
+        return self._nests[0].span(axis) if self._alone else self._extent
+
+    def _cut(self, lengths: dict[int, Scalar]) -> None:
+        self._lengths = dict(sorted((self._lengths | lengths).items()))
+        self._counts = {axis: larger(ceil_divide(self._span(axis), n), 1) for axis, n in self._lengths.items()}
+        self.count = size_of(self._counts.values())
+
+    def _cut_other_axes(self, nest: Nest) -> None:
+        spans = {axis: nest.span(axis).known for axis in nest.axes}
+        if not all(spans.values()):
+            return
+        folded = {axis for target in nest.targets for axis in nest.folded_by(target)}
+        runs = {
+            *folded,
+            *nest.axes[-1:],
+            *(read.contiguous for read in nest.reads if max(spans, default=0) in read.axes),
+        }
+        # Kept axes come first, since they leave no partial results.
+        for axis in sorted(spans.keys() - self._lengths.keys(), key=lambda axis: (axis in folded, axis)):
+            points = math.prod(min(n, self._lengths.get(a, index(n)).known) for a, n in spans.items())
+            pieces = min(math.ceil(self._ENOUGH_TILES / self.count.known), points // self._points_per_tile(nest))
+            grain = self._SHORTEST_RUN if axis in runs else _ROWS_FOR_REUSE if nest.is_contraction else 1
+            if (length := math.ceil(spans[axis] / max(pieces, 1) / grain) * grain) < spans[axis]:
+                self._cut({axis: index(length)})
+
+    def _positions(self, tile: Scalar) -> dict[int, Scalar]:
+        """Which piece a tile has of each axis that is cut."""
+        positions = dict.fromkeys(self._counts, index(0))
+        several = [axis for axis, count in self._counts.items() if count.known != 1]
+        for axis in reversed(several[1:]):
+            positions[axis], tile = tile % self._counts[axis], tile // self._counts[axis]
+        return positions | dict.fromkeys(several[:1], tile)
+
+    def _folded_cuts(self, nest: Nest, target: Target) -> list[int]:
+        """The axes that are cut and that the target folds. Nests that share tiles have only their first in common."""
+        return [axis for axis in self._counts if (axis if self._alone else nest.axes[0]) in nest.folded_by(target)]
+
+    def _part_count(self, nest: Nest, target: Target) -> Scalar:
+        return size_of(self._counts[axis] for axis in self._folded_cuts(nest, target))
+
+    def _part(self, nest: Nest, target: Target, tile: Scalar) -> Scalar:
+        part, positions = index(0), self._positions(tile)
+        for axis in self._folded_cuts(nest, target):
+            part = part * self._counts[axis] + positions[axis]
+        return part
+
+    def _is_private(self, target: Target) -> bool:
+        return super()._is_private(target) and not self._alone  # a lone nest's reader is in a later launch
 
     def _scale(self, nest: Nest) -> Scalar:
         """The steps of the nest's first loop for each row of a tile."""
         return index(1) if self._alone else nest.span(nest.axes[0], first=1)
 
+    def _points_per_tile(self, nest: Nest) -> int:
+        points = _HEAVY_POINTS_PER_TILE if nest.cost > HEAVY_COST else _POINTS_PER_TILE
+        return min(points, _COST_PER_TILE // max(nest.cost, 1) + 1)
+
     def _rows_for_cache(self, nest: Nest) -> Scalar:
         inner = size_of(nest.extents[nest.axes[0] + 1 if self._alone else 1 :])
-        points = _HEAVY_POINTS_PER_TILE if nest.cost > HEAVY_COST else _POINTS_PER_TILE
-        return ceil_divide(index(min(points, _COST_PER_TILE // max(nest.cost, 1) + 1)), larger(inner, 1))
+        return ceil_divide(index(self._points_per_tile(nest)), larger(inner, 1))
 
     def _least_rows(self, nest: Nest) -> Scalar:
         rows = index(_ROWS_FOR_REUSE if nest.is_contraction else 1)
@@ -159,21 +252,28 @@ class _DenseTiles(_Tiles):
 
     def _launch(self) -> None:
         def body(task: Scalar, thread: Scalar) -> None:
-            start = index(0) if self.count.known == 1 else task * self._rows
-            stop = smaller(start + self._rows, self._extent)
+            starts = {axis: position * self._lengths[axis] for axis, position in self._positions(task).items()}
+            box = {axis: (at, smaller(at + self._lengths[axis], self._span(axis))) for axis, at in starts.items()}
+            start, stop = next(iter(box.values()), (index(0), index(1)))
             for buffer in self._scratch:
                 buffer.origin = (thread * self._rows - start) * _row_size(buffer)
             for nest in self._nests:
-                ranges = {nest.axes[0]: (start * self._scale(nest), stop * self._scale(nest))} if nest.extents else {}
-                self._generate(nest, self._machine, ranges, self._destinations(nest, task))
+                ranges = box
+                if nest.extents and not self._alone:
+                    ranges = {nest.axes[0]: (start * self._scale(nest), stop * self._scale(nest))}
+                self._run_nest(nest, ranges, self._destinations(nest, task))
 
         self._launcher.launch(self.count, self._work, body)
 
+    def _run_nest(self, nest: Nest, ranges: dict[int, Range], destinations: dict[Target, Buffer]) -> None:
+        self._generate(nest, self._machine, ranges, destinations)
+
 
 class _GpuDenseTiles(_DenseTiles):
-    def _rows_for_cache(self, nest: Nest) -> Scalar:
-        inner = size_of(nest.extents[nest.axes[0] + 1 if self._alone else 1 :])
-        return ceil_divide(index(BLOCK if nest.is_serial else _GPU_POINTS_PER_TILE), larger(inner, 1))
+    _ENOUGH_TILES, _SHORTEST_RUN, _WIDEST_SHARED_ROW = 512, 1024, 1 << 16
+
+    def _points_per_tile(self, nest: Nest) -> int:
+        return BLOCK if nest.is_serial else _GPU_POINTS_PER_TILE
 
     def _least_rows(self, nest: Nest) -> Scalar:
         rows = index(1)
@@ -182,6 +282,23 @@ class _GpuDenseTiles(_DenseTiles):
         if any(target.keep and nest.axes[0] in nest.folded_by(target) for target in nest.targets):
             rows = larger(rows, larger(ceil_divide(self._extent, _GPU_PARTIAL_ARRAYS), _ROWS_PER_PARTIAL_ARRAY))
         return rows
+
+
+class _ProductTiles(_GpuDenseTiles):
+    """Squares of a product's result. If these are too few, the folded axis is cut."""
+
+    def __init__(self, launcher: Launcher, nest: Nest, axes: ProductAxes) -> None:
+        self._axes = axes
+        super().__init__(launcher, [nest])
+        self.count *= (size_of(nest.targets[0].buffer.shape) > 0).to(INT64)  # a square reads at least one element
+
+    def _first_cuts(self) -> dict[int, Scalar]:
+        kept = set(self._nests[0].axes) - {self._axes.folded}
+        return {axis: index(SIDE if axis in self._axes.sides else 1) for axis in kept}
+
+    def _run_nest(self, nest: Nest, ranges: dict[int, Range], destinations: dict[Target, Buffer]) -> None:
+        (target,), whole = nest.targets, {axis: (index(0), nest.span(axis)) for axis in nest.axes}
+        Square(nest, self._axes, whole | ranges, destinations.get(target, target.buffer)).run()
 
 
 class _PatternTiles(_Tiles):
