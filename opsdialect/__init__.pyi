@@ -507,7 +507,7 @@ def square(x: Any, /) -> Any:
     """`x * x`."""
 
 def squeeze(x: Any, /, axis: Any = None) -> Any:
-    """`x` without the given axes of extent 1; by default, without all that are known at compile time to have it."""
+    """`x` without the given axes of extent 1, by default all of them."""
 
 def std(
     x: Any, /, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: bool = False, correction: Any = None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect._device_array import DeviceArray, is_on_gpu, to_device
-from opsdialect._sparse_array import SparseArray, adopt, assembled, is_scipy, is_spmatrix, scipy_parts
+from opsdialect._sparse_array import SparseArray, adopt, assembled, is_matrix, is_scipy, scipy_parts
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import Number
 from opsdialect.dialects.prim.graph import Kind, Spec, scalar, tensor
@@ -21,13 +21,16 @@ def is_number(x: object) -> bool:
 
 def as_argument(x: Any) -> Argument:
     """`x` for the length of one call: no copy is made that can be avoided."""
-    if type(x) is np.ndarray or isinstance(x, SparseArray) or is_number(x):
+    if type(x) is np.ndarray or isinstance(x, SparseArray | np.matrix) or is_number(x):
         return x  # type: ignore[no-any-return]
     if is_scipy(x):
         assembly, values, format = scipy_parts(x)
         array = adopt(assembly.pattern, assembly.arrange(values), format)
-        array._is_spmatrix = is_spmatrix(x)
+        array._is_matrix = is_matrix(x)
         return array
+    if getattr(x, "requires_grad", False):
+        advice = "pass it as an argument of a function from opsdialect.torch.wrap, or .detach() it"
+        raise TypeError(f"a tensor that requires grad would get no gradient; {advice}")
     if is_on_gpu(x):
         return to_device(x)
     if isinstance(x, np.ma.MaskedArray):

@@ -9,7 +9,7 @@ from opsdialect._derivatives import Argnums, argument_positions, jvp, vjp
 from opsdialect._dispatch import apply
 from opsdialect._jit import run_traced
 from opsdialect._pickling import repeatable
-from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, stage
+from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, on_copies, stage, standing_for
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import control, creation
 from opsdialect.dialects.ops.axes import one_axis
@@ -49,7 +49,7 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
 
     @functools.wraps(f, updated=())
     def mapped(*args: Any, **kwargs: Any) -> Any:
-        leaves, structure = _tree.flatten(args)
+        (leaves, structure), function = _tree.flatten(args), on_copies(f)
         try:
             axes = {n: axis for n, axis in enumerate(_axes_for(in_axes, args, "in_axes")) if axis is not None}
         except TypeError as error:
@@ -57,7 +57,8 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
 
         def member(*traced: Traced) -> Any:
             passed = dict(zip(axes, traced))
-            return f(*_tree.unflatten(structure, (passed.get(n, leaf) for n, leaf in enumerate(leaves))), **kwargs)
+            given = (passed.get(n, leaf) for n, leaf in enumerate(leaves))
+            return function(*_tree.unflatten(structure, given), **kwargs)
 
         def record(given: Sequence[Traced]) -> Any:
             try:
@@ -104,14 +105,14 @@ def _needs_forward_mode(function: Staged) -> bool | None:
 def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> Callable[..., Any]:
     @functools.wraps(f, updated=())
     def derivative(*args: Any, **kwargs: Any) -> Any:
-        positions = argument_positions(argnums, len(args))
+        positions, function = argument_positions(argnums, len(args)), on_copies(f)
 
         def record(variables: Any) -> Any:
             inputs, structure = _tree.flatten(tuple(variables))
 
             def of_leaves(*leaves: Any) -> Any:
-                chosen = dict(zip(positions, _tree.unflatten(structure, leaves)))
-                return f(*(chosen.get(position, x) for position, x in enumerate(args)), **kwargs)
+                chosen = dict(zip(positions, _tree.unflatten(structure, map(standing_for, leaves, inputs))))
+                return function(*(chosen.get(position, x) for position, x in enumerate(args)), **kwargs)
 
             _expect_dense(inputs, "f", "real floating dense arguments")
             staged = stage(of_leaves, [x._spec for x in inputs], name_of(f))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arguments import as_argument, is_on_device, owned
-from opsdialect._device_array import check_device, to_device
+from opsdialect._device_array import check_device, is_on_gpu, to_device
 from opsdialect._dispatch import apply
 from opsdialect._methods import At
 from opsdialect._sparse_array import SparseArray, adopt, assembled, check_vectors, is_scipy
@@ -76,7 +76,7 @@ def csr(values: Any, indices: Any, indptr: Any, shape: Sequence[int]) -> Any:
 
     Columns may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
     """
-    if current_trace():
+    if current_trace() or is_on_gpu(values):
         return apply(construction.csr, [_values(values), _indices(indices), _indices(indptr)], {"shape": tuple(shape)})
     try:
         values, indices, indptr = np.asarray(as_argument(values)), _indices(indices), _indices(indptr)
@@ -94,7 +94,7 @@ def coo(values: Any, coords: Any, shape: Sequence[int]) -> Any:
 
     Entries may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
     """
-    if current_trace():
+    if current_trace() or is_on_gpu(values):
         given = [coords] if hasattr(coords, "ndim") and coords.ndim == 2 else list(map(_indices, coords))
         return apply(construction.coo, [_values(values), *given], {"shape": tuple(shape)})
     try:

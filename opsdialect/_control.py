@@ -9,7 +9,7 @@ from opsdialect import _tree
 from opsdialect._derivatives import stage_on
 from opsdialect._jit import run_traced
 from opsdialect._pickling import is_found_by_name, picklable, repeatable
-from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, stage
+from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, on_copies, stage, standing_for
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic, control, creation
 from opsdialect.dialects.prim.graph import Kind, Spec, scalar, tensor
@@ -49,7 +49,7 @@ def _settled(
         carries, others = (
             (arguments[split:], arguments[:split]) if extra_first else (arguments[:split], arguments[split:])
         )
-        carry, rest = step(_tree.unflatten(structure, carries), *others)
+        carry, rest = step(_tree.unflatten(structure, map(standing_for, carries, leaves)), *others)
         following = _like(structure, carry, "carries that the body returns", name)
         adapts = [
             old._spec.kind is not Kind.SCALAR and _kind_rank(new) <= _kind_rank(old)
@@ -173,8 +173,10 @@ def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(f, updated=())
     def checkpointed(*args: Any, **kwargs: Any) -> Any:
+        function = on_copies(f)
+
         def record(args: Any) -> Any:
-            staged, leaves, _ = stage_on(functools.partial(f, **kwargs), args, name_of(f))
+            staged, leaves, _ = stage_on(functools.partial(function, **kwargs), args, name_of(f))
             return _tree.unflatten(staged.results, active_trace().record(control.checkpoint, leaves, {}, [staged]))
 
         return run_traced(record, args, name_of(f))
@@ -204,7 +206,7 @@ class custom_vjp:
         if self._rules is None:
             raise at_users_line(TypeError(f"{self._name} has no rule yet; call its defvjp(forward, backward)"))
         if self in _defining.get():  # its own rules may call it
-            return self._function(*args)
+            return on_copies(self._function)(*args)
         return run_traced(self._record, args, self._name)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
@@ -219,15 +221,16 @@ class custom_vjp:
         function, leaves, structure = stage_on(self._function, args, self._name)
         outputs = [spec_of(type_) for type_ in function.result_types]
 
+        def run_forward(traced: Sequence[Traced]) -> Any:
+            return forward(*_tree.unflatten(structure, (standing_for(x.copy(), y) for x, y in zip(traced, leaves))))
+
         def replacement(*traced: Traced) -> list[Traced]:
-            return _like(
-                function.results, forward(*_tree.unflatten(structure, traced))[0], "forward rule's results", self._name
-            )
+            return _like(function.results, run_forward(traced)[0], "forward rule's results", self._name)
 
         def pullback(*traced: Traced) -> list[Any]:
             given = iter(traced[len(leaves) :])
             cotangent = [next(given) if dtypes.is_inexact(spec.dtype) else None for spec in outputs]
-            residuals = forward(*_tree.unflatten(structure, traced))[1]
+            residuals = run_forward(traced)[1]
             found = backward(residuals, _tree.unflatten(function.results, cotangent))
             if not isinstance(found, tuple | list) or len(found) != len(args):
                 raise at_users_line(TypeError(f"the backward rule must return a tuple of {len(args)}"), self._name)

@@ -14,10 +14,12 @@ from opsdialect._jit import as_arguments, as_positions, run_traced
 from opsdialect._pickling import repeatable
 from opsdialect._tracing import (
     Staged,
+    Traced,
     active_trace,
     at_users_line,
     current_trace,
     name_of,
+    on_copies,
     spec_of_leaf,
     stage,
     standing_for,
@@ -56,11 +58,11 @@ def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value
 
     @functools.wraps(f, updated=())
     def gradient(*args: Any, **kwargs: Any) -> Any:
-        positions = argument_positions(argnums, len(args))
+        positions, function = argument_positions(argnums, len(args)), on_copies(f)
 
         def of_variables(*variables: Any) -> Any:
             chosen = dict(zip(positions, variables))
-            return f(*(chosen.get(position, argument) for position, argument in enumerate(args)), **kwargs)
+            return function(*(chosen.get(position, argument) for position, argument in enumerate(args)), **kwargs)
 
         def differentiate(variables: Sequence[Any]) -> Any:
             staged, leaves, structure = stage_on(of_variables, variables, name)
@@ -115,8 +117,7 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     """
     name = name_of(f, "vjp")
     staged, leaves, structure = stage_on(f, args, name)
-    if current_trace() is None:
-        leaves, staged = _snapshots(leaves, name), replace(staged, captured=_snapshots(staged.captured, name))
+    leaves, staged = _snapshots(leaves, name), replace(staged, captured=_snapshots(staged.captured, name))
     if has_aux and (staged.results is None or len(staged.results[2]) != 2):
         raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
     outputs = staged.results[2][0] if has_aux and staged.results else staged.results
@@ -141,6 +142,9 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
 
 
 def _snapshots(leaves: Sequence[Any], name: str) -> list[Any]:
+    """The values as they are now, whatever is changed in place before the pullback is called."""
+    if current_trace():
+        return [leaf.copy() if isinstance(leaf, Traced) else leaf for leaf in leaves]
     as_arguments(leaves, name)
     return list(map(owned, leaves))
 

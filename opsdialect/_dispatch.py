@@ -4,11 +4,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from opsdialect import _tree
+from opsdialect._in_place import note_views
 from opsdialect._jit import Bound, as_arguments, signature_of, stage_for
-from opsdialect._sparse_array import is_spmatrix
 from opsdialect._tracing import Traced, at_users_line, current_trace, trace_of
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic
@@ -35,7 +33,9 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     if trace := current_trace():
         extents = [x for _, value in sorted(params.items()) for x in _tree.flatten(value)[0] if isinstance(x, Traced)]
         marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
-        return trace.apply(declaration, [*operands, *extents], marked)
+        result = trace.apply(declaration, [*operands, *extents], marked)
+        note_views(declaration.name, operands, params, result)
+        return result
     arguments = as_arguments(operands, declaration.name)
 
     def alone(*traced: Traced) -> Any:
@@ -82,10 +82,6 @@ def _bind(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, An
 
 
 def apply_named(name: str, *args: Any, **kwargs: Any) -> Any:
-    """An operator or a method."""
-    if name in ("multiply", "pow") and any(map(is_spmatrix, args)) and all(map(np.ndim, args)):
-        message = "`*` means a matrix product for SciPy's spmatrix; write `@` for that, or od.multiply"
-        raise at_users_line(TypeError(message))
     return apply(DECLARATIONS[name], *_bind(DECLARATIONS[name], args, kwargs))
 
 

@@ -20,6 +20,7 @@ from opsdialect._sparse_array import SparseArray
 from opsdialect._tracing import (
     Staged,
     Traced,
+    active_trace,
     at_users_line,
     current_trace,
     escaped,
@@ -59,9 +60,9 @@ def signature_of(arguments: list[Argument], dynamic: bool = False) -> tuple[Hash
 
     def type_of(x: Argument) -> Hashable:
         if isinstance(x, np.ndarray):
-            return x.dtype, x.ndim if dynamic else x.shape
+            return x.dtype, x.ndim if dynamic else x.shape, isinstance(x, np.matrix)
         if isinstance(x, SparseArray):
-            return x.dtype, x.ndim if dynamic else x.shape, x._format, x._values.ndim, x._is_spmatrix, x.device
+            return x.dtype, x.ndim if dynamic else x.shape, x._format, x._values.ndim, x._is_matrix, x.device
         if isinstance(x, DeviceArray):
             return x.dtype, len(x.shape) if dynamic else x.shape, x.device
         return dtypes.of_number(x)
@@ -96,11 +97,11 @@ def stage_for(
 class Bound:
     """Machine code, with the arrays that its function captured and the structure of its results."""
 
-    def __init__(self, staged: Staged, arguments: list[Argument], device: str | None = None) -> None:
+    def __init__(self, staged: Staged, arguments: list[Argument]) -> None:
         self._captured, self._results = staged.captured, staged.results
         captured = as_arguments(staged.captured, "a traced function")
         self._captured_types = signature_of(captured)[:-1]
-        self._executable = compile_main(staged.link(), device_for(arguments + captured, device))
+        self._executable = compile_main(staged.link(), device_for(arguments + captured, staged.device))
         self._shortcuts: dict[tuple[type, ...], Shortcut] = {}
 
     def shortcut(self, args: tuple[Any, ...], leaves: Sequence[Any]) -> Shortcut:
@@ -167,7 +168,8 @@ class Compiled:
         leaves, structure = _tree.flatten(([None if n in static else x for n, x in enumerate(args)], others))
 
         def flat(*traced: Traced) -> Any:
-            positional, keywords = _tree.unflatten(structure, traced)
+            active_trace().run_on(self._device)
+            positional, keywords = _tree.unflatten(structure, map(Traced.copy, traced))
             return self._function(*(static.get(n, x) for n, x in enumerate(positional)), **keywords | named)
 
         return leaves, (structure, *((*item, repr(item[1])) for item in (*static.items(), *named.items()))), flat
@@ -185,9 +187,7 @@ class Compiled:
         except USER_ERRORS as error:
             raise at_users_line(error, f"an argument of {self._name}") from None
         if bound is None:
-            bound = self._bound[key] = Bound(
-                stage_for(flat, arguments, self._name, dynamic=self._dynamic), arguments, self._device
-            )
+            bound = self._bound[key] = Bound(stage_for(flat, arguments, self._name, dynamic=self._dynamic), arguments)
         elif not kwargs and not self._static:
             self._shortcut = bound.shortcut(args, leaves)
         return bound(arguments)
@@ -230,7 +230,8 @@ def jit(
     compared at run time. An argument's extent of 1 then does not broadcast; write `x[:, None]` inside `f` instead.
 
     `device` is "cpu" or "cuda"; by default the code runs on the GPU if any argument is there. Results stay on the GPU
-    if any argument is there, and otherwise come back to the host.
+    if any argument is there, and otherwise come back to the host. A transform or another `jit` around this function
+    runs on its device too.
     """
     check_device(device)
     return Compiled(f, as_positions(static_argnums, "static_argnums"), bool(dynamic), device)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +13,16 @@ from opsdialect.dialects.operators import Operators
 
 
 def _apply(name: str, *arguments: Any, **keywords: Any) -> Any:
-    from opsdialect._dispatch import apply_named  # which needs the classes that have these methods
+    from opsdialect._matrices import apply_method  # which needs the classes that have these methods
 
-    return apply_named(name, *arguments, **keywords)
+    return apply_method(name, *arguments, **keywords)
+
+
+def as_numpy(name: str, *operands: Any) -> Any:
+    """What NumPy's function of this name gives."""
+    from opsdialect._numpy import call_named  # which needs the classes that have these methods
+
+    return call_named(name, operands)
 
 
 class ArrayMethods(Operators):
@@ -53,9 +59,17 @@ class ArrayMethods(Operators):
         """The complex conjugate."""
         return self._operate("conj", self)
 
-    def astype(self, dtype: Any) -> Any:
-        """The same values in another dtype."""
-        return _apply("astype", self, dtype)
+    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+        """The same values in another dtype. Without `copy`, this same array if it has that dtype."""
+        return self if not copy and self.dtype == dtype else _apply("astype", self, dtype)
+
+    def round(self, decimals: int = 0) -> Any:
+        """The nearest values with so many decimals. A tie goes to the even one."""
+        return _apply("round", self, decimals)
+
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        """The values held between the bounds that are given."""
+        return as_numpy("clip", self, min, max)
 
     def sum(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
         """The sum over `axis`, as a dense array."""
@@ -206,12 +220,3 @@ class At:
     def set(self, values: Any) -> Any:
         """A copy with `values` at the key. Where an index repeats, the last value wins."""
         return self._update("at_set", values)
-
-
-def boxed_for_scipy(x: ArrayMethods) -> np.ndarray[Any, Any] | None:
-    """For `__array__`. SciPy converts its operand, and tries the reflected operator only if that gives one object."""
-    if not sys._getframe(2).f_globals.get("__name__", "").startswith("scipy.sparse"):
-        return None
-    box = np.empty((), object)
-    box[()] = x
-    return box

@@ -1,19 +1,17 @@
 """NumPy's functions on traced values and sparse arrays. Each becomes the public function of the same name."""
 
 import inspect
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 import opsdialect as od
-from opsdialect._dispatch import apply_named
-from opsdialect._methods import ArrayMethods
-from opsdialect._sparse_array import is_spmatrix
-from opsdialect._tracing import Traced, at_users_line
-from opsdialect.dialects.prim.graph import Kind
+from opsdialect import _matrices, _tree
+from opsdialect._numpy_compositions import COMPOSED
+from opsdialect._scipy_callers import advice_for_scipy
+from opsdialect._sparse_array import is_matrix
+from opsdialect._tracing import at_users_line
 
 _RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "expit": "nn.sigmoid", "fix": "trunc"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
@@ -34,6 +32,9 @@ _KEYWORD_ADVICE = {
     "where": "select with np.where instead",
     "dtype": "convert the operands with .astype instead",
     "initial": "combine the result with that value instead",
+    "order": "only C's order is compiled; for Fortran's, transpose before and after",
+    **dict.fromkeys(("prepend", "append"), "join the values with np.concatenate first"),
+    **dict.fromkeys(("casting", "device", "kind", "like", "stable", "subok"), "leave it out"),
 }
 _FIXED_SHAPE = "its shape would depend on the values, so keep the shape and select with np.where(mask, x, y)"
 _ADVICE = {
@@ -46,86 +47,12 @@ _ADVICE = {
 
 def _unsupported(name: str) -> Exception:
     advice = _ADVICE.get(name, "write it with od's functions, or call it on dense arrays outside the traced function")
-    return at_users_line(TypeError(f"np.{name} cannot be compiled; {advice}"))
+    return at_users_line(TypeError(f"np.{name} cannot be compiled; {advice_for_scipy(otherwise=advice)}"))
 
 
 def _unsupported_keyword(name: str, keyword: str) -> Exception:
-    advice = _KEYWORD_ADVICE.get(keyword, "leave it out")
+    advice = _KEYWORD_ADVICE.get(keyword, "write what it does with other functions")
     return at_users_line(TypeError(f"np.{name} cannot be compiled with {keyword}=; {advice}"))
-
-
-def _dot(a: Any, b: Any) -> Any:
-    if not np.ndim(a) or not np.ndim(b):
-        return od.multiply(a, b)
-    return od.matmul(a, b) if np.ndim(b) <= 2 else od.tensordot(a, b, ((-1,), (-2,)))
-
-
-def _inner(a: Any, b: Any) -> Any:
-    return od.tensordot(a, b, ((-1,), (-1,))) if np.ndim(a) and np.ndim(b) else od.multiply(a, b)
-
-
-def _with_rank(x: Any, rank: int) -> Any:
-    return od.reshape(x, (1,) * (rank - np.ndim(x)) + np.shape(x)) if np.ndim(x) < rank else x
-
-
-def _each_with_rank(arrays: Sequence[Any], rank: int) -> Any:
-    results = tuple(_with_rank(x, rank) for x in arrays)
-    return results[0] if len(results) == 1 else results
-
-
-def _hstack(tup: Sequence[Any]) -> Any:
-    return od.concat([_with_rank(x, 1) for x in tup], axis=int(np.ndim(tup[0]) > 1))
-
-
-def _vstack(tup: Sequence[Any]) -> Any:
-    return od.concat([_with_rank(x, 2) for x in tup])
-
-
-def _moveaxis(a: Any, source: Any, destination: Any) -> Any:
-    moved = dict(zip(normalize_axis_tuple(destination, a.ndim), normalize_axis_tuple(source, a.ndim), strict=True))
-    others = (axis for axis in range(a.ndim) if axis not in moved.values())
-    return a.transpose([moved[axis] if axis in moved else next(others) for axis in range(a.ndim)])
-
-
-def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
-    if n < 0:
-        raise at_users_line(ValueError(f"the order must not be negative, but is {n}"), "diff")
-    before = (slice(None),) * normalize_axis_index(axis, a.ndim)
-    difference = od.not_equal if a.dtype == bool else od.subtract
-    for _ in range(n):
-        a = difference(a[*before, 1:], a[*before, :-1])
-    return a
-
-
-def _result_type(*operands: Any) -> Any:
-    def stand_in(x: Any) -> Any:
-        if isinstance(x, Traced) and x._spec.kind is Kind.SCALAR:
-            return x.dtype.type(0).item()  # it promotes as the Python scalar that it stands for
-        return x.dtype if isinstance(x, ArrayMethods) else x
-
-    return np.result_type(*map(stand_in, operands))
-
-
-_COMPOSED: dict[str, Any] = {
-    "atleast_1d": lambda *arrays: _each_with_rank(arrays, 1),
-    "atleast_2d": lambda *arrays: _each_with_rank(arrays, 2),
-    "copy": lambda a: a,
-    "count_nonzero": lambda a, axis=None, keepdims=False: (a != 0).sum(axis, keepdims=keepdims),
-    "diff": _diff,
-    "dot": _dot,
-    "hstack": _hstack,
-    "inner": _inner,
-    "iscomplexobj": lambda x: x.dtype.kind == "c",
-    "isrealobj": lambda x: x.dtype.kind != "c",
-    "moveaxis": _moveaxis,
-    "ndim": lambda a: a.ndim,
-    "ravel": lambda a: a.ravel(),
-    "result_type": _result_type,
-    "shape": lambda a: a.shape,
-    "size": lambda a, axis=None: math.prod(a.shape) if axis is None else a.shape[axis],
-    "vstack": _vstack,
-}
-"""The functions that have no namesake here."""
 
 
 def counterpart(name: str) -> Callable[..., Any]:
@@ -133,15 +60,30 @@ def counterpart(name: str) -> Callable[..., Any]:
     module = {"": od, "linalg": od.linalg, "nn": od.nn}.get(namespace)
     if module and last in module.__all__:
         return getattr(module, last)  # type: ignore[no-any-return]
-    if name not in _COMPOSED:
+    if name not in COMPOSED:
         raise _unsupported(name)
-    composed: Callable[..., Any] = _COMPOSED[name]
+    composed: Callable[..., Any] = COMPOSED[name]
     return composed
+
+
+def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = {}) -> Any:
+    """One of NumPy's functions that gives a matrix for a matrix."""
+    result, arrays = counterpart(name)(*operands, **options), _tree.flatten(operands)[0]
+    return _matrices.as_for_matrices(_RENAMED.get(name, name), arrays, options, result)
+
+
+def _refuse_matrices(name: str, operands: Sequence[Any]) -> None:
+    """For the functions whose way with matrices is not followed here."""
+    if any(map(is_matrix, _tree.flatten(operands)[0])):
+        problem = f"np.{name} cannot be compiled for SciPy's spmatrix or a numpy.matrix"
+        raise at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise='make it an array with od.asarray')}"))
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """What `__array_ufunc__` does. An operator with an ndarray on its left arrives here too."""
     name = ufunc.__name__
+    if method != "__call__":
+        _refuse_matrices(f"{name}.{method}", inputs)
     if fold := _FOLDS.get(method, {}).get(name):
         function = counterpart(fold)
         given = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
@@ -150,14 +92,13 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         return function(*inputs, **{"axis": 0, **given})
     if method not in ("__call__", "outer"):
         raise _unsupported(f"{name}.{method}")
-    function = counterpart(name)
     for keyword in keywords:
         raise _unsupported_keyword(name, keyword)
     if method == "outer":
         inputs = od.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1]
-    if name == "multiply" and any(map(is_spmatrix, inputs)):  # it may have been written `*`
-        return apply_named(name, *inputs)
-    return function(*inputs)
+    if type(inputs[0]) is np.ndarray or any(map(_matrices.is_sparse, inputs)):  # it may have been written `*`
+        _matrices.refuse_matrix_product(name, inputs)
+    return call_named(name, inputs)
 
 
 def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -186,4 +127,8 @@ def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Map
         given[renamed] = value
     if name == "where" and len(operands) == 1:
         raise at_users_line(TypeError(f"np.where(mask) cannot be compiled; {_FIXED_SHAPE}"))
+    if name in _matrices.FUNCTIONS_THAT_GIVE_MATRICES:
+        return call_named(name, operands, given)
+    if name not in _matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
+        _refuse_matrices(name, operands)
     return function(*operands, **given)

@@ -66,6 +66,8 @@ class _Source:
         """Add a leaf's arrays. Gives the name of the argument that it stands for."""
         if type(given) is not np.ndarray:
             self.miss_if(f"type({name}) is not {self.constant(type(given))}")
+        if hasattr(given, "requires_grad"):  # a tensor of PyTorch's, which the long way refuses once that is set
+            self.miss_if(f"{name}.requires_grad")
         if isinstance(argument, SparseArray):
             if is_scipy(given):
                 name = self.variable(f"{self.constant(as_argument)}({name})")

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._device_array import DeviceArray
-from opsdialect._methods import boxed_for_scipy
 from opsdialect._protocols import NumPyAndSciPyMethods
+from opsdialect._scipy_callers import advice_for_scipy, boxed_for_scipy
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.types import Format
 from opsdialect.runtime import canonical
@@ -24,9 +24,9 @@ class SparseArray(NumPyAndSciPyMethods):
     Make one with `asarray`, `sparse.csr` or `sparse.coo`.
     """
 
-    __slots__ = ("__weakref__", "_format", "_is_spmatrix", "_pattern", "_values")
+    __slots__ = ("__weakref__", "_format", "_is_matrix", "_pattern", "_values")
     _format: Format
-    _is_spmatrix: bool
+    _is_matrix: bool
     _pattern: Pattern
     _values: NDArray[Any]
 
@@ -95,7 +95,7 @@ class SparseArray(NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         if (box := boxed_for_scipy(self)) is not None:
             return box
-        raise TypeError("a SparseArray is not made dense unasked; call .to_dense()")
+        raise TypeError(f"a SparseArray is not made dense unasked; {advice_for_scipy(otherwise='call .to_dense()')}")
 
     def __bool__(self) -> bool:
         raise ValueError("the truth of a sparse array is ambiguous")
@@ -112,7 +112,7 @@ def adopt(pattern: Pattern, values: NDArray[Any], format: Format) -> SparseArray
     """A sparse array over `values` as they are. Unless they are frozen, it must not reach the user."""
     array = object.__new__(SparseArray)
     array._pattern, array._values, array._format = pattern, values, format
-    array._is_spmatrix = False
+    array._is_matrix = False
     return array
 
 
@@ -152,9 +152,11 @@ def is_scipy(x: object) -> bool:
     return sparse is not None and bool(sparse.issparse(x))
 
 
-def is_spmatrix(x: object) -> bool:
-    """Whether `x` is, or stands for, a matrix of SciPy's older interface, in which `*` is the matrix product."""
-    return isinstance(x, sys.modules["scipy.sparse"].spmatrix) if is_scipy(x) else getattr(x, "_is_spmatrix", False)
+def is_matrix(x: object) -> bool:
+    """Whether `x` is, or stands for, SciPy's `spmatrix` or a `numpy.matrix`, for which `*` is the matrix product."""
+    if is_scipy(x):
+        return isinstance(x, sys.modules["scipy.sparse"].spmatrix)
+    return isinstance(x, np.matrix) or getattr(x, "_is_matrix", False)
 
 
 def check_vectors(values: NDArray[Any], **indices: NDArray[Any]) -> None:

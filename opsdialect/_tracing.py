@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import FileLineColLoc, FunctionType, IntAttr, ModuleOp, StringAttr, SymbolRefAttr
@@ -20,11 +20,12 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from opsdialect import _tree
 from opsdialect._arguments import as_argument, is_number, spec_of_argument
-from opsdialect._methods import At, boxed_for_scipy
+from opsdialect._methods import At
 from opsdialect._protocols import NumPyAndSciPyMethods
-from opsdialect._sparse_array import SparseArray, is_spmatrix
+from opsdialect._scipy_callers import advice_for_scipy, boxed_for_scipy, failure_in_scipy
+from opsdialect._sparse_array import SparseArray, is_matrix
 from opsdialect.dialects import dtypes, literals, source
-from opsdialect.dialects.ops import ConstantOp, structure
+from opsdialect.dialects.ops import ConstantOp, indexing, structure
 from opsdialect.dialects.ops.batching import VmapOp, batched_types
 from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
 from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
@@ -37,13 +38,17 @@ MAX_DEPTH = 64
 
 _symbol_numbers = itertools.count()
 _PACKAGE = os.path.dirname(__file__) + os.sep
+_LIBRARIES = ("numpy.", "scipy.", "torch.")
+"""The modules through which a user's line may reach this package."""
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 current_trace = _current.get
 
 
 def users_line() -> tuple[str, int]:
     frame = sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_globals.get("__name__", "").startswith(_LIBRARIES)
+    ):
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
 
@@ -52,13 +57,57 @@ def at_users_line(error: Exception, context: str = "") -> Exception:
     return located(error, "{}:{}".format(*users_line()), context)
 
 
+@dataclass(eq=False, slots=True)
+class Memory:
+    """What an array and its views would share in NumPy."""
+
+    trace: Trace
+    changes: int = 0
+    changed_at: str = ""
+
+
+class Slice(NamedTuple):
+    """How a view was taken by indexing."""
+
+    base: Traced
+    indices: Sequence[Any]
+    params: Mapping[str, Any]
+
+
+def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
+    def operate(self: Traced, other: Any) -> Traced:
+        from opsdialect._in_place import update  # which needs this module
+
+        return update(name, self, other)
+
+    return operate
+
+
 class Traced(NumPyAndSciPyMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
-    __slots__ = ("_is_spmatrix", "_ssa", "_trace")
+    __slots__ = ("_changes_seen", "_is_matrix", "_memory", "_slice", "_ssa", "_trace")
 
     def __init__(self, trace: Trace, ssa: SSAValue) -> None:
-        self._trace, self._ssa, self._is_spmatrix = trace, ssa, False
+        self._trace, self._ssa, self._is_matrix = trace, ssa, False
+        self._memory, self._changes_seen = Memory(trace), 0
+        self._slice: Slice | None = None
+
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("subtract"), _in_place("multiply")
+    __itruediv__, __ifloordiv__, __imod__ = _in_place("divide"), _in_place("floor_divide"), _in_place("remainder")
+    __ipow__, __imatmul__ = _in_place("pow"), _in_place("matmul")
+    __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
+    __ilshift__, __irshift__ = _in_place("bitwise_left_shift"), _in_place("bitwise_right_shift")
+
+    def copy(self) -> Traced:
+        """The same value, which an in-place operator changes on its own. It costs nothing when the function runs."""
+        trace = trace_of(self)
+        return standing_for(Traced(trace, trace.lift(self)._ssa), self)
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Traced:
+        return self.copy()
 
     @property
     def _spec(self) -> Spec:
@@ -103,19 +152,40 @@ class Traced(NumPyAndSciPyMethods):
         """`x.at[key].add(v)` and `x.at[key].set(v)` give updated copies."""
         return At(self, fixed=True)
 
+    def todense(self) -> Any:
+        """A dense array, with zeros for the absent entries. That of an `spmatrix` acts as a `numpy.matrix`."""
+        return standing_for(self.to_dense(), self)
+
+    @property
+    def A(self) -> Traced:
+        """What stands for a `numpy.matrix`, as an array."""
+        if not self._is_matrix or self._spec.layout:
+            raise AttributeError("only a numpy.matrix has A and A1")
+        array: Traced = self.reshape(self.shape)
+        array._is_matrix = False
+        return array
+
+    @property
+    def A1(self) -> Any:
+        """What stands for a `numpy.matrix`, as a vector."""
+        return self.A.ravel()
+
     def __setitem__(self, key: Any, values: Any) -> None:
-        raise at_users_line(TypeError("a traced value never changes; x.at[key].set(v) gives an updated copy"))
+        raise at_users_line(TypeError("a traced value takes no assignment; x.at[key].set(v) gives an updated copy"))
 
     def __len__(self) -> int:
         if not self.ndim:
             raise at_users_line(TypeError("a scalar has no length"))
-        return operator.index(self.shape[0])
+        if isinstance(length := self.shape[0], Traced):
+            raise self._unknown("length", "write x.shape[0] for len(x), and od.scan for a loop over its rows")
+        return operator.index(length)
 
     def __iter__(self) -> Iterator[Traced]:
         return iter([self[row] for row in range(len(self))])
 
     def _unknown(self, wanted: str, advice: str) -> Exception:
-        return at_users_line(TypeError(f"a traced {self._spec} has no {wanted} until the function runs; {advice}"))
+        problem = f"a traced {self._spec} has no {wanted} until the function runs"
+        return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
 
     def __bool__(self) -> bool:
         raise self._unknown("truth", "use od.where or od.cond, or name the argument in static_argnums")
@@ -152,8 +222,26 @@ def escaped(value: Traced) -> Exception:
 
 def standing_for(traced: Traced, given: Any) -> Traced:
     """`traced`, which remembers if the user gave a matrix for which `*` has another meaning."""
-    traced._is_spmatrix = is_spmatrix(given)
+    traced._is_matrix = is_matrix(given)
     return traced
+
+
+def on_copies(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a transform that hands some arguments on as they are: `function`, unable to change those in place."""
+    is_outermost = current_trace() is None  # in a trace, an ndarray is a captured one, known by its identity
+
+    def is_exposed(leaf: Any) -> bool:
+        return isinstance(leaf, Traced) or (is_outermost and type(leaf) is np.ndarray)
+
+    def shielded(leaf: Any) -> Any:
+        return leaf.copy() if isinstance(leaf, Traced) else np.broadcast_to(leaf, leaf.shape)  # which is read-only
+
+    def passed(argument: Any) -> Any:
+        if not any(map(is_exposed, _tree.flatten(argument)[0])):
+            return argument
+        return _tree.map_leaves(lambda leaf: shielded(leaf) if is_exposed(leaf) else leaf, argument)
+
+    return lambda *args, **kwargs: function(*map(passed, args), **{key: passed(x) for key, x in kwargs.items()})
 
 
 def spec_of_leaf(leaf: Any) -> Spec:
@@ -169,6 +257,8 @@ class Staged:
     results: _tree.Structure
     callees: dict[str, Staged] = field(default_factory=dict)
     """By the symbols that its ops use."""
+    device: str | None = None
+    """The one that a `jit` in it asked for."""
 
     @property
     def result_types(self) -> tuple[Attribute, ...]:
@@ -210,6 +300,14 @@ class Trace:
         self._lifted: dict[int, Traced] = {}
         self._patterns: dict[Any, Traced] = {}
         self._callees: dict[str, Staged] = {}
+        self._device: str | None = None
+
+    def run_on(self, device: str | None) -> None:
+        """A program runs on one device, so what any part of it asks for holds for the whole."""
+        if device and self._device and device != self._device:
+            message = f'a function with device="{device}" is part of a call that runs with device="{self._device}"'
+            raise at_users_line(ValueError(f"{message}; give both the same device, or call them one after the other"))
+        self._device = self._device or device
 
     def _argument(self, spec: Spec) -> Traced:
         return Traced(self, self._block.insert_arg(type_of(spec), len(self._block.args)))
@@ -227,6 +325,8 @@ class Trace:
 
     def lift(self, x: Any) -> Traced:
         """`x` as a value of this function."""
+        if isinstance(x, Traced) and x._changes_seen != x._memory.changes:
+            return standing_for(self._read_again(x), x)
         if isinstance(x, Traced) and x._trace is self:
             return x
         if is_number(x) or isinstance(x, np.generic):
@@ -242,6 +342,13 @@ class Trace:
                 lifted = self.on_pattern_of(self._patterns.setdefault(x.pattern, lifted), lifted)
             self._lifted[id(x)] = standing_for(lifted, x)
         return self._lifted[id(x)]
+
+    def _read_again(self, x: Traced) -> Traced:
+        """A value whose memory has been changed in place through another."""
+        if x._slice is None:
+            problem = f"{x!r} may share memory with an array that was changed in place at {x._memory.changed_at}"
+            raise at_users_line(ValueError(f"{problem}; there, write `x = x + y` for `x += y`, or change a .copy()"))
+        return self.record(indexing.getitem, [x._slice.base, *x._slice.indices], x._slice.params)[0]
 
     def on_pattern_of(self, first: Traced, x: Traced) -> Traced:
         """`x`, written so that the compiler can see that it has the pattern of `first`."""
@@ -266,6 +373,7 @@ class Trace:
         block.add_op(YieldOp.of(terminator.operands))
         block.erase_op(terminator)
         self._callees |= staged.callees
+        self.run_on(staged.device)
         return region
 
     def record(
@@ -294,6 +402,7 @@ class Trace:
         """The symbol of `callee` here, and the operands for a call: the arguments, then what it captured."""
         symbol = f"callee{next(_symbol_numbers)}"
         self._callees[symbol] = callee
+        self.run_on(callee.device)
         return SymbolRefAttr(symbol), [self.lift(argument)._ssa for argument in (*arguments, *callee.captured)]
 
     def call(self, callee: Staged, arguments: Sequence[Any]) -> list[Traced]:
@@ -339,13 +448,17 @@ def stage(function: Callable[..., Any], specs: Sequence[Spec], name: str = "f", 
             returned = [trace.lift(leaf)._ssa for leaf in leaves]
         except USER_ERRORS as error:
             raise at_users_line(error, f"the result of {name}") from None
+    except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
+        if failure := failure_in_scipy(error):
+            raise TypeError(": ".join(failure)) from error
+        raise
     finally:
         _current.reset(token)
     block = trace._block
     block.add_op(ReturnOp(*returned))
     symbol = re.sub(r"[^A-Za-z0-9_]", "", name) or "f"
     signature = (block.arg_types, [value.type for value in returned])
-    return Staged(FuncOp(symbol, signature, Region(block)), trace._captured, results, trace._callees)
+    return Staged(FuncOp(symbol, signature, Region(block)), trace._captured, results, trace._callees, trace._device)
 
 
 def name_of(function: Callable[..., Any], transform: str = "") -> str:

@@ -117,7 +117,8 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
 
     Tensors are dense, COO or CSR, on the CPU, and may be nested and mixed with anything else that `jit` accepts. Dense
     data is shared in both directions. If `f` is under `jit` already, its options hold. The backward pass computes what
-    it needs from the arguments, so nothing else is saved.
+    it needs from the arguments, so nothing else is saved, and arrays that `f` captures are read again then. A tensor
+    that requires grad must be an argument.
     """
     compiled = f if isinstance(f, Compiled) else od.jit(f)
     operations: dict[Hashable, _Operation] = {}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
+import scipy.sparse.linalg
 import scipy.special
 
 import opsdialect as od
@@ -51,6 +52,30 @@ def test_functions(rng):
     check(function, rng.normal(size=(3, 4)), rng.normal(size=4))
 
 
+def test_composed_functions(rng):
+    def function(x, v, n):
+        odd = np.append(v, [np.inf, np.nan])
+        return [
+            *(np.diag(v), np.diag(odd, 1), np.diag(n, -2), np.diag(x, 1), np.triu(x, 1), np.tril(x > 0), np.tril(odd)),
+            *(np.kron(x, WEIGHTS), np.kron(v, x), np.repeat(x, 2), x.repeat(3, axis=0), np.repeat(v[0], 2)),
+            *(np.append(x, 1), np.append(x, WEIGHTS, axis=0), np.column_stack([v, x.T]), np.fabs(x), np.fabs(n)),
+            *(np.isclose(odd, odd + 1e-9), np.isclose(odd, odd, equal_nan=True), np.isclose(n, 2, atol=1)),
+            *(np.isclose(v, np.inf), np.isclose(n, [1, 0, 3]), np.allclose(x, x + 1e-3), np.allclose(x, x)),
+            *(*np.meshgrid(v, n, WEIGHTS[0]), *np.meshgrid(v, n, indexing="ij", sparse=True)),
+            *(np.average(x), np.average(x, 1, v), np.average(x, weights=WEIGHTS), np.average(n, weights=n)),
+            *(np.average(x, (1, 0), WEIGHTS.T), np.average(x, 0, n, keepdims=True)),
+            *(x.clip(-0.5, 0.5), x.clip(max=0), x.round(1), x.astype(np.float32, copy=False)),
+        ]
+
+    with np.errstate(invalid="ignore"):
+        check(function, rng.normal(size=(3, 4)), rng.normal(size=4), np.array([1, 2, 3], np.int16))
+
+
+def test_the_length_of_a_dynamic_array():
+    with pytest.raises(TypeError, match=r"write x.shape\[0\] for len"):
+        od.jit(lambda x: x / len(x), dynamic=True)(np.ones(3))
+
+
 def test_questions_about_types_are_answered_while_tracing():
     seen = []
 
@@ -76,6 +101,7 @@ def test_scipys_methods(compiled):
             *(A.multiply(B), A.multiply(v), A.power(2), A.maximum(B), A.minimum(0), A.dot(v), A.dot(B)),
             *(A.toarray(), A.todense(), A.diagonal(), A.diagonal(k=-2), A.trace(), A.data),
             *(A.tocoo(), A.tocoo().tocsr(), (A * 1j).conjugate(), A.copy(), WEIGHTS @ A, np.sum(A)),
+            *(A.tocsc(), abs(A).sqrt(), A.sin(), A.arctan(), A.sign(), A.expm1()),
         ]
 
     check(function, MATRIX, MATRIX.T.tocsr(), np.arange(1.0, 5), compiled=compiled)
@@ -89,9 +115,56 @@ def test_a_ufunc_keeps_the_pattern():
 
 def test_the_older_sparse_matrices():
     matrix = scipy.sparse.csr_matrix(MATRIX)
-    check(lambda A: [A.multiply(A), A.power(2)], matrix)
-    with pytest.raises(TypeError, match="means a matrix product"):
-        od.jit(lambda A: np.ones((4, 4)) * A)(matrix)
+
+    def function(A, B, X, v):
+        dense, sums = A.todense(), abs(A).sum(axis=1) + 1
+        return [
+            *(A.multiply(A), A.power(2), A.multiply(1 / sums), X - A.mean(axis=1), (2 * A).T.sum(0), A.sum()),
+            *(np.sum(A, axis=1), A @ v, A.dot(v), (A @ X).sum(1), (A + X).max(1), A.toarray() * X, A.diagonal()),
+            *(A[1], A[:, 2], A[[0, 2], [0, 3]], dense[0], dense[:, 1], dense[[0, 1], 1], dense @ v, dense.ravel()),
+            *(sums.A1 * v, sums.A * X, np.ravel(sums), np.sqrt(sums).T[0], np.multiply(dense, X).mean(1), A.data),
+            *((B + A).sum(1), (A + B).sum(1), (B @ dense).sum(1), dense.diagonal(), np.diag(dense), X[0] + sums),
+        ]
+
+    def as_arrays(*args):
+        return [np.asarray(x) if isinstance(x, np.matrix) else x for x in function(*args)]
+
+    check(as_arrays, matrix, MATRIX, np.arange(16.0).reshape(4, 4), np.arange(4.0))
+
+
+def test_a_matrix_and_an_array_do_not_share_code():
+    sums = od.jit(lambda X: X.sum(axis=1))
+    for X in (WEIGHTS, WEIGHTS, WEIGHTS, *[scipy.sparse.csr_matrix(WEIGHTS).todense()] * 3, WEIGHTS):
+        np.testing.assert_array_equal(sums(X), np.asarray(X.sum(axis=1)), strict=True)
+
+
+def test_ods_functions_take_a_matrix_as_an_array():
+    def function(A):
+        return od.sum(A, axis=1), (od.asarray(A) * A.toarray()).to_dense(), od.pow(A, 2).to_dense()
+
+    wanted = MATRIX.sum(axis=1), MATRIX.toarray() ** 2, MATRIX.toarray() ** 2
+    for result, expected in zip(od.jit(function)(scipy.sparse.csr_matrix(MATRIX)), wanted):
+        np.testing.assert_array_equal(result, expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda A, X: np.ones((4, 4)) * A, "`@`.*multiply"),
+        (lambda A, X: A.T * X, "`@`.*multiply"),
+        (lambda A, X: (2 * A) * X[0], "`@`.*multiply"),
+        (lambda A, X: np.sin(A).tocoo().copy() * X, "`@`.*multiply"),
+        (lambda A, X: A.todense() * X, "`@`.*multiply"),
+        (lambda A, X: (scipy.sparse.csr_matrix(MATRIX) * X[0, 0]) * X, "`@`.*multiply"),
+        (lambda A, X: scipy.sparse.csr_matrix(MATRIX).todense() * X, "`@`.*multiply"),
+        (lambda A, X: od.fori_loop(0, 2, lambda i, B: B * X, A), "`@`.*multiply"),
+        (lambda A, X: (A + A) ** 2, "`A @ A`.*power"),
+        (lambda A, X: np.roll(A + X, 1), "od.asarray"),
+    ],
+)
+def test_what_means_something_else_for_a_matrix_is_refused(function, message):
+    with pytest.raises(TypeError, match=rf"test_numpy_code.py:\d+: .*{message}"):
+        od.jit(function)(scipy.sparse.csr_matrix(MATRIX), np.ones((4, 4)))
 
 
 def add_in_place(x):
@@ -112,7 +185,18 @@ def add_in_place(x):
         (lambda x: np.sum(x, where=x > 0), "where=; select with np.where"),
         (lambda x: np.add.reduce(x, initial=1), "np.add.reduce cannot be compiled with initial="),
         (lambda x: np.sin(x, dtype=np.float32), "dtype=; convert the operands with .astype"),
-        (lambda x: np.reshape(x, -1, order="F"), "order=; leave it out"),
+        (lambda x: np.reshape(x, -1, order="F"), "order=; only C's order"),
+        (lambda x: np.diff(x, prepend=0), "prepend=; join the values"),
+        (lambda x: np.repeat(x, [1, 2, 3]), "one count"),
+        (lambda x: np.full(3, x[0]), "has no elements"),
+        (lambda x: np.sum([x, x]), "od.stack"),
+        (lambda x: scipy.sparse.linalg.spsolve(MATRIX[:3, :3], x), r"spsolve .* od.linalg.solve\(A, b\)"),
+        (lambda x: scipy.sparse.linalg.spsolve(od.sparse.diags(x), x), r"spsolve .* od.linalg.solve\(A, b\)"),
+        (lambda x: scipy.sparse.linalg.cg(MATRIX[:3, :3], x), 'method="cg"'),
+        (lambda x: scipy.sparse.linalg.norm(od.sparse.diags(x)), "od.linalg.norm"),
+        (lambda x: scipy.sparse.diags(x), "od.sparse.diags"),
+        (lambda x: scipy.sparse.vstack([od.sparse.diags(x)] * 2), "od.concat"),
+        (lambda x: MATRIX[:3, :3].multiply(x), r"od.multiply\(A, x\)"),
         (lambda x: np.add.at(x, [0], 1), r"od.at\(x\)\[indices\].add"),
         (lambda x: x if x[0] > 0 else -x, "od.where or od.cond"),
         (lambda x: np.array([x[0], x[1]]), "od.stack"),

@@ -106,3 +106,14 @@ def test_refusals():
         wrap(od.sin)(DENSE.to_sparse_csc())
     with pytest.raises(ValueError, match=r"\.cpu\(\)"):
         wrap(od.sin)(torch.ones(2, device="meta"))
+
+
+def test_a_captured_tensor_that_requires_grad_is_refused():
+    weight, x = torch.ones(2), variable([1.0, 2.0])
+    layer = wrap(lambda x: x * weight)
+    for _ in range(3):
+        assert layer(x).tolist() == [1, 2]
+    weight.requires_grad_()
+    for function in (layer, wrap(lambda x: x * weight)):
+        with pytest.raises(TypeError, match=r"test_torch.py:\d+: .*requires grad.*pass it as an argument"):
+            function(x)
