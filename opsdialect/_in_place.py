@@ -6,11 +6,12 @@ trace does not have, so such a view and its base may not be used once the other 
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
 
-from opsdialect._tracing import Slice, Traced, at_users_line, trace_of, users_line
+from opsdialect._tracing import Slice, Traced, at_users_line, is_sparse, trace_of, users_line
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import arithmetic, indexing
 
@@ -26,12 +27,26 @@ def note_views(name: str, operands: Sequence[Any], params: Mapping[str, Any], re
     """Have the results of an op share the memory of its operand, where NumPy's or SciPy's may."""
     if not operands or not isinstance(base := operands[0], Traced) or not base.ndim:
         return
-    is_slice = name == "getitem" and not base._spec.layout and all(map(_is_integer, operands[1:]))
-    if is_slice or name in _VIEWS or (name == "einsum" and _sums_nothing(params["subscripts"])):
-        for view in result if isinstance(result, tuple) else (result,):
+    views = result if isinstance(result, tuple) else (result,)
+    slices = _slices(name, operands, params, views)
+    if slices or name in _VIEWS or (name == "einsum" and _sums_nothing(params["subscripts"])):
+        for view, taken in zip_longest(views, slices):
             if view.ndim:
-                view._memory, view._changes_seen = base._memory, base._memory.changes
-                view._slice = Slice(base, operands[1:], params) if is_slice else None
+                view._memory, view._changes_seen, view._slice = base._memory, base._memory.changes, taken
+
+
+def _slices(name: str, operands: Sequence[Any], params: Mapping[str, Any], views: Sequence[Traced]) -> list[Slice]:
+    """How each result of an op is taken from its dense operand by slicing, if it is."""
+    base, *indices = operands
+    if name == "getitem" and not base._spec.layout and all(map(_is_integer, indices)):
+        return [Slice(base, indices, params)]
+    if name == "split" and not base._spec.layout:
+        axis = params.get("axis", 0) % base.ndim
+        extents: list[Any] = [view._spec.shape[axis] for view in views]
+        if min(extents) >= 0 and sum(extents) == base._spec.shape[axis]:  # they are known, and no parts overlap
+            bounds = pairwise(accumulate(extents, initial=0))
+            return [Slice(base, (), {"key": ":, " * axis + f"{start}:{stop}"}) for start, stop in bounds]
+    return []
 
 
 def _sums_nothing(subscripts: str) -> bool:
@@ -61,8 +76,8 @@ def _fitted(name: str, result: Traced, target: Traced) -> Traced:
 def update(name: str, target: Traced, other: Any) -> Traced:
     """What an in-place operator gives."""
     result: Traced = target._operate(name, target, other)
-    scales_entries = name in ("multiply", "divide") and target._spec.layout is not None and not np.ndim(other)
-    if not target.ndim or ((target._spec.layout or result._spec.layout) and not scales_entries):
+    scales_entries = name in ("multiply", "divide") and is_sparse(target) and not np.ndim(other)
+    if not target.ndim or ((is_sparse(target) or is_sparse(other)) and not scales_entries):
         return result  # as NumPy's scalars and SciPy's sparse arrays do
     trace, memory = trace_of(target), target._memory
     if memory.trace is not trace:

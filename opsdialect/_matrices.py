@@ -11,25 +11,21 @@ from typing import Any
 import numpy as np
 
 from opsdialect._dispatch import apply_named
-from opsdialect._sparse_array import SparseArray, is_matrix, is_scipy
-from opsdialect._tracing import Traced, at_users_line
+from opsdialect._sparse_array import is_matrix
+from opsdialect._tracing import Traced, at_users_line, is_sparse
 
 _REDUCTIONS = {"all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"}
 _LIKE_THE_FIRST_OPERAND = {"at_add", "at_set", "getitem", "take"}
 
 FUNCTIONS_THAT_GIVE_MATRICES = _REDUCTIONS | {
-    *("amax", "amin", "argsort", "around", "clip", "concatenate", "copy", "cumprod", "cumsum", "diff", "dot"),
+    *("amax", "amin", "argsort", "around", "clip", "concatenate", "cumprod", "cumsum", "diff", "dot"),
     *("hstack", "imag", "nan_to_num", "ones_like", "real", "reshape", "round", "sort", "squeeze", "swapaxes"),
     *("take", "transpose", "vstack", "zeros_like"),
 }
 FUNCTIONS_THAT_GIVE_ARRAYS = {
-    *("allclose", "diag", "diagonal", "iscomplexobj", "isrealobj", "linalg.norm", "ndim", "outer", "ravel"),
+    *("allclose", "copy", "diag", "diagonal", "iscomplexobj", "isrealobj", "linalg.norm", "ndim", "outer", "ravel"),
     *("result_type", "shape", "size", "trace", "tril", "triu", "where"),
 }
-
-
-def is_sparse(x: object) -> bool:
-    return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(x)
 
 
 def refuse_matrix_product(name: str, operands: Sequence[Any]) -> None:
@@ -68,6 +64,8 @@ def as_for_matrices(name: str, operands: Sequence[Any], options: Mapping[str, An
         return tuple(as_for_matrices(name, operands, options, part) for part in result)
     if not isinstance(result, Traced) or not any(map(is_matrix, operands)):
         return result
+    if name == "trace" and not is_sparse(operands[0]):
+        result = apply_named("reshape", result, (1, 1))
     if not result.ndim or not _gives_matrix(name, operands, result):
         return result
     if result.ndim > 2:

@@ -11,7 +11,7 @@ from opsdialect import _matrices, _tree
 from opsdialect._numpy_compositions import COMPOSED
 from opsdialect._scipy_callers import advice_for_scipy
 from opsdialect._sparse_array import is_matrix
-from opsdialect._tracing import at_users_line
+from opsdialect._tracing import at_users_line, is_sparse
 
 _RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "expit": "nn.sigmoid", "fix": "trunc"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
@@ -96,7 +96,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         raise _unsupported_keyword(name, keyword)
     if method == "outer":
         inputs = od.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1]
-    if type(inputs[0]) is np.ndarray or any(map(_matrices.is_sparse, inputs)):  # it may have been written `*`
+    if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
         _matrices.refuse_matrix_product(name, inputs)
     return call_named(name, inputs)
 

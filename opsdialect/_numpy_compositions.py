@@ -8,9 +8,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 import opsdialect as od
-from opsdialect._matrices import is_sparse
 from opsdialect._methods import ArrayMethods
-from opsdialect._tracing import Traced, at_users_line
+from opsdialect._tracing import Traced, at_users_line, is_sparse
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.graph import Kind
 
@@ -162,7 +161,7 @@ COMPOSED: dict[str, Any] = {
     "atleast_2d": lambda *arrays: _each_with_rank(arrays, 2),
     "average": _average,
     "column_stack": _column_stack,
-    "copy": lambda a: a.copy(),
+    "copy": lambda a: od.astype(a, a.dtype),
     "count_nonzero": lambda a, axis=None, keepdims=False: (a != 0).sum(axis, keepdims=keepdims),
     "diag": _diag,
     "diff": _diff,

@@ -23,7 +23,7 @@ from opsdialect._arguments import as_argument, is_number, spec_of_argument
 from opsdialect._methods import At
 from opsdialect._protocols import NumPyAndSciPyMethods
 from opsdialect._scipy_callers import advice_for_scipy, boxed_for_scipy, failure_in_scipy
-from opsdialect._sparse_array import SparseArray, is_matrix
+from opsdialect._sparse_array import SparseArray, is_matrix, is_scipy
 from opsdialect.dialects import dtypes, literals, source
 from opsdialect.dialects.ops import ConstantOp, indexing, structure
 from opsdialect.dialects.ops.batching import VmapOp, batched_types
@@ -152,6 +152,10 @@ class Traced(NumPyAndSciPyMethods):
         """`x.at[key].add(v)` and `x.at[key].set(v)` give updated copies."""
         return At(self, fixed=True)
 
+    def conj(self) -> Any:
+        """The complex conjugate. As in NumPy, that of a real dense array is this same array."""
+        return super().conj() if self._spec.layout or dtypes.is_complex(self.dtype) else self
+
     def todense(self) -> Any:
         """A dense array, with zeros for the absent entries. That of an `spmatrix` acts as a `numpy.matrix`."""
         return standing_for(self.to_dense(), self)
@@ -242,6 +246,10 @@ def on_copies(function: Callable[..., Any]) -> Callable[..., Any]:
         return _tree.map_leaves(lambda leaf: shielded(leaf) if is_exposed(leaf) else leaf, argument)
 
     return lambda *args, **kwargs: function(*map(passed, args), **{key: passed(x) for key, x in kwargs.items()})
+
+
+def is_sparse(x: object) -> bool:
+    return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(x)
 
 
 def spec_of_leaf(leaf: Any) -> Spec:

@@ -32,7 +32,10 @@ def through_slices(x):
     for n in (1, 2):
         total += x[n]
     picked *= 2
-    return x, column, corner, picked
+    left, right = np.split(x, [1], axis=-1)
+    left += 1
+    halve(right.conj())
+    return x, column, corner, picked, left + right
 
 
 def keeps_the_dtype(x):

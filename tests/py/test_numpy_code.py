@@ -124,6 +124,7 @@ def test_the_older_sparse_matrices():
             *(A[1], A[:, 2], A[[0, 2], [0, 3]], dense[0], dense[:, 1], dense[[0, 1], 1], dense @ v, dense.ravel()),
             *(sums.A1 * v, sums.A * X, np.ravel(sums), np.sqrt(sums).T[0], np.multiply(dense, X).mean(1), A.data),
             *((B + A).sum(1), (A + B).sum(1), (B @ dense).sum(1), dense.diagonal(), np.diag(dense), X[0] + sums),
+            *(dense.trace(), np.copy(dense).sum(1)),
         ]
 
     def as_arrays(*args):
