@@ -125,7 +125,9 @@ class Program:
                 1, x.array.size // max(1, array.size), max(x.array.shape, default=1) * ("@" in form or "cum" in form)
             )
             sizes = [float(np.abs(v.astype(complex)).max(initial=0)) for v in (array, x.array, y.array)]
-            doubt = float(finfo(array.dtype).eps) * max(sizes) * terms**0.5 if array.dtype.kind in "fc" else 0.0
+            rounded = [array, y.array] if "abs({y}" in form else [array]  # that modulus is in the precision of `y`
+            eps = max((float(finfo(v.dtype).eps) for v in rounded if v.dtype.kind in "fc"), default=0.0)
+            doubt = eps * max(sizes) * terms**0.5
             is_exact = is_exact and not rounds
             self.values.append(Value(code, array, format, is_exact, 0.0 if is_exact else doubt))
 

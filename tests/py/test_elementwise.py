@@ -37,7 +37,7 @@ def edge_values(dtype):
 
 
 @pytest.mark.parametrize(
-    "dtype", map(np.dtype, ["int8", "uint32", "float16", "float32", "float64", "complex64"]), ids=str
+    "dtype", list(map(np.dtype, ["int8", "uint32", "float16", "float32", "float64", "complex64"])), ids=str
 )
 def test_exact_ops_are_numpys(dtype):
     operands, expected = all_pairs(edge_values(dtype)), {}

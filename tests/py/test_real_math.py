@@ -150,7 +150,7 @@ def test_results_that_are_floats_are_exact(dtype):
 @pytest.mark.parametrize("path", sorted(VALIDATION_SETS.glob("umath-validation-set-*.csv")), ids=lambda path: path.stem)
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_numpys_validation_sets(path, dtype):
-    rows = np.loadtxt(path, str, delimiter=",")
+    rows = np.genfromtxt(path, str, delimiter=",")
     _, *columns, tolerances = rows[rows[:, 0] == f"np.{dtype.__name__}"].T
     x, expected = (np.array([int(word, 16) for word in c], f"u{dtype().itemsize}").view(dtype) for c in columns)
     value, finite = unary(getattr(od, path.stem.rpartition("-")[2]).__name__)(x)[0], np.isfinite(expected)
