@@ -175,12 +175,11 @@ def scipy_parts(matrix: Any) -> tuple[canonical.Assembly, NDArray[Any], Format]:
         check_vectors(values, indices=indices, indptr=pointers)
         if len(pointers) > 0 and 0 <= pointers[-1] < len(indices):  # SciPy allows spare room at the end
             values, indices = values[: pointers[-1]], indices[: pointers[-1]]
-        if matrix.format == "csr":
-            return canonical.from_rows(indices, pointers, matrix.shape), values, "csr"
-        canonical.from_rows(indices, pointers, matrix.shape[::-1])  # SciPy converts without checking
+        assemble = canonical.from_rows if matrix.format == "csr" else canonical.from_columns
+        return assemble(indices, pointers, matrix.shape), values, "csr"
     if matrix.format == "bsr":
         blocks = tuple(extent // size for extent, size in zip(matrix.shape, matrix.blocksize))
-        canonical.from_rows(matrix.indices, matrix.indptr, blocks)
+        canonical.from_rows(matrix.indices, matrix.indptr, blocks)  # SciPy converts without checking
     listed = matrix.tocoo()
     check_vectors(listed.data, **{f"coords[{axis}]": c for axis, c in enumerate(listed.coords)})
     format: Format = "coo" if matrix.format == "coo" or matrix.ndim == 1 else "csr"

@@ -27,6 +27,8 @@ class Assembly(NamedTuple):
         """The values of the given entries, as those of the pattern's. Canonical ones are not copied."""
         if self.order is None or self.starts is None:
             return values
+        if len(self.starts) == len(self.order):
+            return values.take(self.order)
         wide = np.float32 if values.dtype.name in ("float16", "bfloat16") else values.dtype.type
         return np.add.reduceat(values[self.order], self.starts, dtype=wide).astype(values.dtype, copy=False)
 
@@ -132,6 +134,18 @@ def from_rows(indices: Indices, pointers: Indices, shape: tuple[int, ...]) -> As
         return Assembly(given) if in_order.all() else _assemble(given.coordinates(), shape)
 
     return recall(("csr", shape), (indices, pointers), build)
+
+
+def from_columns(indices: Indices, pointers: Indices, shape: tuple[int, ...]) -> Assembly:
+    """CSC."""
+
+    def build(indices: Indices, pointers: Indices) -> Assembly:
+        _check_pointers(pointers, shape[1], len(indices))
+        _check_range("indices", indices, shape[0])
+        columns = Pattern(shape[::-1], [None, indices], pointers).coordinate(0)
+        return _assemble([indices, columns], shape)
+
+    return recall(("csc", shape), (indices, pointers), build)
 
 
 def _check_pointers(pointers: Indices, rows: int, entries: int) -> None:

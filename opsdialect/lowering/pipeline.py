@@ -24,7 +24,7 @@ def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
     """Run, in place, whatever is left of the passes that lead to `stage`."""
     if stage not in STAGES:
         raise ValueError(f"unknown stage {stage!r}; use one of {', '.join(STAGES)}")
-    steps: list[list[ModulePass]] = [[Autodiff(decompose=True), Simplify()], [Fuse()], [KernelToLoops(arch)]]
+    steps: list[list[ModulePass]] = [[Autodiff(decompose=True), Simplify()], [Fuse(arch)], [KernelToLoops(arch)]]
     for step in steps[STAGES.index(stage_of(module)) : STAGES.index(stage)]:
         for module_pass in step:
             module_pass.apply(Context(), module)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from formulas import cases, check_derivatives, check_values, name_of, random_array
-from support import assert_close, assert_equal, dense, normal, whole_numbers
+from support import assert_close, assert_equal, dense, normal, random_sparse, whole_numbers
 
 import opsdialect as od
 
@@ -213,3 +213,18 @@ def test_choices_in_which_zero_stays_zero(rng):
 def test_a_product_with_an_absent_entry_does_not_overflow():
     A = scipy.sparse.csr_array([[0, 1e200, 1e200], [0, np.inf, 1], [2, 3, 4]])
     assert_equal(od.prod(A, axis=1), np.array([0, np.nan, 24]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int64"])
+@pytest.mark.parametrize("density", [0, 0.01, 0.7])
+def test_folds_by_column_in_one_task_and_in_several(rng, dtype, density):
+    A, x = random_sparse(rng, (301, 203), dtype, density=density, draw=whole_numbers), whole_numbers(rng, 301, dtype)
+    folds = od.jit(lambda A, x: (A.T @ x, A.H @ x, abs(A.real.T) @ x.real, A.sum(axis=0), A.real.max(axis=0)))
+    a = A.toarray()
+    for actual, expected in zip(folds(A, x), (x @ a, x @ a.conj(), x.real @ abs(a.real), a.sum(0), a.real.max(0))):
+        assert_equal(actual, expected)
+
+
+def test_a_transposed_product_needs_no_transposed_pattern():
+    report = od.jit(lambda A, x: A.H @ x).lower(od.sparse.eye(9, dtype=complex), np.ones(9)).explain()
+    assert "accumulate" in report and "order" not in report

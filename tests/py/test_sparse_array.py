@@ -209,3 +209,10 @@ def test_second_order_through_a_constructor():
         return od.sum((diagonal * np.array([1, 2])).sum(1) ** 2) + od.sum(v**2)
 
     assert od.hvp(loss, (np.array([3.0, 7]),), (np.ones(2),))[0].tolist() == [4, 10]
+
+
+@pytest.mark.parametrize("format", ["csr", "csc"])
+def test_spare_room_at_the_end_is_not_part_of_the_matrix(format):
+    matrix = scipy.sparse.coo_array([[1.0, 2], [3, 4]]).asformat(format)
+    matrix.indptr[-1] = 3
+    np.testing.assert_array_equal(od.asarray(matrix).to_scipy().toarray(), [[1, 2], [3, 0]])

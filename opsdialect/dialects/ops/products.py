@@ -35,7 +35,7 @@ def _sparse_matmul(x: Value, y: Value) -> Value:
     dtype, batch = result_dtype(x, y), broadcast_shapes(x.shape[:-2], y.shape[:-2])
     rows, columns = x.shape[-2:-1], y.shape[1:][-1:]
     matrices = [(size_of(rows), x.shape[-1]), (x.shape[-1], size_of(columns))]
-    operands = []
+    factors, patterns = [], []
     for factor, matrix in zip(as_factors(x, y), matrices):
         factor = without_trailing_axes(cast(factor, INT64) if dtype == BOOL else factor)
         if batch:
@@ -43,9 +43,10 @@ def _sparse_matmul(x: Value, y: Value) -> Value:
             pattern = sparse_products.block_diagonal(reshaped(pattern_of(factor), shape=(size_of(batch), *matrix)))
         else:
             pattern = reshaped(pattern_of(factor), shape=matrix)
-        operands += [values_of(factor), pattern]
-    pattern = sparse_products.multiplied(operands[1], operands[3])
-    values = sparse_products.sparse_product(*operands, pattern)
+        factors.append(values_of(factor))
+        patterns.append(pattern)
+    pattern = sparse_products.multiplied(*patterns)
+    values = sparse_products.sparse_product(*factors, *patterns, pattern)
     if batch:
         pattern = sparse_products.diagonal_blocks(pattern, shape=(size_of(batch), size_of(rows), size_of(columns)))
     shape = (*batch, *rows, *columns)

@@ -82,6 +82,19 @@ scatter.transposes(lambda node, cotangent, position: gather(cotangent, *node.ope
 
 
 @primitive
+def accumulate(x: Value, index: Value, *, combiner: str, shape: Shape) -> Spec:
+    """A `scatter` of a vector that the fuser has chosen to run as written, on a CPU. It has no derivative."""
+    expect_tensor(x)
+    _expect_indices(index)
+    expect_shape(shape)
+    expect_combiner(combiner, x.dtype)
+    expect(
+        may_equal(x.shape, index.shape) and [type(extent) for extent in shape] == [int], "a vector, and a known extent"
+    )
+    return tensor(x.dtype, shape)
+
+
+@primitive
 def remap(x: Value, source: Value, target: Value, *, partial: bool) -> Spec:
     """A gather that reads no row twice, so that its transpose is one too.
 

@@ -157,6 +157,9 @@ def permute_values(values: Value, pattern: Value, axes: tuple[int, ...]) -> Valu
 
 @gather.simplifies
 def _(x: Value, *indices: Value) -> Value | None:
+    moved = x.made_by(remap)
+    if moved and not moved.params["partial"] and len(indices) == 1 and indices[0] is moved.operands[2]:
+        return moved.operands[0]
     position, reordering = x.made_by(coordinate), indices[0].made_by(order)
     if not position or not reordering or position.operands[0] is not reordering.operands[0]:
         return None

@@ -1,6 +1,7 @@
-"""The product of two sparse matrices, read at the entries of a third pattern.
+"""The product of two sparse matrices, and the sampled product that is its transpose.
 
-That one bilinear primitive is its own transpose for either factor, so nothing is stored for each product, at any order.
+Both visit each pair of an entry (i, k) of the left pattern and (k, j) of the right one, and look up (i, j) in the
+product's. They are each other's derivatives, so every order costs the same and stores nothing for each pair.
 """
 
 from opsdialect.dialects import dtypes
@@ -58,35 +59,53 @@ def diagonal_blocks(pattern: Value, *, shape: Shape) -> Spec:
 RELABELLINGS += (block_diagonal, diagonal_blocks)
 
 
-@primitive
-def sparse_product(a: Value, left: Value, b: Value, right: Value, at: Value) -> Spec:
-    """The values `a` lie on the pattern `left` and `b` on `right`; the result lies on `at`."""
-    expect_tensor(a, b)
-    expect_pattern(left, right, at)
-    expect(a.rank == b.rank == 1 and left.rank == right.rank == at.rank == 2, "matrices")
+def _product_spec(x: Value, b: Value, *patterns: Value, on: Value) -> Spec:
+    expect_tensor(x, b)
+    expect_pattern(*patterns)
+    expect(x.rank == b.rank == 1 and all(pattern.rank == 2 for pattern in patterns), "matrices")
     expect(
-        dtypes.real_part(a.dtype) == dtypes.real_part(b.dtype) == dtypes.computed_as(dtypes.real_part(a.dtype)),
+        dtypes.real_part(x.dtype) == dtypes.real_part(b.dtype) == dtypes.computed_as(dtypes.real_part(x.dtype)),
         "values of one precision",
     )
-    expect(a.dtype != dtypes.BOOL, "numbers")
-    return tensor(b.dtype if dtypes.is_complex(b.dtype) else a.dtype, (entry_count(at),))
+    expect(x.dtype != dtypes.BOOL, "numbers")
+    return tensor(b.dtype if dtypes.is_complex(b.dtype) else x.dtype, (entry_count(on),))
+
+
+@primitive
+def sparse_product(a: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
+    """`a @ b`. The values `a` lie on `left`, `b` on `right`, and the result on `both`, which is those multiplied."""
+    return _product_spec(a, b, left, right, both, on=both)
+
+
+@primitive
+def sampled_product(c: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
+    """`c @ b.T` at the entries of `left`. The values `c` lie on `both`."""
+    return _product_spec(c, b, left, right, both, on=left)
 
 
 @sparse_product.differentiates
 def _(node: Node, tangents: Tangents) -> Value | None:
-    (a, left, b, right, at), da, db = node.operands, tangents[0], tangents[2]
-    return total(
-        sparse_product(x, left, y, right, at) for x, y in ((da, b), (a, db)) if x is not None and y is not None
-    )
+    (x, b, *patterns), (dx, db, *_) = node.operands, tangents
+    return total(node.reapply(u, v, *patterns) for u, v in ((dx, b), (x, db)) if u is not None and v is not None)
+
+
+sampled_product.jvp = sparse_product.jvp
+
+
+def _on_the_right(a: Value, c: Value, left: Value, right: Value, both: Value) -> Value:
+    """`a.T @ c` at the entries of `right`."""
+    flipped = [permuted(pattern, axes=_SWAP) for pattern in (right, left, both)]
+    values = sampled_product(permute_values(c, both, _SWAP), permute_values(a, left, _SWAP), *flipped)
+    return permute_values(values, flipped[0], _SWAP)
 
 
 @sparse_product.transposes
 def _(node: Node, cotangent: Value, position: int) -> Value:
-    a, left, b, right, at = node.operands
+    a, b, *patterns = node.operands
+    return _on_the_right(conj(a), cotangent, *patterns) if position else sampled_product(cotangent, conj(b), *patterns)
 
-    def adjoint(values: Value, pattern: Value) -> tuple[Value, Value]:
-        return conj(permute_values(values, pattern, _SWAP)), permuted(pattern, axes=_SWAP)
 
-    if position == 0:
-        return sparse_product(cotangent, at, *adjoint(b, right), left)
-    return sparse_product(*adjoint(a, left), cotangent, at, right)
+@sampled_product.transposes
+def _(node: Node, cotangent: Value, position: int) -> Value:
+    c, b, *patterns = node.operands
+    return _on_the_right(cotangent, conj(c), *patterns) if position else sparse_product(cotangent, conj(b), *patterns)

@@ -26,6 +26,7 @@ from opsdialect.lowering.fusion.placement import Placement, Role, role_of, stora
 from opsdialect.lowering.fusion.segments import SegmentingReader
 from opsdialect.lowering.fusion.stages import ROW, Stage, Stages
 from opsdialect.lowering.fusion.tiling import Launch, group
+from opsdialect.lowering.machine import machine_named
 from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.rebuild import functions_of, inputs_of, new_body, replace_body
 from opsdialect.transforms.simplify import Simplify
@@ -35,11 +36,13 @@ from opsdialect.transforms.simplify import Simplify
 class Fuse(ModulePass):
     name = "prim-fuse"
 
+    arch: str = "host"
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if any(_is_not_simplified(inner) for inner in op.walk()):  # such ops expand to more than a reader sees
             for earlier in (Decompose(), Simplify()):
                 earlier.apply(ctx, op)
-        fused = [(function, *_fuse(function)) for function in functions_of(op)]
+        fused = [(function, *_fuse(function, machine_named(self.arch).is_gpu)) for function in functions_of(op)]
         for function, block, results in fused:
             replace_body(function, block, results)
             function.function_type = FunctionType.from_lists(block.arg_types, [value.type for value in results])
@@ -49,10 +52,10 @@ def _is_not_simplified(op: Operation) -> bool:
     return isinstance(op, DeclaredOp) or (isinstance(op, PrimitiveOp) and op.PRIMITIVE is solve)
 
 
-def _fuse(function: FuncOp) -> tuple[Block, list[SSAValue]]:
+def _fuse(function: FuncOp, for_gpu: bool) -> tuple[Block, list[SSAValue]]:
     with Graph() as graph:
         inputs = inputs_of(function)
-        results = _in_memory_of_their_own(SegmentingReader().call(function.body.block, inputs))
+        results = _in_memory_of_their_own(SegmentingReader(for_gpu).call(function.body.block, inputs))
         writer = new_body(function, inputs)
         return writer.block, KernelWriter(writer).write(list(graph.effects), results)
 

@@ -1,13 +1,18 @@
-"""Every scatter becomes a fold over the rows of some pattern, which is parallel and has a fixed order."""
+"""A scatter becomes a fold over the rows of some pattern, which is parallel and has a fixed order.
+
+That fold reads its terms in another order, a cache line for each. So on a CPU, single numbers go straight into a result
+that fits the cache instead.
+"""
 
 from collections.abc import Sequence
 
 from xdsl.ir import Operation
 
 from opsdialect.dialects.prim import patterns
+from opsdialect.dialects.prim.arithmetic import conj, convert
 from opsdialect.dialects.prim.array import reduce, reshape, size_of
 from opsdialect.dialects.prim.graph import Shape, Value, ancestors
-from opsdialect.dialects.prim.indexing import flatten_indices, scatter
+from opsdialect.dialects.prim.indexing import accumulate, flatten_indices, gather, scatter
 from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.sampling import reorder
@@ -16,10 +21,14 @@ from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.placement import is_derived
 from opsdialect.transforms.simplify import Simplifier
 
+_BYTES_IN_CACHE = 1 << 21
+_TRANSPOSE = (1, 0)
+
 
 class SegmentingReader(Simplifier):
-    def __init__(self) -> None:
+    def __init__(self, for_gpu: bool) -> None:
         super().__init__()
+        self._for_gpu, self._open_regions = for_gpu, 0
         self._derived: set[Value] = set()
         self._seen = -1
 
@@ -27,18 +36,41 @@ class SegmentingReader(Simplifier):
         if isinstance(op, PrimitiveOp) and op.PRIMITIVE is reduce:
             operands = [with_packed_factors(operands[0], op.param("keep"))]
         if not isinstance(op, PrimitiveOp) or op.PRIMITIVE is not scatter:
+            self._open_regions += len(bodies)
             results = super().expand(op, operands, bodies)
+            self._open_regions -= len(bodies)
             for node in ancestors(results, after=self._seen):
                 self._seen = node.serial
                 if node.results and is_derived(node, self._derived):
                     self._derived.add(node.result)
             return results
         (x, *indices), params = op.arguments(operands)
+        if (direct := self._accumulated(x, indices, **params)) is not None:
+            return [direct]
         pattern, order = _rows_for(indices, params["shape"])
         if order is not None:
             x = reorder(x, order, lambda value: value not in self._derived)
         folded = scatter(x, coordinate(pattern, axis=0), combiner=params["combiner"], shape=pattern.shape[:1])
         return [reshape(folded, shape=(*params["shape"], *x.shape[1:]))]
+
+    def _accumulated(self, x: Value, indices: Sequence[Value], combiner: str, shape: Shape) -> Value | None:
+        size = size_of(shape)
+        if self._for_gpu or x.rank > 1 or not isinstance(size, int) or size * x.dtype.itemsize > _BYTES_IN_CACHE:
+            return None
+        position = indices[0].made_by(coordinate)
+        if position and self._open_regions:  # the values are likely to be reordered once, outside the loop
+            return None
+        if position and position.params["axis"] == 0:
+            pattern = position.operands[0]
+            if len(indices) > 1 or pattern.rank != 2 or not pattern.made_by(patterns.permuted):
+                return None
+            back = patterns.order(pattern, axes=_TRANSPOSE)
+            x = reorder(x, back, lambda value: value not in self._derived and not value.made_by(conj, convert))
+            if any(operand is back for node in ancestors([x], after=self._seen) for operand in node.operands):
+                return None  # some of its values lie in the transposed order already
+            indices = [gather(indices[0], back)]
+        index = flatten_indices(indices, shape) if indices[1:] else indices[0]
+        return reshape(accumulate(x, index, combiner=combiner, shape=(size,)), shape=shape)
 
 
 def _rows_for(indices: Sequence[Value], shape: Shape) -> tuple[Value, Value | None]:

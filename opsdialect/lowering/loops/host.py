@@ -25,7 +25,7 @@ from opsdialect.dialects.prim.control import after, scan_
 from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, dim, tensor
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, fill_extents, spec_of
 from opsdialect.dialects.syntax import params_of
-from opsdialect.lowering.loops import control, scans, sorting, sparse_product  # noqa: F401 (they register routines)
+from opsdialect.lowering.loops import accumulation, control, scans, sorting, sparse_product  # noqa: F401 (they register routines)
 from opsdialect.lowering.loops.flow import FLOWS, history_of, result_shapes
 from opsdialect.lowering.loops.launcher import Launcher, from_words, request_plan, word_types
 from opsdialect.lowering.loops.maps import compute_scalar, nests_of

@@ -14,7 +14,7 @@ from opsdialect.dialects.prim.graph import UNKNOWN, Kind, Spec, scalar, tensor
 from opsdialect.dialects.prim.patterns import pattern_spec
 from opsdialect.dialects.prim.text import type_of
 from opsdialect.lowering.loops.memory import Buffer, PatternRef
-from opsdialect.lowering.loops.scalar import Handle, Scalar, Scope, current_scope, earliest_scope, effect, index
+from opsdialect.lowering.loops.scalar import Handle, Scalar, Scope, current_scope, earliest_scope, effect, index, pure
 from opsdialect.lowering.machine import Machine
 from opsdialect.transforms.rebuild import functions_of
 
@@ -38,6 +38,17 @@ class Launcher:
         block.add_op(ReturnOp())
         self.kernels.append(FuncOp(next(self._names), (block.arg_types, ()), Region(block), "private"))
         effect(loops.LaunchOp, [tasks, work, *scope.captures], kernel=SymbolRefAttr(self.kernels[-1].sym_name))
+
+
+def thread_count() -> Scalar:
+    """How many threads of a CPU may run a launch."""
+    return pure(loops.ThreadsOp, [], [INT64])[0]
+
+
+def current_thread() -> Scalar:
+    """In a kernel, which of them this is."""
+    root = current_scope().root
+    return Scalar(INT64, Handle(root.block.args[1], root))
 
 
 def request_plan(

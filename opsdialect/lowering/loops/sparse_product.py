@@ -1,21 +1,21 @@
-"""Sparse times sparse, row by row. Each product finds its place in the result's row by bisection."""
+"""Sparse times sparse, row by row. Each term looks up its place in a row of the product's pattern."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.graph import UNKNOWN, tensor
 from opsdialect.dialects.prim.patterns import index_dtype
-from opsdialect.dialects.prim.sparse_products import sparse_product
+from opsdialect.dialects.prim.sparse_products import sampled_product, sparse_product
 from opsdialect.lowering.loops.control import for_range, repeat_while, when
-from opsdialect.lowering.loops.launcher import Launcher, request_plan
+from opsdialect.lowering.loops.launcher import Launcher, current_thread, request_plan, thread_count
 from opsdialect.lowering.loops.memory import Buffer, PatternRef
 from opsdialect.lowering.loops.nest import Nest, Point
 from opsdialect.lowering.loops.routines import lowers
 from opsdialect.lowering.loops.scalar import Scalar, select
 from opsdialect.lowering.loops.tiles import launch_nests
 from opsdialect.lowering.math.basic import multiply_add
-from opsdialect.lowering.math.registry import Element, literal
+from opsdialect.lowering.math.registry import Element, from_parts, literal, parts_of
 
 _COST_OF_A_ROW = 2000
 
@@ -23,6 +23,7 @@ _COST_OF_A_ROW = 2000
 class _Rows:
     def __init__(self, pattern: PatternRef) -> None:
         dtype = index_dtype(2**63 if pattern.shape[1].known is None else pattern.shape[1].known)
+        self.index_dtype = dtype
         (self._pointers,) = request_plan("pointers", [pattern], [tensor(INT64, (UNKNOWN,))], {})
         (self._columns,) = request_plan(
             "coordinate", [pattern], [tensor(dtype, (UNKNOWN,))], {"axis": 1, "dtype": dtype}
@@ -45,28 +46,89 @@ class _Rows:
         return repeat_while(lambda _, count: count > 1, halve, [start, stop - start])[0]
 
 
+class _Terms:
+    """The pairs of entries that meet in a product.
+
+    A CPU's thread notes the places of a row's columns in a table. A GPU has too many threads for that, and bisects.
+    """
+
+    def __init__(self, launcher: Launcher, left: PatternRef, right: PatternRef, both: PatternRef) -> None:
+        self._launcher, self._tiled = launcher, left
+        self.left, self._right, self.both = map(_Rows, (left, right, both))
+        self._places = (
+            None if launcher.machine.is_gpu else Buffer(self.both.index_dtype, (thread_count(), both.shape[1]))
+        )
+
+    def for_rows(self, body: Callable[[Scalar], object]) -> None:
+        def visit(row: Scalar) -> None:
+            start, stop = self.both.span(row)
+            if places := self._places:
+
+                def note(entry: Scalar, _: object) -> None:
+                    places.store([current_thread(), self.both.column(entry)], (entry - start).to(places.dtype))
+
+                for_range(start, stop, 1, note)
+            body(row)
+
+        def compute(point: Point) -> Sequence[Element]:
+            when(point.is_active, lambda: visit(point.indices[0]))
+            return []
+
+        if self._places:
+            self._places.allocate()
+        nest = Nest(self._tiled.shape[:1], compute, [], [], 8, _COST_OF_A_ROW, is_serial=True)
+        launch_nests(self._launcher, [nest], self._tiled)
+        if self._places:
+            self._places.free()
+
+    def partners(self, entry: Scalar) -> tuple[Scalar, Scalar]:
+        """The entries on the right that one on the left meets."""
+        return self._right.span(self.left.column(entry))
+
+    def place(self, row: Scalar, partner: Scalar) -> Scalar:
+        """The entry of the product that a term belongs to."""
+        (start, stop), column = self.both.span(row), self._right.column(partner)
+        if self._places is None:
+            return self.both.nearest(start, stop, column)
+        offset = self._places.reload([current_thread(), column])
+        assert isinstance(offset, Scalar)
+        return start + offset.to(INT64)
+
+
+def _result(x: Buffer, b: Buffer, on: PatternRef) -> Buffer:
+    return Buffer(b.dtype if dtypes.is_complex(b.dtype) else x.dtype, (on.entries,)).allocate()
+
+
 @lowers(sparse_product)
-def _(launcher: Launcher, a: Buffer, left: PatternRef, b: Buffer, right: PatternRef, at: PatternRef) -> Buffer:
-    result = Buffer(b.dtype if dtypes.is_complex(b.dtype) else a.dtype, (at.entries,)).allocate()
-    left_rows, right_rows, result_rows = map(_Rows, (left, right, at))
+def _(launcher: Launcher, a: Buffer, b: Buffer, left: PatternRef, right: PatternRef, both: PatternRef) -> Buffer:
+    result, terms = _result(a, b, both), _Terms(launcher, left, right, both)
 
-    def multiply_row(row: Scalar) -> None:
-        start, stop = result_rows.span(row)
+    def multiply(row: Scalar) -> None:
+        def add_term(entry: Scalar, partner: Scalar) -> None:
+            place = terms.place(row, partner)
+            result.store([place], multiply_add(a.load([entry]), b.load([partner]), result.reload([place])))
 
-        def add_product(p: Scalar, q: Scalar) -> None:
-            place = result_rows.nearest(start, stop, right_rows.column(q))
-            total = multiply_add(a.load([p]), b.load([q]), result.reload([place]))
-            result.store([place], total, result_rows.column(place) == right_rows.column(q))
+        def add_terms(entry: Scalar, _: object) -> None:
+            for_range(*terms.partners(entry), 1, lambda partner, _: add_term(entry, partner))
 
-        def add_row(p: Scalar, _: object) -> None:
-            for_range(*right_rows.span(left_rows.column(p)), 1, lambda q, _: add_product(p, q))
+        for_range(*terms.both.span(row), 1, lambda place, _: result.store([place], literal(0, result.dtype)))
+        for_range(*terms.left.span(row), 1, add_terms)
 
-        for_range(start, stop, 1, lambda entry, _: result.store([entry], literal(0, result.dtype)))
-        when(start < stop, lambda: for_range(*left_rows.span(row), 1, add_row))
+    terms.for_rows(multiply)
+    return result
 
-    def compute(point: Point) -> Sequence[Element]:
-        when(point.is_active, lambda: multiply_row(point.indices[0]))
-        return []
 
-    launch_nests(launcher, [Nest(left.shape[:1], compute, [], [], 8, _COST_OF_A_ROW, is_serial=True)], left)
+@lowers(sampled_product)
+def _(launcher: Launcher, c: Buffer, b: Buffer, left: PatternRef, right: PatternRef, both: PatternRef) -> Buffer:
+    result, terms = _result(c, b, left), _Terms(launcher, left, right, both)
+
+    def dot(row: Scalar, entry: Scalar) -> None:
+        def add_term(partner: Scalar, total: list[Scalar]) -> list[Scalar]:
+            factors = c.load([terms.place(row, partner)]), b.load([partner])
+            return parts_of(multiply_add(*factors, from_parts(total, result.dtype)))
+
+        total = for_range(*terms.partners(entry), 1, add_term, parts_of(literal(0, result.dtype)))
+        result.store([entry], from_parts(total, result.dtype))
+
+    terms.for_rows(lambda row: for_range(*terms.left.span(row), 1, lambda entry, _: dot(row, entry)))
     return result

@@ -11,17 +11,16 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from opsdialect.dialects import loops
 from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.graph import UNKNOWN, scalar, tensor
 from opsdialect.lowering.loops import control, gpu_generate
 from opsdialect.lowering.loops.generate import Range, Segments, generate
 from opsdialect.lowering.loops.gpu_product import SIDE, ProductAxes, Square, product_axes
 from opsdialect.lowering.loops.gpu_schedule import coalesced_axis
-from opsdialect.lowering.loops.launcher import Launcher, request_plan
+from opsdialect.lowering.loops.launcher import Launcher, request_plan, thread_count
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Access, Nest, Point, Target
-from opsdialect.lowering.loops.scalar import Scalar, ceil_divide, index, larger, pure, select, smaller
+from opsdialect.lowering.loops.scalar import Scalar, ceil_divide, index, larger, select, smaller
 from opsdialect.lowering.loops.schedule import HEAVY_COST, choose
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.math.registry import Element, part_dtypes
@@ -82,8 +81,7 @@ class _Tiles(abc.ABC):
                     ).allocate()
         self._launch()
         for target, partials in self._partials.items():
-            self._fold_partials(target, partials)
-            partials.free()
+            fold_partials(self._launcher, partials, target.buffer, target.combiner)
 
     @abc.abstractmethod
     def _allocate(self, nest: Nest, target: Target) -> None:
@@ -106,7 +104,7 @@ class _Tiles(abc.ABC):
         return not target.escapes and not self._machine.is_gpu and self.count.known != 1
 
     def _threads(self) -> Scalar:
-        return smaller(pure(loops.ThreadsOp, [], [INT64])[0], self.count)
+        return smaller(thread_count(), self.count)
 
     def _destinations(self, nest: Nest, tile: Scalar) -> dict[Target, Buffer]:
         partials = {target: self._partials[target] for target in nest.targets if target in self._partials}
@@ -114,15 +112,19 @@ class _Tiles(abc.ABC):
             t: replace(buffer, origin=self._part(nest, t, tile) * buffer.shape[1]) for t, buffer in partials.items()
         }
 
-    def _fold_partials(self, target: Target, partials: Buffer) -> None:
-        def compute(point: Point) -> list[Element]:
-            return [partials.load(point.indices[::-1], point.mask)]
 
-        read = Access(frozenset((0, 1)), (1, 0), 1 if partials.shape[1].known == 1 else 0)
-        total = Target(target.buffer, target.combiner, (0,))
-        element_size = part_dtypes(partials.dtype)[0].itemsize
-        tiles = _GpuDenseTiles if self._machine.is_gpu else _DenseTiles
-        tiles(self._launcher, [Nest(partials.shape[::-1], compute, [total], [read], element_size)]).run()
+def fold_partials(launcher: Launcher, partials: Buffer, result: Buffer, combiner: str) -> None:
+    """Fold the rows of `partials` into `result`, and free them."""
+
+    def compute(point: Point) -> list[Element]:
+        return [partials.load(point.indices[::-1], point.mask)]
+
+    read = Access(frozenset((0, 1)), (1, 0), 1 if partials.shape[1].known == 1 else 0)
+    total = Target(result, combiner, (0,))
+    element_size = part_dtypes(partials.dtype)[0].itemsize
+    tiles = _GpuDenseTiles if launcher.machine.is_gpu else _DenseTiles
+    tiles(launcher, [Nest(partials.shape[::-1], compute, [total], [read], element_size)]).run()
+    partials.free()
 
 
 def _row_size(buffer: Buffer) -> Scalar:
