@@ -31,7 +31,7 @@ class Measurement:
     problem: str | None = None
     """Why there is no time."""
     least_bytes: int | None = None
-    """The size of the inputs and results, each of which must cross the memory's bus once."""
+    """The size of the inputs and results, each of which must cross the memory's bus once in each pass."""
 
 
 def describe(error: BaseException) -> str:
@@ -113,6 +113,7 @@ def measure(contestant: str, case: Case, settings: Settings) -> list[Measurement
     inputs = case.inputs(settings)
     reference, bits = _reference(case.workload, inputs), np.finfo(inputs[-1].dtype).bits
     least_bytes = sum(map(_bytes, inputs)) + sum(x.size * x.itemsize * bits // 64 for x in reference)
+    least_bytes *= case.passes
     measurements = []
     for variant, variant_call in getattr(module, case.workload)(*inputs):
         call = variant_call if settings.device == "cpu" else _waiting(variant_call, module.synchronize)

@@ -40,6 +40,8 @@ class Case:
     """The name of the function that each contestant has for it."""
     inputs: Callable[[Settings], Inputs]
     detail: str = ""
+    passes: int = 1
+    """How often it must read its inputs and write its results."""
 
     @property
     def name(self) -> str:
@@ -169,7 +171,7 @@ CASES = (
     Case("sddmm", "sddmm", partial(_graph_and_features, 1, 64)),
     Case("attention", "attention", partial(_graph_and_features, 3, 32)),
     Case("gcn_cora", "gcn", _gcn_cora),
-    Case("cg", "cg", _cg),
+    Case("cg", "cg", _cg, passes=CG_STEPS),
     Case("spin_chain", "spin_chain", _spin_chain),
     Case("matmul", "matmul", _matmul),
 )

@@ -13,10 +13,10 @@ _HEADROOM = 64  # binary orders by which a factor is raised, so that it is norma
 _ONE_SIDED = 40  # from this k on, 2**-k is lost beside 2**k
 
 
-def _nearest_multiple(x: Scalar, offset: int) -> tuple[Scalar, Scalar]:
-    """The integer `k` nearest to `x / log(2)`, and a float with `k + offset` in its low bits."""
+def _nearest_multiple(x: Scalar, offset: int, factor: float = 1) -> tuple[Scalar, Scalar]:
+    """The integer `k` nearest to `factor x / log(2)`, and a float with `k + offset` in its low bits."""
     rounder = format_of(x.dtype).rounder + offset
-    holder = fma(x, 1 / _LN2, rounder)
+    holder = fma(x, factor / _LN2, rounder)
     return holder - rounder, holder
 
 
@@ -104,14 +104,14 @@ def expm1(x: Scalar) -> Scalar:
 def _tanh_and_slope(x: Scalar) -> tuple[Scalar, Scalar]:
     """With `e = exp(-2 |x|)` they are `(1 - e) / (1 + e)` and `4 e / (1 + e)**2`, for one division."""
     form, (ln2_high, ln2_low) = format_of(x.dtype), LN2[x.dtype.name]
-    exponent = smaller((form.bias + form.fraction_bits + 4) * _LN2 / 2, abs(x)) * -2
-    k, holder = _nearest_multiple(exponent, form.bias + _HEADROOM)
-    r = fma(k, -ln2_low, fma(k, -ln2_high, exponent))
+    size = smaller((form.bias + form.fraction_bits + 4) * _LN2 / 2, abs(x))
+    k, holder = _nearest_multiple(size, form.bias + _HEADROOM, -2)
+    r = fma(k, -ln2_low, fma(k, -ln2_high, size * -2))
     p = fma(r * r, polynomial(r, EXPM1), r)
     raised = with_exponent_field(bits_of(holder), x.dtype)
     power = raised * 2.0**-_HEADROOM
     numerator = fma(-p, power, 1 - power)
-    reciprocal = 1 / (2 - numerator)
+    reciprocal = 1 / fma(p, power, 1 + power)
     rough = numerator * reciprocal
     residual = fma(rough, numerator, fma(-p, power, fma(rough, -2, 1 - power)))  # undoes the last four roundings
     slope = fma(p, raised, raised) * (reciprocal * reciprocal) * 2.0 ** (2 - _HEADROOM)
