@@ -29,6 +29,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "cuda"], default=Settings.device, help="default: %(default)s")
     parser.add_argument("--width", type=int, help="the number of dense columns, in the rows that have some")
     parser.add_argument("--seconds", type=float, default=Settings.seconds, help="how long to time each variant for")
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="time the contenders in turn this often, and keep each one's best median"
+    )
     parser.add_argument("--cora", metavar="NPZ", help="the Cora graph, for gcn_cora")
     parser.add_argument(
         "--matrices", type=Path, metavar="DIR", help="run SpMV and SpMM on the .mtx files there instead"
@@ -44,8 +47,8 @@ def _options() -> argparse.Namespace:
     options.contestants = [name for name in options.contestants if options.device in CONTESTANTS[name].devices]
     if options.scale is None:
         options.scale = _GPU_SCALE if options.device == "cuda" else Settings.scale
-    if not options.scale > 0 or (options.width is not None and options.width < 1):
-        parser.error("--scale and --width must be positive")
+    if not options.scale > 0 or options.rounds < 1 or (options.width is not None and options.width < 1):
+        parser.error("--scale, --rounds and --width must be positive")
     if options.cora and not Path(options.cora).is_file():
         parser.error(f"{options.cora} is not a file")
     return options
@@ -90,12 +93,16 @@ def main() -> int:
     except RuntimeError as error:
         sys.exit(f"error: {error}")
     measurements = [measurement for name in contestants for measurement in _run(name, cases, settings)]
+    for _ in range(options.rounds - 1):
+        for name in contestants:
+            measurements += _run(name, [case for case in cases if report.contends(name, case, measurements)], settings)
     print(report.table(cases, contestants, measurements), *(f"skipped {note}" for note in skipped), sep="\n")
     if bandwidth:
         print("", report.bandwidth_table(cases, measurements, bandwidth), sep="\n")
     elif report.ratios(cases, measurements):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            print("", report.summary(cases, measurements, process.submit(cpu_peaks, settings).result()), sep="\n")
+            copying, multiplying = zip(*process.map(cpu_peaks, [settings] * options.rounds))
+        print("", report.summary(cases, measurements, (max(copying), max(multiplying))), sep="\n")
     if options.chart:
         report.draw(cases, measurements, options.chart)
     if options.json:

@@ -8,6 +8,8 @@ from benchmarks.contestants import OURS
 from benchmarks.measure import Measurement
 from benchmarks.workloads import Case
 
+_NOISE = 2.5  # on a shared machine, one time can be this many times another of the same work
+
 
 def _fastest(measurements: Sequence[Measurement]) -> Measurement | None:
     return min((m for m in measurements if m.seconds), key=lambda m: m.seconds or 0, default=None)
@@ -16,6 +18,13 @@ def _fastest(measurements: Sequence[Measurement]) -> Measurement | None:
 def _ours_and_best_peer(case: Case, measurements: Sequence[Measurement]) -> list[Measurement | None]:
     entered = [m for m in measurements if m.case == case.name]
     return [_fastest([m for m in entered if (m.contestant == OURS) is is_ours]) for is_ours in (True, False)]
+
+
+def contends(contestant: str, case: Case, measurements: Sequence[Measurement]) -> bool:
+    """Whether a quieter moment could make it the case's fastest peer. opsdialect always contends."""
+    own = _fastest([m for m in measurements if (m.case, m.contestant) == (case.name, contestant)])
+    _, peer = _ours_and_best_peer(case, measurements)
+    return contestant == OURS or bool(own and peer and (own.seconds or 0) <= _NOISE * (peer.seconds or 0))
 
 
 def ratios(cases: Sequence[Case], measurements: Sequence[Measurement]) -> dict[str, float]:
