@@ -1,4 +1,4 @@
-"""How opsdialect's own costs grow: with threads, program size and a bare SciPy argument; and its import beside JAX's.
+"""How opsdialect's own costs grow: with threads, entries, program size and a bare SciPy argument; and its import time.
 
 Run it as `python -m benchmarks.scaling`.
 """
@@ -18,6 +18,7 @@ import opsdialect as od
 from benchmarks.contestants import ours
 from benchmarks.measure import median_time
 from benchmarks.workloads import CASES, Settings
+from opsdialect.runtime.native import runtime
 
 _SECONDS = 0.5
 _TOO_MANY_THREADS = 32
@@ -64,6 +65,17 @@ def bare_scipy() -> None:
         print(f"{name}: a bare SciPy argument adds {added}")
 
 
+def entries() -> None:
+    for case in (case for case in CASES if case.name in ("fused_complex", "spmv_f64", "spmm", "sddmm", "attention")):
+        costs = []
+        for scale in (1, 10):
+            _, call = next(getattr(ours, case.workload)(*case.inputs(Settings(scale))))
+            runtime().take_peak_bytes()
+            costs.append(np.array([median_time(call, _SECONDS), runtime().take_peak_bytes()]))
+        seconds, memory = costs[1] / costs[0]
+        print(f"{case.name}: ten times the entries take {seconds:.1f} times as long and {memory:.1f} times the memory")
+
+
 def _chain(ops: int, x: Any) -> Any:
     """Five ops a step, with a reduction in every tenth."""
     for step in range(ops // 5):
@@ -80,7 +92,7 @@ def program_size() -> None:
 
 def main() -> None:
     os.environ["OPSDIALECT_CACHE_DIR"] = ""
-    for part in (imports, threads, bare_scipy, program_size):
+    for part in (imports, threads, bare_scipy, entries, program_size):
         part()
 
 
