@@ -31,11 +31,7 @@ class DeviceExecutable:
     def __init__(self, module: ModuleOp, entry: str) -> None:
         """The module is lowered in place."""
         device = cuda.device()
-        try:
-            architecture = architecture_for(device.capability)
-        except RuntimeError as error:
-            raise cuda.DeviceError(*error.args) from None
-        ptx = pipeline.ptx(module, architecture)
+        ptx = pipeline.ptx(module, architecture_for(device.capability))
         emitted = emit_device_host(module)
         function = next(function for function in functions_of(module) if function.sym_name.data == entry)
         signature = function.attributes[loops.SIGNATURE]

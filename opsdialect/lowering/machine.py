@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+from opsdialect.runtime.cuda import DeviceError
 from opsdialect.runtime.llvm import Processor, host_processor
 
 
@@ -46,7 +47,7 @@ def architecture_for(capability: int) -> str:
     """The newest architecture whose PTX runs on a GPU of this compute capability, such as 90."""
     fitting = [name for name in GPU_ARCHITECTURES if int(name.removeprefix("sm_")) <= capability]
     if not fitting:
-        raise RuntimeError(f"the GPU is an sm_{capability}, and the oldest that is supported is {GPU_ARCHITECTURES[0]}")
+        raise DeviceError(f"the GPU is an sm_{capability}, and the oldest that is supported is {GPU_ARCHITECTURES[0]}")
     return fitting[-1]
 
 

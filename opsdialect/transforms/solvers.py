@@ -105,9 +105,13 @@ def _norm(x: Value) -> Value:
     return root(reduce(square(abs_(x)), combiner="sum", keep=()))
 
 
+def _largest(x: Value) -> Value:
+    return maximum(reduce(abs_(x), combiner="max", keep=()), 0)
+
+
 def _norm_of_any_scale(x: Value) -> Value:
     """For a vector that has the matrix's scale, whose squares may leave the range."""
-    size = maximum(reduce(abs_(x), combiner="max", keep=()), 0)
+    size = _largest(x)
     return _norm(_ratio(x, size)) * size
 
 
@@ -118,7 +122,7 @@ def _ratio(x: Value, y: Value) -> Value:
 
 def _iterate(cycle: Cycle, system: _System, b: Value, rtol: Value, maxiter: Value, name: str) -> Value:
     """Run cycles until the true residual is small enough, or stops falling. The scale of `b` plays no part."""
-    size = maximum(reduce(abs_(b), combiner="max", keep=()), 0)
+    size = _largest(b)
     b = _ratio(b, size)
     goal = rtol * _norm(b)
 

@@ -70,11 +70,8 @@ def _nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAVal
 
 def _as_stream(read: Operation, access: Access, lowered: Mapping[SSAValue, Any]) -> Stream | None:
     axes = tuple(sorted(access.axes))
-    return (
-        Stream(lowered[read.operands[0]], axes)
-        if access.spans == axes or (access.contiguous,) * len(access.spans) == axes
-        else None
-    )
+    is_vector_in_order = len(access.spans) == 1 and axes == (access.contiguous,)
+    return Stream(lowered[read.operands[0]], axes) if access.spans == axes or is_vector_in_order else None
 
 
 def _as_gathered(read: Operation, op: Map, lowered: Mapping[SSAValue, Any]) -> Gathered | None:

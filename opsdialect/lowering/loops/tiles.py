@@ -318,8 +318,8 @@ class _PatternTiles(_Tiles):
         size = min(max(points >> (widest - 1).bit_length(), _FEWEST_ENTRIES), table.CAPACITY)
         results = [tensor(INT64, (UNKNOWN, table.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
         # On a GPU a row may fall to a few threads, so one that would keep its block waiting is cut sooner.
-        self._limits = limits = {"size": size, "longest": size} if self._machine.is_gpu else {"size": size}
-        self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, limits)
+        self._limits = {"size": size, "longest": size} if self._machine.is_gpu else {"size": size}
+        self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, self._limits)
         self.count = self._table.shape[0]
         self._pieces = self.count - self._whole
 
