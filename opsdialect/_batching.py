@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opsdialect import _tree
+from opsdialect._advice import ShapeCount
 from opsdialect._derivatives import Argnums, argument_positions, jvp, vjp
 from opsdialect._dispatch import apply
 from opsdialect._jit import run_traced
@@ -46,6 +47,7 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
     a dense trailing axis, so over values on one pattern; `out_axes=-1` gives a sparse result in that same form.
     """
     name = name_of(f)
+    shapes = ShapeCount(name)
 
     @functools.wraps(f, updated=())
     def mapped(*args: Any, **kwargs: Any) -> Any:
@@ -79,7 +81,7 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
             except USER_ERRORS as error:
                 raise at_users_line(error, "vmap") from None
 
-        return run_traced(record, [leaves[n] for n in axes], name)
+        return run_traced(record, [leaves[n] for n in axes], name, shapes)
 
     return mapped
 
@@ -103,6 +105,8 @@ def _needs_forward_mode(function: Staged) -> bool | None:
 
 
 def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> Callable[..., Any]:
+    shapes = ShapeCount(name_of(f))
+
     @functools.wraps(f, updated=())
     def derivative(*args: Any, **kwargs: Any) -> Any:
         positions, function = argument_positions(argnums, len(args)), on_copies(f)
@@ -120,24 +124,22 @@ def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> 
             _expect_dense(outputs, "fc", "floating or complex dense results")
             mode = _needs_forward_mode(staged) if forward is None else forward
             blocks = [
-                [_block(of_leaves, inputs, i, y, o, mode) for i in range(len(inputs))] for o, y in enumerate(outputs)
+                [_block(staged, inputs, i, y, o, mode) for i in range(len(inputs))] for o, y in enumerate(outputs)
             ]
             nested = [_tree.unflatten(structure, row) for row in blocks]
             return _tree.unflatten(staged.results, [row if isinstance(argnums, Sequence) else row[0] for row in nested])
 
-        return run_traced(record, [args[position] for position in positions], name_of(f))
+        return run_traced(record, [args[position] for position in positions], name_of(f), shapes)
 
     return derivative
 
 
-def _block(
-    f: Callable[..., Any], inputs: list[Traced], which: int, output: Traced, place: int, forward: bool | None
-) -> Any:
+def _block(f: Staged, inputs: list[Traced], which: int, output: Traced, place: int, forward: bool | None) -> Any:
     """The derivative of one output for one input, with the output's axes first."""
     x = inputs[which]
 
     def alone(value: Any) -> Any:
-        return _tree.flatten(f(*inputs[:which], value, *inputs[which + 1 :]))[0][place]
+        return active_trace().call(f, [*inputs[:which], value, *inputs[which + 1 :]])[place]
 
     sizes = x.size, output.size
     if forward is None:  # whichever takes fewer passes

@@ -13,7 +13,8 @@ from opsdialect._methods import At
 from opsdialect._sparse_array import SparseArray, adopt, assembled, check_vectors, is_scipy
 from opsdialect._tracing import Traced, at_users_line, current_trace
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.ops import arithmetic, construction
+from opsdialect.dialects.ops import arithmetic, construction, creation
+from opsdialect.dialects.prim.graph import Kind
 from opsdialect.dialects.syntax import USER_ERRORS
 from opsdialect.runtime import canonical
 from opsdialect.runtime.pattern import frozen
@@ -29,7 +30,10 @@ def asarray(x: Any, dtype: Any = None, *, device: str | None = None) -> Any:
     check_device(device)
     if trace := current_trace():
         lifted = trace.lift(x)
-        return apply(arithmetic.astype, [lifted], {"dtype": dtypes.canonical(lifted.dtype if dtype is None else dtype)})
+        params = {"dtype": dtypes.canonical(lifted.dtype if dtype is None else dtype)}
+        if lifted._spec.kind is Kind.SCALAR:  # a Python integer must fit
+            return apply(creation.full, [lifted], {**params, "shape": ()})
+        return apply(arithmetic.astype, [lifted], params)
     try:
         array: Any = owned(x) if is_scipy(x) else as_argument(x)
         if not isinstance(array, SparseArray) and not is_on_device(array):

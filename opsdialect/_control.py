@@ -6,12 +6,15 @@ from contextvars import ContextVar
 from typing import Any
 
 from opsdialect import _tree
+from opsdialect._advice import warn
+from opsdialect._captures import Capture
 from opsdialect._derivatives import stage_on
 from opsdialect._jit import run_traced
 from opsdialect._pickling import is_found_by_name, picklable, repeatable
 from opsdialect._tracing import Staged, Traced, active_trace, at_users_line, name_of, on_copies, stage, standing_for
+from opsdialect._watching import Surroundings
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.ops import arithmetic, control, creation
+from opsdialect.dialects.ops import control, creation
 from opsdialect.dialects.prim.graph import Kind, Spec, scalar, tensor
 from opsdialect.dialects.prim.text import RUN_TIME, spec_of
 
@@ -20,7 +23,8 @@ def _strong(x: Traced, dtype: Any = None) -> Traced:
     """A Python scalar as an array of rank 0."""
     if x._spec.kind is not Kind.SCALAR:
         return x
-    converted: Traced = active_trace().apply(arithmetic.astype, [x], {"dtype": x.dtype if dtype is None else dtype})
+    params = {"shape": (), "dtype": x.dtype if dtype is None else dtype}
+    converted: Traced = active_trace().apply(creation.full, [x], params)  # an integer must fit
     return converted
 
 
@@ -33,6 +37,32 @@ def _like(structure: _tree.Structure, tree: Any, what: str, context: str) -> lis
         return [active_trace().lift(leaf) for leaf in leaves]
     except TypeError as error:
         raise at_users_line(error, context) from None
+
+
+def _with_changes(trace: Callable[[], Staged], function: object) -> tuple[Staged, list[str]]:
+    """A traced function, and the names of the NumPy arrays around it that it changed."""
+    surroundings = Surroundings(function)
+    staged = trace()
+    changed = [x.source for x in staged.captured if isinstance(x, Capture) and not x.is_current()]
+    return staged, surroundings.changed(among=changed)
+
+
+def _repeatable(trace: Callable[[], Staged], body: object, name: str) -> Staged:
+    """One trace stands for every step, so a second must be the same. It is if the body only fills a scratch array."""
+    staged, changed = _with_changes(trace, body)
+    if changed:
+        surroundings = Surroundings(body)
+        if not trace().is_like(staged) or surroundings.changed():
+            problem = f"the body changes `{changed[0]}`, but it is traced once and not at each step"
+            raise at_users_line(TypeError(f"{problem}; make that array part of the carry"), name)
+    return staged
+
+
+def _branch(function: Callable[..., Any], operands: Sequence[Any]) -> Staged:
+    staged, changed = _with_changes(lambda: stage_on(function, operands, "cond")[0], function)
+    if changed:
+        warn(f"cond: a branch changes `{changed[0]}`, whichever branch is taken; return a new array instead")
+    return staged
 
 
 def _settled(
@@ -59,7 +89,7 @@ def _settled(
 
     def staged_on(carries: Sequence[Traced]) -> Staged:
         specs = [carry._spec for carry in carries]
-        return stage(flat, [*extra, *specs] if extra_first else [*specs, *extra], name)
+        return _repeatable(lambda: stage(flat, [*extra, *specs] if extra_first else [*specs, *extra], name), step, name)
 
     while True:  # each round strengthens or widens a Python scalar, or is the last
         staged = staged_on(leaves)
@@ -101,7 +131,8 @@ def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], init
     def record(init: Any) -> Any:
         structure = _tree.flatten(init)[1]
         carries, step = _settled("while_loop", init, lambda carry: (body(carry), None), [])
-        test = stage_on(condition, [_tree.unflatten(structure, carries)], "while_loop")[0]
+        state = [_tree.unflatten(structure, carries)]
+        test = _repeatable(lambda: stage_on(condition, state, "while_loop")[0], condition, "while_loop")
         return _tree.unflatten(structure, active_trace().record(control.while_loop, carries, {}, [test, step]))
 
     return run_traced(record, init, "while_loop")
@@ -147,10 +178,8 @@ def cond(predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., An
 
     def record(traced: Any) -> Any:
         predicate, operands = traced
-        first, leaves, _ = stage_on(if_true, operands, "cond")
-        second = stage_on(
-            lambda *xs: _like(first.results, if_false(*xs), "results of the branches", "cond"), operands, "cond"
-        )[0]
+        first, leaves = _branch(if_true, operands), _tree.flatten(operands)[0]
+        second = _branch(lambda *xs: _like(first.results, if_false(*xs), "results of the branches", "cond"), operands)
         pairs = list(zip(map(spec_of, first.result_types), map(spec_of, second.result_types)))
         common = [max(pair, key=lambda spec: (spec.kind is not Kind.SCALAR, _kind_rank(spec))) for pair in pairs]
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from opsdialect import _tree
-from opsdialect._arguments import owned
+from opsdialect._advice import ShapeCount
+from opsdialect._captures import Capture, snapshot
 from opsdialect._dispatch import apply
 from opsdialect._jit import as_arguments, as_positions, run_traced
 from opsdialect._pickling import repeatable
 from opsdialect._tracing import (
     Staged,
-    Traced,
     active_trace,
     at_users_line,
     current_trace,
@@ -55,6 +55,7 @@ def argument_positions(argnums: Argnums, count: int) -> list[int]:
 
 def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value: bool) -> Callable[..., Any]:
     name = name_of(f, "grad")
+    shapes = ShapeCount(name)
 
     @functools.wraps(f, updated=())
     def gradient(*args: Any, **kwargs: Any) -> Any:
@@ -78,7 +79,7 @@ def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value
             value = _tree.unflatten(staged.results, outputs)
             return (value, result) if with_value else (result, value[1])
 
-        return run_traced(differentiate, [args[position] for position in positions], name)
+        return run_traced(differentiate, [args[position] for position in positions], name, shapes)
 
     return gradient
 
@@ -116,8 +117,10 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
     With `has_aux`, `f` returns `(result, aux)` and this gives `(result, pullback, aux)`.
     """
     name = name_of(f, "vjp")
-    staged, leaves, structure = stage_on(f, args, name)
-    leaves, staged = _snapshots(leaves, name), replace(staged, captured=_snapshots(staged.captured, name))
+    leaves, structure = _tree.flatten(args)
+    leaves = _snapshots(leaves, name)
+    staged = stage_on(f, _tree.unflatten(structure, leaves), name)[0]
+    staged = replace(staged, captured=_snapshots(staged.captured, name))
     if has_aux and (staged.results is None or len(staged.results[2]) != 2):
         raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
     outputs = staged.results[2][0] if has_aux and staged.results else staged.results
@@ -143,10 +146,10 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
 
 def _snapshots(leaves: Sequence[Any], name: str) -> list[Any]:
     """The values as they are now, whatever is changed in place before the pullback is called."""
-    if current_trace():
-        return [leaf.copy() if isinstance(leaf, Traced) else leaf for leaf in leaves]
-    as_arguments(leaves, name)
-    return list(map(owned, leaves))
+    if trace := current_trace():
+        return [leaf if isinstance(leaf, Capture) else trace.lift(leaf).copy() for leaf in leaves]
+    as_arguments([leaf for leaf in leaves if not isinstance(leaf, Capture)], name)
+    return [leaf.frozen() if isinstance(leaf, Capture) else snapshot(leaf) for leaf in leaves]
 
 
 def _as_leaf(derivative: Any) -> Any:

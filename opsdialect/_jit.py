@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from opsdialect import _tree
+from opsdialect._advice import RetraceCount, ShapeCount
 from opsdialect._arguments import Argument, as_argument, device_for, shared_patterns, spec_of_argument
+from opsdialect._captures import settled
 from opsdialect._device_array import DeviceArray, check_device
 from opsdialect._executable import Executable, compile_main
 from opsdialect._pickling import is_found_by_name, picklable
 from opsdialect._shortcut import MISS, Shortcut, always_miss, shortcut
-from opsdialect._sparse_array import SparseArray
+from opsdialect._sparse_array import SparseArray, is_scipy
 from opsdialect._tracing import (
     Staged,
     Traced,
@@ -30,6 +32,7 @@ from opsdialect._tracing import (
     trace_of,
     users_line,
 )
+from opsdialect._watching import Surroundings, Watch
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.graph import UNKNOWN
 from opsdialect.dialects.syntax import USER_ERRORS, located
@@ -98,8 +101,9 @@ class Bound:
     """Machine code, with the arrays that its function captured and the structure of its results."""
 
     def __init__(self, staged: Staged, arguments: list[Argument]) -> None:
-        self._captured, self._results = staged.captured, staged.results
-        captured = as_arguments(staged.captured, "a traced function")
+        self.staged = replace(staged, captured=settled(staged.captured))
+        self._captured, self._results = self.staged.captured, staged.results
+        captured = as_arguments(self._captured, "a traced function")
         self._captured_types = signature_of(captured)[:-1]
         self._executable = compile_main(staged.link(), device_for(arguments + captured, staged.device))
         self._shortcuts: dict[tuple[type, ...], Shortcut] = {}
@@ -120,13 +124,25 @@ class Bound:
         return _tree.unflatten(self._results, self._executable(arguments))
 
 
-def run_traced(function: Callable[..., Any], tree: Any, name: str) -> Any:
+def _refuse_changed_arguments(surroundings: Surroundings, leaves: Sequence[Any], name: str) -> None:
+    arrays = [leaf.data if is_scipy(leaf) else leaf for leaf in leaves]
+    for written in surroundings.written_to():
+        if any(isinstance(x, np.ndarray) and np.shares_memory(x, written) for x in arrays):
+            problem = f"{name} changes an array that it captured, and that array is one of its arguments too"
+            raise at_users_line(ValueError(f"{problem}; pass a copy"))
+
+
+def run_traced(function: Callable[..., Any], tree: Any, name: str, shapes: ShapeCount | None = None) -> Any:
     """`function(tree)` on traced values: in the current trace, or else traced anew, compiled and run."""
     if trace := current_trace():
         return function(_tree.map_leaves(trace.lift, tree))
     leaves, structure = _tree.flatten(tree)
     arguments = as_arguments(leaves, name)
+    if shapes:
+        shapes.note(signature_of(arguments), signature_of(arguments, dynamic=True))
+    surroundings = Surroundings(function)
     staged = stage_for(lambda *traced: function(_tree.unflatten(structure, traced)), arguments, name)
+    _refuse_changed_arguments(surroundings, leaves, name)
     return Bound(staged, arguments)(arguments)
 
 
@@ -149,13 +165,19 @@ class Compiled:
     """A function under `jit`."""
 
     def __init__(
-        self, function: Callable[..., Any], static_argnums: Sequence[int], dynamic: bool, device: str | None
+        self,
+        function: Callable[..., Any],
+        static_argnums: Sequence[int],
+        dynamic: bool,
+        device: str | None,
+        check_captures: bool,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._name, self._static = function, name_of(function, "jit"), tuple(static_argnums)
         self._static_names = _names_at(self._static, function)
-        self._dynamic, self._device = dynamic, device
-        self._bound: dict[Hashable, Bound] = {}
+        self._dynamic, self._device, self._checks_captures = dynamic, device, check_captures
+        self._versions: dict[Hashable, tuple[Bound, Watch]] = {}
+        self._shapes, self._retraces = ShapeCount(self._name), RetraceCount(self._name)
         self._shortcut: Shortcut = always_miss
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable, Callable[..., Any]]:
@@ -181,16 +203,47 @@ class Compiled:
         if trace := current_trace():
             return flat(*map(trace.lift, leaves))
         arguments = as_arguments(leaves, self._name)
+        bound, watch, is_new = self._version(leaves, arguments, rest, flat)
+        if not is_new and not kwargs and not self._static and not self._checks_captures:
+            quick = bound.shortcut(args, leaves)
+            self._shortcut = quick if watch.is_idle else lambda args: quick(args) if watch.holds() else MISS
+        return bound(arguments)
+
+    def _version(
+        self, leaves: list[Any], arguments: list[Argument], rest: Hashable, flat: Callable[..., Any]
+    ) -> tuple[Bound, Watch, bool]:
+        """The code for a call, what must hold for it to serve again, and whether it has just been made."""
         try:
             key = (rest, signature_of(arguments, self._dynamic))
-            bound = self._bound.get(key)
+            old, watch = self._versions.get(key, (None, None))
         except USER_ERRORS as error:
             raise at_users_line(error, f"an argument of {self._name}") from None
-        if bound is None:
-            bound = self._bound[key] = Bound(stage_for(flat, arguments, self._name, dynamic=self._dynamic), arguments)
-        elif not kwargs and not self._static:
-            self._shortcut = bound.shortcut(args, leaves)
-        return bound(arguments)
+        changes = [] if watch is None or watch.holds() else watch.changes()
+        if old and watch and not changes and not self._checks_captures:
+            return old, watch, False
+
+        self._shortcut, surroundings = always_miss, Surroundings(flat)
+        staged = stage_for(flat, arguments, self._name, dynamic=self._dynamic)
+        _refuse_changed_arguments(surroundings, leaves, self._name)
+        bound = Bound(staged, arguments)
+        if old is None:
+            self._shapes.note(key, (rest, signature_of(arguments, dynamic=True)))
+        elif changes:
+            self._retraces.note(changes, was_needed=not bound.staged.is_like(old.staged))
+        elif not bound.staged.is_like(old.staged):
+            problem = f"{self._name} was traced with a value that has changed since, unseen"
+            raise at_users_line(ValueError(f"{problem}; pass what changes as an argument"), "check_captures")
+        watch = surroundings.watch(bound.staged.captured, staged.has_numpy_scalars, self._retraces.ignored)
+        self._versions[key] = bound, watch
+        return bound, watch, True
+
+    def _traced_for(self, *args: Any) -> Staged:
+        leaves, rest, flat = self._split(args, {})
+        return self._version(leaves, as_arguments(leaves, self._name), rest, flat)[0].staged
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"dynamic": self._dynamic, "device": self._device, "check_captures": self._checks_captures}
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """The program that a call with these arguments runs."""
@@ -199,7 +252,11 @@ class Compiled:
         leaves, _, flat = self._split(args, kwargs)
         arguments = as_arguments(leaves, self._name)
         staged = stage_for(flat, arguments, self._name, dynamic=self._dynamic)
-        counts = [x.nnz for x in (*arguments, *as_arguments(staged.captured, self._name)) if isinstance(x, SparseArray)]
+        counts = [
+            x.nnz
+            for x in (*arguments, *as_arguments(settled(staged.captured), self._name))
+            if isinstance(x, SparseArray)
+        ]
         return Lowered(staged.link(), max(counts, default=None))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -209,7 +266,7 @@ class Compiled:
         """The function and the options, without the code. If `jit` decorated it, its name stands for both."""
         if is_found_by_name(self):
             return str(vars(self)["__qualname__"])
-        again = functools.partial(jit, static_argnums=self._static, dynamic=self._dynamic, device=self._device)
+        again = functools.partial(jit, static_argnums=self._static, **self._options)
         return again, (picklable(self._function),)
 
     def __repr__(self) -> str:
@@ -217,7 +274,12 @@ class Compiled:
 
 
 def jit(
-    f: Callable[..., Any], *, static_argnums: int | Sequence[int] = (), dynamic: bool = False, device: str | None = None
+    f: Callable[..., Any],
+    *,
+    static_argnums: int | Sequence[int] = (),
+    dynamic: bool = False,
+    device: str | None = None,
+    check_captures: bool = False,
 ) -> Compiled:
     """Compile `f` at its first call with each combination of dtypes, shapes and sparse formats.
 
@@ -229,9 +291,13 @@ def jit(
     With `dynamic`, one compilation serves all sizes: `shape` gives traced integers, and extents that must agree are
     compared at run time. An argument's extent of 1 then does not broadcast; write `x[:, None]` inside `f` instead.
 
+    What NumPy computes from a captured array, such as `2 * W`, is computed when `f` is traced, so `f` is traced again
+    if `W` is seen to change. Of a large array only a sample is looked at. `check_captures` traces `f` at every call,
+    and raises ValueError if a change has gone unseen.
+
     `device` is "cpu" or "cuda"; by default the code runs on the GPU if any argument is there. Results stay on the GPU
     if any argument is there, and otherwise come back to the host. A transform or another `jit` around this function
     runs on its device too.
     """
     check_device(device)
-    return Compiled(f, as_positions(static_argnums, "static_argnums"), bool(dynamic), device)
+    return Compiled(f, as_positions(static_argnums, "static_argnums"), bool(dynamic), device, bool(check_captures))

@@ -28,7 +28,7 @@ from opsdialect._tracing import (
 )
 from opsdialect.dialects import dtypes, source
 from opsdialect.dialects.dtypes import DType
-from opsdialect.dialects.ops import arithmetic, structure
+from opsdialect.dialects.ops import arithmetic, creation, structure
 from opsdialect.dialects.ops.batching import Vmap, element_of
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
@@ -146,6 +146,8 @@ def _conform_traced(trace: Trace, given: Any, wanted: Spec) -> Traced:
         if wanted.layout.format == "csr"
         else structure.to_coo
     )
+    if spec.kind is Kind.SCALAR:  # a Python integer must fit
+        given = trace.apply(creation.full, [given], {"shape": (), "dtype": wanted.dtype})
     converted: Traced = trace.apply(arithmetic.astype, [trace.apply(layout, [given])], {"dtype": wanted.dtype})
     return converted
 

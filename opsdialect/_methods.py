@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from opsdialect._keys import encode_key
 from opsdialect.dialects.operators import Operators
+
+_Member = TypeVar("_Member")
 
 
 def _apply(name: str, *arguments: Any, **keywords: Any) -> Any:
@@ -23,6 +25,33 @@ def as_numpy(name: str, *operands: Any) -> Any:
     from opsdialect._numpy import call_named  # which needs the classes that have these methods
 
     return call_named(name, operands)
+
+
+class _NotSparse(AttributeError, TypeError):
+    """`hasattr` takes it for a no."""
+
+
+class _OnlyIfSparse:
+    def __init__(self, member: Any) -> None:
+        self._member = member
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, array: ArrayMethods | None, owner: type | None = None) -> Any:
+        if array is not None and not array._is_sparse:
+            from opsdialect._tracing import users_line  # which needs the classes that have these methods
+
+            raise _NotSparse("{}:{}: {}: expected a sparse array, not {!r}".format(*users_line(), self._name, array))
+        return self._member.__get__(array, owner)
+
+    def __set__(self, array: ArrayMethods, value: Any) -> None:
+        self._member.__set__(array, value)
+
+
+def only_if_sparse(member: _Member) -> _Member:
+    """A method or property that a dense array lacks, as duck typing expects."""
+    return cast(_Member, _OnlyIfSparse(member))
 
 
 class ArrayMethods(Operators):
@@ -39,6 +68,10 @@ class ArrayMethods(Operators):
     @property
     @abc.abstractmethod
     def dtype(self) -> np.dtype[Any]: ...
+
+    @property
+    def _is_sparse(self) -> bool:
+        return False
 
     def _operate(self, name: str, *operands: Any) -> Any:
         if name in ("equal", "not_equal") and any(operand is None for operand in operands):
@@ -179,18 +212,22 @@ class ArrayMethods(Operators):
         text, indices = encode_key(key, fixed=self._fixes_indices)
         return _apply("getitem", self, *indices, key=text)
 
+    @only_if_sparse
     def with_values(self, values: Any) -> Any:
         """A sparse array with this pattern and the given values, one for each entry."""
         return self._operate("with_values", self, values)
 
+    @only_if_sparse
     def map(self, function: Callable[[Any], Any]) -> Any:
         """A sparse array with this pattern, whose values are `function` of these. Absent entries stay absent."""
         return self.with_values(function(self._operate("values", self)))
 
+    @only_if_sparse
     def to_csr(self) -> Any:
         """This sparse array in CSR format, with the same pattern."""
         return self._operate("to_csr", self)
 
+    @only_if_sparse
     def to_coo(self) -> Any:
         """This sparse array in COO format, with the same pattern."""
         return self._operate("to_coo", self)

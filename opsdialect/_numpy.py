@@ -11,6 +11,7 @@ from opsdialect import _matrices, _tree
 from opsdialect._numpy_compositions import COMPOSED
 from opsdialect._scipy_callers import advice_for_scipy
 from opsdialect._sparse_array import is_matrix
+from opsdialect._spelling import as_written, library_of
 from opsdialect._tracing import at_users_line, is_sparse
 
 _RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "expit": "nn.sigmoid", "fix": "trunc"}
@@ -45,23 +46,25 @@ _ADVICE = {
 }
 
 
-def _unsupported(name: str) -> Exception:
-    advice = _ADVICE.get(name, "write it with od's functions, or call it on dense arrays outside the traced function")
-    return at_users_line(TypeError(f"np.{name} cannot be compiled; {advice_for_scipy(otherwise=advice)}"))
+def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
+    advice = _ADVICE.get(name + suffix, "write it with od's functions, or call it on dense arrays outside the trace")
+    problem = f"{as_written(original, suffix)} cannot be compiled"
+    return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
 
 
-def _unsupported_keyword(name: str, keyword: str) -> Exception:
+def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Exception:
     advice = _KEYWORD_ADVICE.get(keyword, "write what it does with other functions")
-    return at_users_line(TypeError(f"np.{name} cannot be compiled with {keyword}=; {advice}"))
+    return at_users_line(TypeError(f"{as_written(original, suffix)} cannot be compiled with {keyword}=; {advice}"))
 
 
-def counterpart(name: str) -> Callable[..., Any]:
+def counterpart(name: str, original: Any = None) -> Callable[..., Any]:
+    """`original` is the function that was called, if there may be no counterpart."""
     namespace, _, last = _RENAMED.get(name, name).rpartition(".")
     module = {"": od, "linalg": od.linalg, "nn": od.nn}.get(namespace)
     if module and last in module.__all__:
         return getattr(module, last)  # type: ignore[no-any-return]
     if name not in COMPOSED:
-        raise _unsupported(name)
+        raise _unsupported(original, name)
     composed: Callable[..., Any] = COMPOSED[name]
     return composed
 
@@ -72,28 +75,31 @@ def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = 
     return _matrices.as_for_matrices(_RENAMED.get(name, name), arrays, options, result)
 
 
-def _refuse_matrices(name: str, operands: Sequence[Any]) -> None:
+def _refuse_matrices(original: Any, operands: Sequence[Any], suffix: str = "") -> None:
     """For the functions whose way with matrices is not followed here."""
     if any(map(is_matrix, _tree.flatten(operands)[0])):
-        problem = f"np.{name} cannot be compiled for SciPy's spmatrix or a numpy.matrix"
+        problem = f"{as_written(original, suffix)} cannot be compiled for SciPy's spmatrix or a numpy.matrix"
         raise at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise='make it an array with od.asarray')}"))
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """What `__array_ufunc__` does. An operator with an ndarray on its left arrives here too."""
     name = ufunc.__name__
+    if library_of(ufunc) is None:
+        raise _unsupported(ufunc, "")
     if method != "__call__":
-        _refuse_matrices(f"{name}.{method}", inputs)
+        _refuse_matrices(ufunc, inputs, f".{method}")
     if fold := _FOLDS.get(method, {}).get(name):
         function = counterpart(fold)
         given = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
         for keyword in given.keys() - inspect.signature(function).parameters.keys():
-            raise _unsupported_keyword(f"{name}.{method}", keyword)
+            raise _unsupported_keyword(ufunc, keyword, f".{method}")
         return function(*inputs, **{"axis": 0, **given})
     if method not in ("__call__", "outer"):
-        raise _unsupported(f"{name}.{method}")
+        raise _unsupported(ufunc, name, f".{method}")
+    counterpart(name, ufunc)
     for keyword in keywords:
-        raise _unsupported_keyword(name, keyword)
+        raise _unsupported_keyword(ufunc, keyword)
     if method == "outer":
         inputs = od.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1]
     if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
@@ -104,7 +110,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
 def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """What `__array_function__` does. Options are matched by name, since NumPy has more of them, in other places."""
     name = f"{original.__module__}.{original.__name__}".removeprefix("numpy.")
-    function = counterpart(name)
+    function = counterpart(name, original)
     ours = inspect.signature(function).parameters
     operands, options, defaults = list(args), dict(kwargs), dict[str, Any]()
     try:
@@ -123,12 +129,12 @@ def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Map
         if value is defaults.get(keyword) or (isinstance(value, str) and value == defaults.get(keyword)):
             continue
         if (renamed := _RENAMED_KEYWORDS.get(keyword, keyword)) not in ours:
-            raise _unsupported_keyword(name, keyword)
+            raise _unsupported_keyword(original, keyword)
         given[renamed] = value
     if name == "where" and len(operands) == 1:
         raise at_users_line(TypeError(f"np.where(mask) cannot be compiled; {_FIXED_SHAPE}"))
     if name in _matrices.FUNCTIONS_THAT_GIVE_MATRICES:
         return call_named(name, operands, given)
     if name not in _matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
-        _refuse_matrices(name, operands)
+        _refuse_matrices(original, operands)
     return function(*operands, **given)

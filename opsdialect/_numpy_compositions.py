@@ -1,6 +1,5 @@
 """The functions of NumPy that have no namesake in `od`, written with those that do."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -180,7 +179,7 @@ COMPOSED: dict[str, Any] = {
     "repeat": _repeat,
     "result_type": _result_type,
     "shape": lambda a: a.shape,
-    "size": lambda a, axis=None: math.prod(a.shape) if axis is None else a.shape[axis],
+    "size": lambda a, axis=None: a.size if axis is None else a.shape[axis],
     "tril": lambda m, k=0: _triangle(m, k, od.less_equal),
     "triu": lambda m, k=0: _triangle(m, k, od.greater_equal),
     "vstack": _vstack,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._methods import ArrayMethods, as_numpy
+from opsdialect._methods import ArrayMethods, as_numpy, only_if_sparse
 
 
 def _elementwise(name: str) -> Callable[[Any], Any]:
@@ -97,14 +97,17 @@ class NumPyAndSciPyMethods(ArrayMethods):
         """A dense array, with zeros for the absent entries."""
         return self.to_dense()
 
+    @only_if_sparse
     def tocsr(self, copy: bool = False) -> Any:
         """This sparse array in CSR format, with the same pattern."""
         return self.to_csr().copy() if copy else self.to_csr()
 
+    @only_if_sparse
     def tocsc(self, copy: bool = False) -> Any:
         """This sparse array in CSR format, which stands in for CSC."""
         return self.tocsr(copy)
 
+    @only_if_sparse
     def tocoo(self, copy: bool = False) -> Any:
         """This sparse array in COO format, with the same pattern."""
         return self.to_coo().copy() if copy else self.to_coo()

@@ -15,6 +15,7 @@ _OPERATORS = {
     *(f"__{side}{name}__" for name in ("add", "sub", "mul", "matmul", "truediv") for side in ("", "r")),
     *(f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")),
 }
+_WRAPPERS = ("wrapper", "wrapped")
 _COUNTERPARTS = {
     **dict.fromkeys(("solve", "spsolve", "splu", "factorized", "inv"), "od.linalg.solve(A, b)"),
     **{method: f'od.linalg.solve(A, b, method="{method}")' for method in ("cg", "bicgstab", "gmres")},
@@ -47,9 +48,12 @@ def _frames_in_scipy(frames: Iterable[FrameType]) -> list[FrameType]:
     return [frame for frame in libraries if _module_of(frame).startswith("scipy.")]
 
 
-def boxed_for_scipy(x: object) -> np.ndarray[Any, Any] | None:
-    """For `__array__`. SciPy converts its operand, and tries the reflected operator only if that gives one object."""
+def array_for_scipy(x: ArrayMethods) -> np.ndarray[Any, Any] | None:
+    """For `__array__`, where SciPy converts a value only to decide what to do with the value itself."""
     frames = _frames_in_scipy(_running())
+    if frames and frames[0].f_code.co_name == "array_namespace":  # it looks at the dtype, and chooses NumPy
+        return np.empty(0, x.dtype)
+    # A sparse operator tries the reflected one only if the conversion gives one object.
     if not any(_module_of(f).startswith("scipy.sparse._") and f.f_code.co_name in _OPERATORS for f in frames):
         return None
     box = np.empty((), object)
@@ -58,7 +62,9 @@ def boxed_for_scipy(x: object) -> np.ndarray[Any, Any] | None:
 
 
 def _advice(frames: list[FrameType]) -> str:
-    name = next((frame.f_code.co_name for frame in reversed(frames) if frame.f_code.co_name != "wrapper"), "function")
+    name = next(
+        (frame.f_code.co_name for frame in reversed(frames) if frame.f_code.co_name not in _WRAPPERS), "function"
+    )
     counterpart = _COUNTERPARTS.get(name, "it with od's functions")
     return f"SciPy's {name} cannot be compiled, so write {counterpart}"
 
@@ -70,7 +76,7 @@ def advice_for_scipy(otherwise: str) -> str:
 
 
 def failure_in_scipy(error: Exception) -> tuple[str, str] | None:
-    """The user's line and what to write there, if SciPy's own code failed on a value that it does not know."""
+    """The user's line, if any, and what to write there, if SciPy's own code failed on a value that it does not know."""
     steps = list(traceback.walk_tb(error.__traceback__))[::-1]
     frames = _frames_in_scipy(frame for frame, _ in steps)
     if not frames or _module_of(steps[0][0]).startswith("opsdialect."):
@@ -79,4 +85,5 @@ def failure_in_scipy(error: Exception) -> tuple[str, str] | None:
     if not any(isinstance(x, ArrayMethods) for x in held):
         return None
     caller, line = steps[[frame for frame, _ in steps].index(frames[-1]) + 1]
-    return f"{caller.f_code.co_filename}:{line}", _advice(frames)
+    is_the_users = not _module_of(caller).startswith("opsdialect.")
+    return f"{caller.f_code.co_filename}:{line}" if is_the_users else "", _advice(frames)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from opsdialect._device_array import DeviceArray
 from opsdialect._protocols import NumPyAndSciPyMethods
-from opsdialect._scipy_callers import advice_for_scipy, boxed_for_scipy
+from opsdialect._scipy_callers import advice_for_scipy, array_for_scipy
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.types import Format
 from opsdialect.runtime import canonical
@@ -73,6 +73,15 @@ class SparseArray(NumPyAndSciPyMethods):
         """The number of stored entries, explicit zeros included."""
         return self._pattern.nnz
 
+    @property
+    def size(self) -> int:
+        """As in SciPy, the number of stored elements."""
+        return self._values.size
+
+    @property
+    def _is_sparse(self) -> bool:
+        return True
+
     def to_scipy(self) -> Any:
         """A copy as SciPy's `csr_array`, or as its `coo_array` for COO and for what its CSR cannot hold.
 
@@ -93,8 +102,8 @@ class SparseArray(NumPyAndSciPyMethods):
         return scipy.sparse.coo_array(listed, shape=self.shape)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
-        if (box := boxed_for_scipy(self)) is not None:
-            return box
+        if (stand_in := array_for_scipy(self)) is not None:
+            return stand_in
         raise TypeError(f"a SparseArray is not made dense unasked; {advice_for_scipy(otherwise='call .to_dense()')}")
 
     def __bool__(self) -> bool:

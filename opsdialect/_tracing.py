@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from opsdialect import _tree
 from opsdialect._arguments import as_argument, is_number, spec_of_argument
-from opsdialect._methods import At
+from opsdialect._captures import Capture, read_only, same_contents
+from opsdialect._methods import At, only_if_sparse
 from opsdialect._protocols import NumPyAndSciPyMethods
-from opsdialect._scipy_callers import advice_for_scipy, boxed_for_scipy, failure_in_scipy
+from opsdialect._scipy_callers import advice_for_scipy, array_for_scipy, failure_in_scipy
 from opsdialect._sparse_array import SparseArray, is_matrix, is_scipy
 from opsdialect.dialects import dtypes, literals, source
 from opsdialect.dialects.ops import ConstantOp, indexing, structure
@@ -44,12 +46,17 @@ _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 current_trace = _current.get
 
 
-def users_line() -> tuple[str, int]:
+def users_frame() -> FrameType:
     frame = sys._getframe()
     while frame.f_back and (
         frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_globals.get("__name__", "").startswith(_LIBRARIES)
     ):
         frame = frame.f_back
+    return frame
+
+
+def users_line() -> tuple[str, int]:
+    frame = users_frame()
     return frame.f_code.co_filename, frame.f_lineno
 
 
@@ -99,6 +106,12 @@ class Traced(NumPyAndSciPyMethods):
     __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
     __ilshift__, __irshift__ = _in_place("bitwise_left_shift"), _in_place("bitwise_right_shift")
 
+    def _operate(self, name: str, *operands: Any) -> Any:
+        from opsdialect._scalars import python_operator  # which needs this module
+
+        result = python_operator(name, operands)
+        return super()._operate(name, *operands) if result is None else result
+
     def copy(self) -> Traced:
         """The same value, which an in-place operator changes on its own. It costs nothing when the function runs."""
         trace = trace_of(self)
@@ -136,16 +149,16 @@ class Traced(NumPyAndSciPyMethods):
         return self._spec.layout.format
 
     @property
-    def values(self) -> Traced:
-        return self._operate("values", self)  # type: ignore[no-any-return]
+    def _is_sparse(self) -> bool:
+        return self._spec.layout is not None
 
-    @property
-    def nnz(self) -> Traced:
-        return self._operate("nnz", self)  # type: ignore[no-any-return]
+    values = only_if_sparse(property(lambda self: self._operate("values", self)))
+    nnz = only_if_sparse(property(lambda self: self._operate("nnz", self)))
 
     @property
     def size(self) -> Any:
-        return math.prod(self.shape)
+        """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
+        return math.prod((self.values if self._is_sparse else self).shape)
 
     @property
     def at(self) -> At:
@@ -198,8 +211,8 @@ class Traced(NumPyAndSciPyMethods):
         raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
-        if (box := boxed_for_scipy(self)) is not None:
-            return box
+        if (stand_in := array_for_scipy(self)) is not None:
+            return stand_in
         raise self._unknown("elements", "use od.asarray, od.stack or od.take in place of NumPy's")
 
     def __repr__(self) -> str:
@@ -238,7 +251,7 @@ def on_copies(function: Callable[..., Any]) -> Callable[..., Any]:
         return isinstance(leaf, Traced) or (is_outermost and type(leaf) is np.ndarray)
 
     def shielded(leaf: Any) -> Any:
-        return leaf.copy() if isinstance(leaf, Traced) else np.broadcast_to(leaf, leaf.shape)  # which is read-only
+        return leaf.copy() if isinstance(leaf, Traced) else read_only(leaf)
 
     def passed(argument: Any) -> Any:
         if not any(map(is_exposed, _tree.flatten(argument)[0])):
@@ -262,11 +275,24 @@ class Staged:
 
     function: FuncOp
     captured: list[Any]
+    """Each is a `Capture`, or a value of an enclosing function."""
     results: _tree.Structure
     callees: dict[str, Staged] = field(default_factory=dict)
     """By the symbols that its ops use."""
     device: str | None = None
     """The one that a `jit` in it asked for."""
+    has_numpy_scalars: bool = False
+    """Whether any constant so far in the whole trace was one of NumPy's scalars, which may come from an array."""
+
+    def is_like(self, other: Staged) -> bool:
+        """Whether the two have the same code, and captured the same values."""
+
+        def same(x: Any, y: Any) -> bool:
+            x, y = (z.contents if isinstance(z, Capture) else z for z in (x, y))
+            return x is y if isinstance(x, Traced) or isinstance(y, Traced) else same_contents(x, y)
+
+        has_same_code = self.results == other.results and source.show(self.link()) == source.show(other.link())
+        return has_same_code and all(map(same, self.captured, other.captured))
 
     @property
     def result_types(self) -> tuple[Attribute, ...]:
@@ -302,6 +328,9 @@ class Trace:
         self._depth: int = outer._depth + 1 if outer else 0
         if self._depth > MAX_DEPTH:
             raise at_users_line(ValueError(f"transforms, loops and branches nest at most {MAX_DEPTH} deep"))
+        self._outermost: Trace = outer._outermost if outer else self
+        self._latest_captures: dict[int, Capture] = {}
+        self._has_numpy_scalars = False
         self._block, self._size = Block(), 0
         self._has_positions = has_positions
         self._captured: list[Any] = []
@@ -340,16 +369,26 @@ class Trace:
         if is_number(x) or isinstance(x, np.generic):
             spec = scalar(dtypes.of_number(x)) if is_number(x) else tensor(dtypes.canonical(x.dtype))
             value = literals.to_dense(np.asarray(x, spec.dtype))
+            self._outermost._has_numpy_scalars |= not is_number(x)
             return self.emit(ConstantOp.of((), [type_of(spec)], {"value": value}))[0]
-        if isinstance(x, list | tuple):
-            x = np.array(x)
+        if not isinstance(x, Traced | Capture):
+            x = self._capture(np.array(x) if isinstance(x, list | tuple) else x)
         if id(x) not in self._lifted:
-            lifted = self._argument(spec_of_leaf(x))
+            given = x.contents if isinstance(x, Capture) else x
+            lifted = self._argument(spec_of_leaf(given))
             self._captured.append(x)
-            if isinstance(x, SparseArray):
-                lifted = self.on_pattern_of(self._patterns.setdefault(x.pattern, lifted), lifted)
-            self._lifted[id(x)] = standing_for(lifted, x)
+            if isinstance(given, SparseArray):
+                lifted = self.on_pattern_of(self._patterns.setdefault(given.pattern, lifted), lifted)
+            self._lifted[id(x)] = standing_for(lifted, given)
         return self._lifted[id(x)]
+
+    def _capture(self, array: Any) -> Capture:
+        """One for each state that the array is used in."""
+        latest = self._outermost._latest_captures
+        if id(array) not in latest or not latest[id(array)].is_current():
+            spec_of_leaf(array)  # what is no array is refused before it is copied
+            latest[id(array)] = Capture(array)
+        return latest[id(array)]
 
     def _read_again(self, x: Traced) -> Traced:
         """A value whose memory has been changed in place through another."""
@@ -458,15 +497,16 @@ def stage(function: Callable[..., Any], specs: Sequence[Spec], name: str = "f", 
             raise at_users_line(error, f"the result of {name}") from None
     except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
         if failure := failure_in_scipy(error):
-            raise TypeError(": ".join(failure)) from error
+            position, advice = failure
+            raise (TypeError(f"{position}: {advice}") if position else at_users_line(TypeError(advice))) from error
         raise
     finally:
         _current.reset(token)
     block = trace._block
     block.add_op(ReturnOp(*returned))
     symbol = re.sub(r"[^A-Za-z0-9_]", "", name) or "f"
-    signature = (block.arg_types, [value.type for value in returned])
-    return Staged(FuncOp(symbol, signature, Region(block)), trace._captured, results, trace._callees, trace._device)
+    made = FuncOp(symbol, (block.arg_types, [value.type for value in returned]), Region(block))
+    return Staged(made, trace._captured, results, trace._callees, trace._device, trace._outermost._has_numpy_scalars)
 
 
 def name_of(function: Callable[..., Any], transform: str = "") -> str:

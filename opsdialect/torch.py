@@ -9,6 +9,7 @@ import torch
 
 import opsdialect as od
 from opsdialect import _tree
+from opsdialect._captures import same_contents, snapshot
 from opsdialect._jit import Compiled
 from opsdialect._sparse_array import SparseArray
 from opsdialect._tracing import Traced, at_users_line
@@ -61,9 +62,9 @@ def _stored_like(result: Traced, cotangent: Traced) -> Any:
 class _Operation:
     """A compiled function of flat arguments. Its pullbacks are operations too, which gives every order."""
 
-    def __init__(self, function: Callable[..., Any], dynamic: bool, device: str | None) -> None:
-        self.compiled = od.jit(function, dynamic=dynamic, device=device)
-        self._function, self._options = function, (dynamic, device)
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.compiled = od.jit(function, **options)
+        self._function, self._options = function, options
         self._pullbacks: dict[Hashable, _Operation] = {}
 
     def __call__(self, *leaves: Any) -> Any:
@@ -87,24 +88,32 @@ class _Operation:
             return pulled(list(map(_stored_like, results, cotangents)))
 
         if (wanted, given) not in self._pullbacks:
-            self._pullbacks[wanted, given] = _Operation(pull, *self._options)
+            self._pullbacks[wanted, given] = _Operation(pull, self._options)
         return self._pullbacks[wanted, given]
 
 
 class _Node(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, operation: _Operation, structure: list[_tree.Structure], *leaves: Any) -> tuple[Any, ...]:
-        results, nesting = _tree.flatten(operation.compiled(*map(_from_torch, leaves)))
+        arguments = list(map(_from_torch, leaves))
+        results, nesting = _tree.flatten(operation.compiled(*arguments))
         structure.append(nesting)
-        ctx.operation = operation
-        ctx.others = {n: x for n, x in enumerate(leaves) if not isinstance(x, torch.Tensor)}
-        ctx.save_for_backward(*(None if n in ctx.others else x for n, x in enumerate(leaves)))
-        ctx.set_materialize_grads(False)
+        if any(ctx.needs_input_grad):  # PyTorch notices if a saved tensor changes, but not if anything else does
+            ctx.operation, ctx.traced = operation, operation.compiled._traced_for(*arguments)
+            ctx.captured = list(map(snapshot, ctx.traced.captured))
+            ctx.others = {n: snapshot(x) for n, x in enumerate(leaves) if not isinstance(x, torch.Tensor)}
+            ctx.save_for_backward(*(None if n in ctx.others else x for n, x in enumerate(leaves)))
+            ctx.set_materialize_grads(False)
         return tuple(map(_to_torch, results))
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
         leaves: Sequence[Any] = [ctx.others.get(n, x) for n, x in enumerate(ctx.saved_tensors)]
+        traced = ctx.operation.compiled._traced_for(*map(_from_torch, leaves))
+        is_same_code = traced is ctx.traced or traced.is_like(ctx.traced)
+        if not is_same_code or not all(map(same_contents, ctx.captured, traced.captured)):
+            problem = "an array that the wrapped function captures has changed since the forward pass"
+            raise RuntimeError(f"{problem}, and the backward pass needs it; pass it as an argument")
         wanted = tuple(n for n, needed in enumerate(ctx.needs_input_grad[2:]) if needed)
         given = tuple(n for n, cotangent in enumerate(cotangents) if cotangent is not None)
         found = ctx.operation.pullback(wanted, given)(*leaves, *(cotangents[n] for n in given)) if given else ()
@@ -117,7 +126,7 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
 
     Tensors are dense, COO or CSR, on the CPU, and may be nested and mixed with anything else that `jit` accepts. Dense
     data is shared in both directions. If `f` is under `jit` already, its options hold. The backward pass computes what
-    it needs from the arguments, so nothing else is saved, and arrays that `f` captures are read again then. A tensor
+    it needs from the arguments, and raises RuntimeError if an array that `f` captures has changed by then. A tensor
     that requires grad must be an argument.
     """
     compiled = f if isinstance(f, Compiled) else od.jit(f)
@@ -127,7 +136,7 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
     def wrapped(*args: Any, **kwargs: Any) -> Any:
         leaves, rest, flat = compiled._split(args, kwargs)
         if rest not in operations:
-            operations[rest] = _Operation(flat, compiled._dynamic, compiled._device)
+            operations[rest] = _Operation(flat, compiled._options)
         return operations[rest](*leaves)
 
     return wrapped

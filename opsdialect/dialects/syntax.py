@@ -35,7 +35,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from opsdialect.dialects import dtypes, literals
 
-USER_ERRORS = (TypeError, ValueError, IndexError, OverflowError, MemoryError)
+USER_ERRORS = (TypeError, ValueError, IndexError, OverflowError, ZeroDivisionError, MemoryError)
 """The exceptions that report a mistake in a program or its input."""
 
 _Op = TypeVar("_Op", bound=IRDLOperation)

@@ -48,6 +48,7 @@ EXAMPLES = {
     "full": ([SCALAR], {"shape": (3,)}),
     "full_like": ([MATRIX, SCALAR], {}),
     "getitem": ([MATRIX, INDICES], {"key": "?"}),
+    "integer_operator": ([2, 3], {"name": "multiply"}),
     "nnz": ([SPARSE], {}),
     "normal": ([KEY], {"shape": (3,)}),
     "one_hot": ([INDICES], {"num_classes": 3}),

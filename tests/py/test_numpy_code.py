@@ -1,5 +1,9 @@
 """Code written for NumPy and SciPy gives, compiled, what it gives as it is."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -206,3 +210,46 @@ def add_in_place(x):
 def test_a_refusal_says_what_to_write(function, message):
     with pytest.raises(TypeError, match=rf"test_numpy_code.py:\d+: .*{message}"):
         od.jit(function)(np.ones(3))
+
+
+def test_size_counts_what_scipy_counts():
+    A = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
+    assert od.jit(lambda A, x: (np.size(A), A.size, np.size(A, 0), np.size(x)))(A, A.toarray()) == (3, 3, 2, 4)
+    assert np.size(od.asarray(A)) == np.size(A)
+
+
+@pytest.mark.parametrize("name", ["nnz", "values", "format", "tocsr", "tocsc", "tocoo", "with_values", "map"])
+def test_a_dense_value_lacks_the_members_of_a_sparse_one(name):
+    assert od.jit(lambda x, A: (hasattr(x, name), hasattr(A, name)))(WEIGHTS, MATRIX) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda x: scipy.special.xlogy(x, x), "scipy.special.xlogy"),
+        (lambda x: scipy.special.digamma(x), r"scipy.special.digamma \(scipy.special.psi\)"),
+        (lambda x, special=scipy.special: special.j0(x), r"special.j0 \(scipy.special.j0\)"),
+        (lambda x: np.emath.sqrt(x), r"np.emath.sqrt \(np.lib.scimath.sqrt\)"),
+        (lambda x: np.acos(x, where=True), r"np.acos \(np.arccos\)"),
+        (lambda x: np.frompyfunc(abs, 1, 1)(x), r"abs \(vectorized\)"),
+    ],
+)
+def test_a_refusal_names_the_function_as_it_was_written(function, name):
+    with pytest.raises(TypeError, match=rf"test_numpy_code.py:\d+: {name} cannot be compiled"):
+        od.jit(function)(np.ones(3))
+
+
+def test_scipys_array_api_switch_changes_nothing():
+    script = """if True:
+        import numpy as np, opsdialect as od, pytest
+        from scipy import special
+        x = np.linspace(-1, 1, 5)
+        both = lambda x: special.erf(x) + special.expit(x)
+        np.testing.assert_allclose(od.jit(both)(x), both(x))
+        np.testing.assert_allclose(special.erf(od.sparse.diags(x)).values, special.erf(x))
+        with pytest.raises(TypeError, match=r"special.xlogy \\(scipy.special.xlogy\\) cannot"):
+            od.jit(lambda x: special.xlogy(x, x))(x)
+        with pytest.raises(TypeError, match=r"<string>:\\d+: .*od.logsumexp"):
+            od.jit(special.logsumexp)(x)
+    """
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True)

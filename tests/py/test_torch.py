@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import opsdialect as od
 
@@ -93,6 +94,28 @@ def test_nesting_options_and_one_trace_for_each_signature():
         result["y"].backward()
         assert result["place"] == 1 and x.grad.tolist() == [2 * scale, 2 * scale**2]
     assert traces == ["plain"] * 2  # the function and its pullback
+
+
+@pytest.mark.parametrize("convert", [np.array, scipy.sparse.csr_array])
+def test_an_argument_that_is_no_tensor_may_change_before_the_backward_pass(convert):
+    x, w = variable([1.0, 2.0]), convert(np.eye(2))
+    y = wrap(lambda x, w: w @ x)(x, w)
+    w *= 5
+    y.sum().backward()
+    assert x.grad.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("scale", [lambda w: w, lambda w: 2 * w], ids=["live", "computed"])
+@pytest.mark.parametrize("rebinds", [False, True])
+def test_a_captured_array_may_not_change_before_the_backward_pass(scale, rebinds):
+    x, w = variable([1.0, 2.0]), np.ones(2)
+    layer = wrap(lambda x: x * scale(w))
+    y = layer(x)
+    w = w * 5 if rebinds else np.multiply(w, 5, out=w)
+    with pytest.raises(RuntimeError, match="changed since the forward pass"):
+        y.sum().backward()
+    layer(x).sum().backward()
+    assert x.grad.tolist() == scale(w).tolist()
 
 
 def test_bfloat16():

@@ -61,3 +61,11 @@ func.func private @callee(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = ops.exp %x : tensor<8xf32>
   func.return %0 : tensor<8xf32>
 }
+
+// CHECK-LABEL: @a_python_integer_does_not_wrap
+// CHECK: prim.multiply %m, %n
+// CHECK: prim.check {{.*}}OverflowError
+func.func @a_python_integer_does_not_wrap(%m: i64, %n: i64) -> i64 {
+  %0 = ops.integer_operator %m, %n {name = "multiply"} : i64
+  func.return %0 : i64
+}

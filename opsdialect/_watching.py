@@ -1,0 +1,114 @@
+"""Noticing that a trace has gone stale.
+
+Compiled code reads a captured `W` at each call, but NumPy computed `2 * W` once, while the function was traced. The
+tracer sees neither that this happened nor which array it came from. So if a trace holds anything that NumPy may have
+computed, the arrays that its function can reach are looked at before each call, and a change has it traced again.
+Comparing a large array would take as long as the call, so only some of its elements are compared.
+"""
+
+import operator
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsdialect._captures import owner_of
+from opsdialect._reachable import Reference, reachable_arrays
+from opsdialect._sparse_array import is_scipy
+
+_MOST_BYTES_COMPARED_WHOLE = 4096
+_SAMPLES, _CANDIDATES = 16, 4096
+_MOST_UNUSED_ARRAYS = 32  # a function may reach far more than it reads, and each costs every call
+_GONE = (LookupError, ValueError, AttributeError)
+
+
+def _reader_of(x: Any) -> Callable[[], bytes]:
+    """Gives a dense array's bytes, or those of a sample. Half of that is not zero, since scaling keeps zeros."""
+    if not isinstance(x, np.ndarray) or x.dtype.kind not in "biufcV" or x.dtype.hasobject:
+        return bytes
+    array = np.asarray(x)
+    if array.nbytes <= _MOST_BYTES_COMPARED_WHOLE:
+        return array.tobytes
+    spread = np.linspace(0, array.size - 1, _CANDIDATES).astype(np.intp)
+    nonzero = spread[np.flatnonzero(array.flat[spread].view(np.uint8).reshape(_CANDIDATES, -1).any(axis=1))]
+    halves = [part[np.linspace(0, len(part) - 1, _SAMPLES).astype(np.intp)] for part in (spread, nonzero) if len(part)]
+    places = np.concatenate(halves)
+    return lambda: array.flat[places].tobytes()
+
+
+class _Sighting:
+    """An array in some place, and what it held."""
+
+    def __init__(self, reference: Reference) -> None:
+        self.reference, self.name = reference, reference.name
+        self.read = _reader_of(reference.target)
+        self.contents = self.read()
+
+    def is_among(self, owners: Collection[int]) -> bool:
+        """Whether the array, or the SciPy matrix that it is part of, has one of these owners."""
+        wholes = (step.target for step in self.reference.path() if step is self.reference or is_scipy(step.target))
+        return any(id(owner_of(whole)) in owners for whole in wholes)
+
+    def has_changed(self) -> bool:
+        return self.read() != self.contents or any(map(_is_rebound, self.reference.path()))
+
+
+def _is_rebound(step: Reference) -> bool:
+    try:
+        return step.read is not None and step.read() is not step.target
+    except _GONE:
+        return False
+
+
+class Surroundings:
+    """The arrays that a function can reach, as they are before it is traced."""
+
+    def __init__(self, function: object) -> None:
+        self._function = function
+        self._sightings = [_Sighting(reference) for reference in reachable_arrays(function)]
+
+    def changed(self, among: Sequence[Any] = ()) -> list[str]:
+        """The names of those that hold something else now. The arrays in `among` are known to."""
+        owners = {id(owner_of(x)) for x in among}
+        now = {(x.name, x.contents) for x in Surroundings(self._function)._sightings} if self._sightings else set()
+        return [x.name for x in self._sightings if (x.name, x.contents) not in now or x.is_among(owners)]
+
+    def written_to(self) -> list[Any]:
+        return [x.reference.target for x in self._sightings if x.read() != x.contents]
+
+    def watch(self, captured: Sequence[Any], has_numpy_scalars: bool, ignored: Collection[str]) -> "Watch":
+        """What to look at before each call of the trace that has just been made."""
+        reached = {id(owner_of(x.reference.target)) for x in self._sightings}
+        owners = {id(owner_of(x)) for x in captured}
+        holds_computed = has_numpy_scalars or not owners <= reached
+        sightings = [x for x in self._sightings if x.name not in ignored]
+        used = [x for x in sightings if x.is_among(owners)]
+        # An array that the function only writes to, such as a counter, decides nothing.
+        unused = [x for x in sightings if not x.is_among(owners) and (holds_computed or not x.has_changed())]
+        watched = [*used, *unused[:_MOST_UNUSED_ARRAYS]]
+        compared = [x for x in watched if holds_computed or not x.is_among(owners) or x.has_changed()]
+        return Watch(watched, compared)
+
+
+class Watch:
+    """Some arrays must still be in their places, and some of those must still hold what they held."""
+
+    def __init__(self, placed: Sequence[_Sighting], compared: Sequence[_Sighting]) -> None:
+        self._placed, self._compared = placed, [x for x in compared if x.read is not bytes]
+        steps = dict.fromkeys(step for x in placed for step in x.reference.path())
+        self._places = [step.read for step in steps if step.read]
+        self._targets = [step.target for step in steps if step.read]
+        self.is_idle = not self._places and not self._compared
+
+    def holds(self) -> bool:
+        for x in self._compared:
+            if x.read() != x.contents:
+                return False
+        try:
+            return all(map(operator.is_, map(operator.call, self._places), self._targets))
+        except _GONE:
+            return not self.changes()
+
+    def changes(self) -> list[str]:
+        moved = (x for x in self._placed if any(map(_is_rebound, x.reference.path())))
+        return list(dict.fromkeys(x.name for x in (*moved, *(x for x in self._compared if x.read() != x.contents))))
