@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import threading
 import warnings
 import weakref
@@ -26,6 +27,16 @@ def _blas() -> Any:
     return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
+def _call_superlu(size: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    """SuperLU reports most of its failed allocations as a RuntimeError, and the rest without a message."""
+    try:
+        return function(*arguments)
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, MemoryError) or re.search("alloc|memory", str(error), re.IGNORECASE):
+            raise MemoryError(f"not enough memory for the LU factors of a sparse {size} x {size} matrix") from error
+        raise
+
+
 class _Factors:
     """The factors of a matrix whose rows are scaled by powers of two, so that a small pivot means a lost rank."""
 
@@ -46,24 +57,24 @@ class _Factors:
         exponents = np.frexp(_largest(matrix, axis=1))[1]
         self._scales = np.ldexp(limits.dtype.type(1), -np.clip(exponents, limits.minexp, limits.maxexp - 2))
         scaled = matrix * self._scales[:, None]
-        try:
-            if pattern is None:
-                with warnings.catch_warnings(action="ignore", category=scipy.linalg.LinAlgWarning):
-                    dense = scipy.linalg.lu_factor(scaled)
-                upper = np.triu(dense[0])
-                self._solve = lambda b, adjoint: scipy.linalg.lu_solve(
-                    dense, b, 2 if adjoint else 0, check_finite=False
-                )
-            else:
+        if pattern is None:
+            with warnings.catch_warnings(action="ignore", category=scipy.linalg.LinAlgWarning):
+                dense = scipy.linalg.lu_factor(scaled)
+            upper = np.triu(dense[0])
+            self._solve = lambda b, adjoint: scipy.linalg.lu_solve(dense, b, 2 if adjoint else 0, check_finite=False)
+        else:
+            try:
                 # SuperLU makes many small BLAS calls, and each waits for all of BLAS's threads if the cores are busy.
                 with _limiting_threads, _blas().limit(limits=1):
-                    sparse: Any = scipy.sparse.linalg.splu(scaled.tocsc())
-                upper = sparse.U
-                self._solve = lambda b, adjoint: sparse.solve(b, "H" if adjoint else "N")
-        except RuntimeError:  # how SuperLU reports a pivot that is exactly zero
-            self.is_singular = True
-        else:
-            self.is_singular = (abs(upper.diagonal()) <= np.sqrt(size) * limits.eps * _largest(upper, axis=0)).any()
+                    sparse = _call_superlu(size, scipy.sparse.linalg.splu, scaled.tocsc())
+            except RuntimeError as error:
+                if "exactly singular" not in str(error):
+                    raise
+                self.is_singular = True
+                return
+            upper = sparse.U
+            self._solve = lambda b, adjoint: _call_superlu(size, sparse.solve, b, "H" if adjoint else "N")
+        self.is_singular = (abs(upper.diagonal()) <= np.sqrt(size) * limits.eps * _largest(upper, axis=0)).any()
 
     def solve(self, b: NDArray[Any], adjoint: bool) -> NDArray[Any]:
         if not b.size:

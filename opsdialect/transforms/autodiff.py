@@ -20,10 +20,12 @@ from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, conform
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.prim.array import reshape, transpose, zeros_like
-from opsdialect.dialects.prim.boundary import constant, same_extent
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.boundary import constant, derivative_order, same_extent
+from opsdialect.dialects.prim.graph import Value, current_graph
 from opsdialect.dialects.prim.patterns import values_of
 from opsdialect.dialects.prim.regions import Body
+from opsdialect.dialects.prim.text import PrimitiveOp
+from opsdialect.dialects.syntax import params_of
 from opsdialect.transforms import solvers  # noqa: F401 (it registers the rules of prim.solve)
 from opsdialect.transforms.linearize import fresh_variable, pull_back, push_forward
 from opsdialect.transforms.rebuild import Reader, rebuild
@@ -39,6 +41,9 @@ class Differentiator(Reader):
     def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
         if isinstance(op, Vmap):
             return self._batch(op, operands)
+        graph = current_graph()
+        if isinstance(op, PrimitiveOp) and op.PRIMITIVE is derivative_order:
+            return [derivative_order(taken=params_of(op)["taken"] + graph.derivatives)]
         if not isinstance(op, DerivativeOp):
             return super().expand(op, operands, bodies)
         arguments, given = operands[: op.param("arity")], operands[op.param("arity") :]
@@ -46,7 +51,9 @@ class Differentiator(Reader):
         variables = [fresh_variable(numbers_of(primal)) for primal in primals]
         for position, variable in zip(op.wrt, variables):
             arguments[position] = with_numbers(arguments[position], variable)
+        graph.derivatives += 1
         results = self.call_function(op, arguments)
+        graph.derivatives -= 1
         floating = [result for result in results if dtypes.is_inexact(result.dtype)]
         outputs = [numbers_of(result) for result in floating]
 

@@ -11,10 +11,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.ops.derivatives import DerivativeOp
-from opsdialect.dialects.prim.boundary import MARKERS
+from opsdialect.dialects.prim.boundary import MARKERS, constant, derivative_order
 from opsdialect.dialects.prim.control import checkpoint, custom_vjp
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.dialects.prim.graph import Kind, Value
 from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.solving import solve
 from opsdialect.dialects.prim.text import PrimitiveOp
@@ -31,6 +32,8 @@ class Simplifier(Reader):
         if isinstance(op, PrimitiveOp) and op.PRIMITIVE in (checkpoint, custom_vjp):
             return bodies[0](*operands)
         results = super().expand(op, operands, bodies)
+        if isinstance(op, PrimitiveOp) and op.PRIMITIVE is derivative_order and results[0].node:
+            return [constant(results[0].node.params["taken"], INT64, Kind.SCALAR)]
         if isinstance(op, PrimitiveOp) and op.PRIMITIVE is solve and results[0].node:
             return expand_solve(results[0].node)
         return results

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from numpy.linalg import LinAlgError
 
 from opsdialect.dialects import dtypes
@@ -15,6 +16,7 @@ from opsdialect.dialects.prim.arithmetic import (
     complex_,
     conj,
     convert,
+    floor,
     maximum,
     minimum,
     real,
@@ -25,6 +27,7 @@ from opsdialect.dialects.prim.arithmetic import (
 from opsdialect.dialects.prim.array import full, iota, reduce, reshape, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import check, constant
 from opsdialect.dialects.prim.control import loop_while, scan
+from opsdialect.dialects.prim.elementary import exp2, log2
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.graph import Node, Tangents, Value, current_graph
 from opsdialect.dialects.prim.patterns import assemble
@@ -34,6 +37,7 @@ from opsdialect.transforms.linearize import fresh_variable, pull_back
 
 _RESTART = 30
 _MARGIN = 0.5  # a cycle aims this far below the goal, since its running residual drifts from the true one
+_ROUNDINGS = 4  # how many epsilons of `abs(A) @ abs(x)` a residual may owe to rounding
 
 Operator = Callable[[Value], Value]
 
@@ -81,9 +85,18 @@ def expand_solve(node: Node) -> Sequence[Value]:
         return vector
 
     def solve_one(vector: Value) -> Value:
-        system = _System(_operator(node, values), precondition)
+        """The matrix, the vector and the preconditioner are each scaled to about 1, so no square leaves the range."""
+        size, gain = _largest(vector), _normaliser(values)
+        vector = _ratio(vector, size)
+        balance = _normaliser(precondition(vector)) if node.params["regions"] else 1
+        system = _System(
+            lambda x: _operator(node, values)(x) * gain,
+            lambda r: precondition(r) * balance,
+            (lambda x: _operator(node, abs_(values))(abs_(x)) * gain) if node.params.get("allows_rounding") else None,
+        )
         name = f"the adjoint {method} solve" if adjoint else method
-        return _iterate(_CYCLES[method], system, vector, convert(rtol, dtype=dtypes.real_part(b.dtype)), maxiter, name)
+        tolerance = convert(rtol, dtype=dtypes.real_part(b.dtype))
+        return _iterate(_CYCLES[method], system, vector, tolerance, maxiter, name) * (size * gain)
 
     with current_graph().at(node.params["where"]):
         if b.rank == 1:
@@ -95,6 +108,8 @@ def expand_solve(node: Node) -> Sequence[Value]:
 class _System(NamedTuple):
     multiply: Operator
     precondition: Operator
+    magnitudes: Operator | None
+    """`abs(A) @ abs(x)`, if the tolerance allows for rounding."""
 
 
 Cycle = Callable[[_System, Value, Value, Value], Sequence[Value]]
@@ -109,8 +124,14 @@ def _largest(x: Value) -> Value:
     return maximum(reduce(abs_(x), combiner="max", keep=()), 0)
 
 
+def _normaliser(x: Value) -> Value:
+    """The power of two that takes the largest element to about 1. Multiplying by it rounds nothing."""
+    reach = -np.finfo(x.dtype).minexp
+    return exp2(-minimum(maximum(floor(log2(_largest(x))), -reach), reach))
+
+
 def _norm_of_any_scale(x: Value) -> Value:
-    """For a vector that has the matrix's scale, whose squares may leave the range."""
+    """For a vector that may be far smaller than the matrix, so that its squares underflow."""
     size = _largest(x)
     return _norm(_ratio(x, size)) * size
 
@@ -121,24 +142,30 @@ def _ratio(x: Value, y: Value) -> Value:
 
 
 def _iterate(cycle: Cycle, system: _System, b: Value, rtol: Value, maxiter: Value, name: str) -> Value:
-    """Run cycles until the true residual is small enough, or stops falling. The scale of `b` plays no part."""
-    size = _largest(b)
-    b = _ratio(b, size)
+    """Run cycles until the true residual is small enough, or stops falling."""
     goal = rtol * _norm(b)
 
-    def unfinished(x: Value, r: Value, residual: Value, before: Value, steps: Value) -> list[Value]:
+    def unfinished(x: Value, r: Value, residual: Value, before: Value, change: Value, steps: Value) -> list[Value]:
         return [(residual > goal) & (residual < before) & (steps < maxiter)]
 
-    def restart(x: Value, r: Value, residual: Value, before: Value, steps: Value) -> list[Value]:
+    def restart(x: Value, r: Value, residual: Value, before: Value, change: Value, steps: Value) -> list[Value]:
         correction, taken = cycle(system, r, _MARGIN * goal, maxiter - steps)
         r = b - system.multiply(x + correction)
-        return [x + correction, r, _norm(r), residual, steps + taken]
+        return [x + correction, r, _norm(r), residual, _largest(correction), steps + taken]
 
-    start = [zeros_like(b), b, _norm(b), constant(float("inf"), goal.dtype), constant(0, INT64)]
-    x, _, residual, _, steps = loop_while(unfinished, restart, start)
+    unknown = constant(float("inf"), goal.dtype)
+    start = [zeros_like(b), b, _norm(b), unknown, unknown, constant(0, INT64)]
+    x, _, residual, _, change, steps = loop_while(unfinished, restart, start)
+    is_solved = residual <= goal
+    if system.magnitudes:
+        # With a singular matrix `x` can grow until rounding explains any residual. So a quarter of the digits must
+        # also hold, both of `b` and, over the last cycle, of `x`.
+        eps = float(np.finfo(b.dtype).eps)
+        is_rounding = residual <= _ROUNDINGS * eps * _norm_of_any_scale(system.magnitudes(x))
+        is_solved |= is_rounding & (residual <= eps**0.25 * _norm(b)) & (change <= eps**0.25 * _largest(x))
     message = f"{name} did not converge: the relative residual is {{}} after {{}} steps"
-    check(residual <= goal, ConvergenceError, message, convert(residual / _norm(b), dtype=FLOAT64), steps)
-    return x * size
+    check(is_solved, ConvergenceError, message, convert(residual / _norm(b), dtype=FLOAT64), steps)
+    return x
 
 
 def _conjugate_gradients(system: _System, r: Value, goal: Value, budget: Value) -> Sequence[Value]:

@@ -8,7 +8,7 @@ import math
 from opsdialect.dialects.ops.declare import Operand
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
 from opsdialect.dialects.ops.promotion import real_common, real_floating
-from opsdialect.dialects.prim.arithmetic import scale, square, where
+from opsdialect.dialects.prim.arithmetic import scale, showing_nan, square, where
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.elementary import erfc, expm1, logaddexp, logistic
 from opsdialect.dialects.prim.graph import Value, expect
@@ -60,4 +60,4 @@ def elu(x: Value, /, alpha: Operand = 1.0) -> Value:
 @pointwise(real_common, KEEPS_ZERO, namespace="nn")
 def relu6(x: Value, /) -> Value:
     """`x` held between 0 and 6. The slope at both corners is 0."""
-    return where(x <= 0, 0, where(x >= 6, 6, x))
+    return where(x <= 0, 0, where(x >= 6, 6, showing_nan(x)))

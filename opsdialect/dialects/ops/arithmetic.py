@@ -143,7 +143,8 @@ def _bound(x: Value, y: Value, *, larger: bool) -> Value:
         prim.real(x) == prim.real(y), prim.imag(high) >= prim.imag(low), prim.real(high) > prim.real(low)
     )
     chosen = prim.where((x != x) | (leads & (y == y)), x, y)
-    return with_derivative(chosen, prim.where(x == y, (x + y) * 0.5, chosen))
+    model = prim.where((x == y) | (chosen != chosen), (x + y) * 0.5, chosen)
+    return with_derivative(chosen, prim.showing_nan(model))
 
 
 @pointwise(common, ZERO_MUST_STAY)

@@ -6,7 +6,8 @@ Only numbers change from step to step: a sparse carry keeps its pattern, and eve
 from collections.abc import Sequence
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT64
+from opsdialect.dialects.dtypes import BOOL
+from opsdialect.dialects.ops.counts import exact
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import conform
 from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, with_numbers
@@ -53,7 +54,7 @@ def _only(regions: Regions, count: int) -> Regions:
 
 def _integer(x: Value) -> Value:
     expect(dtypes.is_integer(x.dtype) and not x.rank, "integer scalars as the bounds")
-    return as_scalar(convert(x, dtype=INT64))
+    return as_scalar(exact(x, "a bound"))
 
 
 def _flag(results: Sequence[Value]) -> Value:
@@ -69,7 +70,10 @@ def fori_loop(lower: Value, upper: Value, /, *initial: Value, regions: Regions) 
     def step(number: Value, *carries: Value) -> list[Value]:
         return _matched(body(number + first, *_wrapped(initial, carries)), initial, "carries")
 
-    return _wrapped(initial, prim.scan(step, _numbers(initial), [], as_extent(maximum(_integer(upper) - first, 0))))
+    count = maximum(_integer(upper), first) - first
+    if first.known is None or first.known < 0:
+        check(count >= 0, OverflowError, "a loop takes fewer than 2**63 steps")
+    return _wrapped(initial, prim.scan(step, _numbers(initial), [], as_extent(count)))
 
 
 @op(None)

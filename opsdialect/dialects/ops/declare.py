@@ -17,7 +17,7 @@ from xdsl.ir import Attribute
 from xdsl.traits import IsTerminator
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.prim.arithmetic import convert
+from opsdialect.dialects.ops.counts import exact
 from opsdialect.dialects.prim.boundary import as_scalar, check, constant
 from opsdialect.dialects.prim.graph import Extent, Graph, Kind, Size, Value, expect, new_input
 from opsdialect.dialects.prim.regions import Body
@@ -88,7 +88,7 @@ class Declaration:
 
 def _checked_extent(value: Value) -> Extent:
     expect(dtypes.is_integer(value.dtype) and not value.rank, "integer extents, or compile-time keywords")
-    extent = as_scalar(convert(value, dtype=dtypes.INT64))
+    extent = as_scalar(exact(value, "an extent"))
     check(extent >= 0, ValueError, "an extent cannot be {}", extent)
     return Size(extent)
 

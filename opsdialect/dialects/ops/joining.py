@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import INT64
+from opsdialect.dialects.dtypes import INT64, UINT64
 from opsdialect.dialects.ops import construction
 from opsdialect.dialects.ops.axes import Axes, as_shape, one_axis
+from opsdialect.dialects.ops.counts import expect_flat_indices, joined_extent
 from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, rebuild, without_trailing_axes
@@ -71,7 +72,7 @@ def concat(*arrays: Value, axis: int | None = 0) -> Value:
         own[axis] += length
         length += extent_value(x.shape[axis])
     values, *joined = (indexing.concat(*column, axis=0) for column in (map(values_of, parts), *zip(*places)))
-    return placed(parts[0], values, joined, _with(shape, axis, as_extent(length)))
+    return placed(parts[0], values, joined, _with(shape, axis, joined_extent(*(x.shape[axis] for x in parts))))
 
 
 @op(None)
@@ -101,8 +102,11 @@ def split(x: Value, /, sections: int | Shape, axis: int = 0) -> list[Value]:
 def _rolled(x: Value, shift: Value, axis: int | None) -> Value:
     axes = range(x.rank) if axis is None else [axis]
     extents = tuple(x.shape[a] for a in axes)
-    length = extent_value(size_of(extents))
-    shift = as_scalar(convert(shift, dtype=INT64)) % length
+    if is_sparse(x):
+        expect_flat_indices(extents)
+    length, shift = extent_value(size_of(extents)), as_scalar(shift)
+    wide = UINT64 if shift.dtype == UINT64 else INT64
+    shift = convert(convert(shift, dtype=wide) % convert(length, dtype=wide), dtype=INT64)
     if is_sparse(x):
         x = x if max(axes) < pattern_of(x).rank else without_trailing_axes(x)
         places = places_of(x)
@@ -178,7 +182,7 @@ def _with_constant_border(x: Value, starts: Shape, shape: Shape, fill: Value) ->
 def pad(x: Value, /, constant_values: Operand = 0, *, pad_width: Any, mode: str = "constant") -> Value:
     """`x` with a border. The mode is "constant", "edge", "wrap", "reflect" or "symmetric"."""
     x, widths = as_tensor(x), _widths(pad_width, x.rank)
-    shape = tuple(extent + before + after for extent, (before, after) in zip(x.shape, widths))
+    shape = tuple(joined_extent(extent, *pair) for extent, pair in zip(x.shape, widths))
     if mode == "constant":
         starts = tuple(before for before, _ in widths)
         return _with_constant_border(x, starts, shape, dense(cast(constant_values, x.dtype)))

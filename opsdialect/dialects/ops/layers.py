@@ -8,12 +8,15 @@ from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import FLOAT64, INT64, DType
 from opsdialect.dialects.ops import arithmetic, nn, random
 from opsdialect.dialects.ops.axes import Axes, one_axis, some_axes
+from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.creation import one_extent
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.derivatives import stop_gradient
 from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values, numbers_of, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating, result_dtype
 from opsdialect.dialects.ops.reductions import fold_stored, mean, spread_stored, sum_
+from opsdialect.dialects.ops.squares import magnifier
+from opsdialect.dialects.ops.statistics import centre_of
 from opsdialect.dialects.prim.arithmetic import convert, scale, square, where
 from opsdialect.dialects.prim.array import broadcast, broadcast_to, reduce, reshape
 from opsdialect.dialects.prim.boundary import check, constant, extent_value, same_extent
@@ -27,12 +30,14 @@ def _widened(x: Value) -> Value:
 
 
 def _unit_mean_square(x: Value, eps: Value, axes: tuple[int, ...]) -> Value:
-    range_ = np.finfo(x.dtype).maxexp  # a line whose squares could overflow is first scaled by a power of two
+    range_ = np.finfo(x.dtype).maxexp  # a line whose squares could leave the range is first scaled by a power of two
     largest = fold_stored(map_values(abs, stop_gradient(x)), "max", axes)
-    shrink = where(largest > 2.0 ** (range_ // 3), constant(2.0 ** (-2 * range_ // 3), largest.dtype), 1)
-    x = with_numbers(x, numbers_of(x) * spread_stored(shrink, x, axes))
+    eps, bound, step = broadcast_to(dense(cast(eps, largest.dtype)), ()), 2.0 ** (range_ // 3), magnifier(largest)
+    growth = where(eps < 1 / step, step, constant(1, largest.dtype))  # beside a larger eps, small squares add nothing
+    gain = where(largest > bound, 1 / step, where(largest < 1 / bound, growth, 1))
+    x = with_numbers(x, numbers_of(x) * spread_stored(gain, x, axes))
     power = mean(map_values(lambda values: square(abs(values)), x), axis=axes)
-    factor = 1 / sqrt(power + broadcast_to(dense(cast(eps, power.dtype)), ()) * shrink * shrink)
+    factor = 1 / sqrt(power + eps * gain * gain)
     return with_numbers(x, numbers_of(x) * spread_stored(factor, x, axes))
 
 
@@ -48,7 +53,7 @@ def _parameter(given: Value, x: Value, axes: tuple[int, ...]) -> Value:
 def layer_norm(x: Value, /, weight: Operand = 1, bias: Operand = 0, eps: Operand = 1e-5, *, axis: Axes = -1) -> Value:
     """`(x - mean) / sqrt(var + eps) * weight + bias`, with the mean and variance over `axis`."""
     axes, wide = some_axes(axis, x.rank), _widened(dense(x))
-    normal = _unit_mean_square(wide - spread_stored(mean(wide, axis=axes), wide, axes), eps, axes)
+    normal = _unit_mean_square(wide - spread_stored(centre_of(wide, axes), wide, axes), eps, axes)
     result = arithmetic.add(arithmetic.multiply(normal, _parameter(weight, x, axes)), _parameter(bias, x, axes))
     return cast(result, result_dtype(floating(x), weight, bias))
 
@@ -108,7 +113,7 @@ def cross_entropy(
     if dtypes.is_inexact(labels.dtype):  # a class of weight zero adds nothing, even if its logit is -inf
         terms = scale(convert(_in_shape(labels, shape), dtype=surprise.dtype), surprise)
     else:
-        labels = convert(_in_shape(labels, (*shape[:axis], *shape[axis + 1 :])), dtype=INT64)
+        labels = saturated(_in_shape(labels, (*shape[:axis], *shape[axis + 1 :])))
         counts = counts if ignore_index is None else labels != ignore_index
         is_stray = counts & ((labels < 0) | (labels >= extent_value(shape[axis])))
         stray = reduce(where(is_stray, labels, -(2**63)), combiner="max", keep=())

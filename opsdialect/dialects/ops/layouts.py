@@ -1,14 +1,11 @@
 """What op bodies do with sparse values: take them apart, line them up, and meet dense ones."""
 
 from collections.abc import Callable
-from functools import reduce
-from operator import mul
 
-from opsdialect.dialects.dtypes import FLOAT64
+from opsdialect.dialects.ops.counts import rough_size
 from opsdialect.dialects.prim import patterns
-from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import broadcast_to, full, reshape, size_of
-from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, same_extent, to_scalar
+from opsdialect.dialects.prim.boundary import as_tensor, check, same_extent, to_scalar
 from opsdialect.dialects.prim.graph import Kind, Shape, Value
 from opsdialect.dialects.prim.indexing import flatten_indices, gather, put
 from opsdialect.dialects.prim.patterns import assemble, coordinates, entry_count, pattern_of, values_of
@@ -86,8 +83,9 @@ def densify(x: Value) -> Value:
     if not is_sparse(x):
         return as_tensor(x)
     pattern, values = pattern_of(x), values_of(x)
-    size = reduce(mul, (convert(extent_value(extent), dtype=FLOAT64) for extent in pattern.shape))  # it cannot wrap
-    check(size < 2.0**62, MemoryError, "the dense array would have too many elements for any memory")
+    check(
+        rough_size(pattern.shape) < 2.0**62, MemoryError, "the dense array would have too many elements for any memory"
+    )
     zeros = full((size_of(pattern.shape), *values.shape[1:]), 0, x.dtype)
     flat = put(zeros, values, flatten_indices(coordinates(pattern), pattern.shape))
     return note_entries(reshape(flat, shape=x.shape), pattern, values)

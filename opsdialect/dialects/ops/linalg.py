@@ -8,6 +8,7 @@ import numpy as np
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import FLOAT64, INT64
 from opsdialect.dialects.ops import arithmetic
+from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import stop_gradient
 from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, without_trailing_axes
@@ -17,7 +18,15 @@ from opsdialect.dialects.ops.reductions import fold_stored
 from opsdialect.dialects.prim import solving
 from opsdialect.dialects.prim.arithmetic import convert, floor, maximum, where
 from opsdialect.dialects.prim.array import reduce, reshape
-from opsdialect.dialects.prim.boundary import as_scalar, check, constant, extent_value, same_extent
+from opsdialect.dialects.prim.boundary import (
+    as_scalar,
+    as_tensor,
+    check,
+    constant,
+    derivative_order,
+    extent_value,
+    same_extent,
+)
 from opsdialect.dialects.prim.control import scan
 from opsdialect.dialects.prim.graph import Size, Value, current_graph, expect, may_equal
 from opsdialect.dialects.prim.patterns import pattern_of
@@ -25,7 +34,7 @@ from opsdialect.dialects.prim.regions import Body
 
 _STEP_NORM = 3.0  # the largest norm for one Taylor series: its terms then outgrow their sum by at most e**6
 _MOST_TERMS, _MOST_STEPS = 40, 1e12
-_SPARE_TERMS = 2  # each derivative of the series is one term shorter
+_SPARE_TERMS = 2  # at least, so that a value and its first two derivatives share one series
 
 
 def _square_system(a: Value, b: Value) -> tuple[Value, Value]:
@@ -65,7 +74,7 @@ def solve(
     result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
     dtype = dtypes.computed_as(result)
     rtol = cast(given.get("rtol", constant(1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5, FLOAT64)), FLOAT64)
-    maxiter = cast(given.get("maxiter", extent_value(b.shape[0]) * 10), INT64)
+    maxiter = saturated(as_tensor(given.get("maxiter", extent_value(b.shape[0]) * 10)))
     if given:
         check((rtol >= 0) & (maxiter >= 0), ValueError, "rtol and maxiter cannot be negative or NaN")
 
@@ -86,9 +95,9 @@ def solve(
         maxiter,
         *([pattern_of(a)] if is_sparse(a) else []),
     ]
-    (x,) = solving.solve.build(
-        operands, list(map(preconditioner, regions)), method=method, adjoint=False, where=current_graph().position
-    )
+    params = {"method": method, "adjoint": False, "where": current_graph().position}
+    leeway = {} if method == "lu" or "rtol" in given else {"allows_rounding": True}
+    (x,) = solving.solve.build(operands, list(map(preconditioner, regions)), **params, **leeway)
     return convert(x, dtype=result)
 
 
@@ -117,7 +126,9 @@ def expm_multiply(a: Value, v: Value, /) -> Value:
     # A series of m terms is enough for a norm up to (eps * m!) ** (1 / m).
     reach = [(float(np.finfo(part).eps) / 2 * math.factorial(m)) ** (1 / m) for m in range(1, _MOST_TERMS)]
     too_short = convert(constant(reach, FLOAT64) < norm / steps, dtype=INT64)
-    terms = reduce(too_short, combiner="sum", keep=()) + _SPARE_TERMS
+    # Each derivative of the series is one term shorter.
+    spare = maximum(derivative_order(taken=current_graph().derivatives), _SPARE_TERMS)
+    terms = reduce(too_short, combiner="sum", keep=()) + spare
 
     def advance(_: Value, state: Value) -> list[Value]:
         def horner(term: Value, tail: Value) -> list[Value]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from opsdialect.dialects.dtypes import INT64
+from opsdialect.dialects.dtypes import FLOAT64, INT64
 from opsdialect.dialects.ops import shapes
-from opsdialect.dialects.ops.layouts import with_numbers, without_trailing_axes
+from opsdialect.dialects.ops.counts import expect_flat_indices, rough_size
+from opsdialect.dialects.ops.layouts import is_sparse, with_numbers, without_trailing_axes
 from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import full, iota, size_of
-from opsdialect.dialects.prim.boundary import extent_value
 from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import flatten_indices
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
@@ -16,6 +16,8 @@ from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
 
 def as_last_axis(x: Value, axes: Sequence[int]) -> Value:
     """A dense or sparse `x`, with `axes` moved to the end and made one."""
+    if is_sparse(x):
+        expect_flat_indices(tuple(x.shape[axis] for axis in axes))
     keep = [axis for axis in range(x.rank) if axis not in axes]
     shape = (*(x.shape[axis] for axis in keep), size_of(x.shape[axis] for axis in axes))
     lined: Value = shapes.reshape(shapes.transpose(x, axes=(*keep, *axes)), shape=shape)
@@ -33,16 +35,18 @@ class Lines:
         self.values = values_of(self._array)
         indices = [coordinate(pattern_of(self._array), axis=axis) for axis in self._axes]
         self.places = flatten_indices(indices, extents) if axes else full(self.values.shape, 0, INT64)
-        """Each entry's index along its line."""
+        """Each entry's index along its line. It wraps in a line of 2**63 elements or more."""
         entry = iota(shape=self.values.shape)
         self.earlier = entry - self.spread(self.fold(entry, "min"))
         """How many entries come before each in its line."""
         self.is_last = entry == self.spread(self.fold(entry, "max"))
         self.is_leading = self.earlier == self.places
+        for axis, index in enumerate(indices[:-1]):  # an index that has wrapped is equal only by chance
+            self.is_leading &= convert(index, dtype=FLOAT64) * rough_size(extents[axis + 1 :]) < 2.0**62
         """Whether no element before the entry is absent."""
         self.first_gap = self.fold(convert(self.is_leading, dtype=INT64), "sum")
         """For each line, the index of its first absent element, or else its length."""
-        self.has_gap = self.first_gap < extent_value(size_of(extents))
+        self.has_gap = convert(self.first_gap, dtype=FLOAT64) < rough_size(extents)
 
     def with_values(self, values: Value) -> Value:
         """The array with other values, and its axes back in their first order."""

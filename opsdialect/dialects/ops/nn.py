@@ -8,7 +8,7 @@ from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, with_n
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
 from opsdialect.dialects.ops.promotion import cast, floating, real_common, real_floating
 from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
-from opsdialect.dialects.prim.arithmetic import real, where
+from opsdialect.dialects.prim.arithmetic import real, showing_nan, where
 from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementary import exp, log, log1p
 from opsdialect.dialects.prim.graph import Value
@@ -17,13 +17,13 @@ from opsdialect.dialects.prim.graph import Value
 @pointwise(real_common, KEEPS_ZERO, namespace="nn")
 def relu(x: Value, /) -> Value:
     """`x` where it is positive, and 0 elsewhere. The slope at 0 is 0."""
-    return where(x <= 0, 0, x)
+    return where(x <= 0, 0, showing_nan(x))
 
 
 @pointwise(real_floating, KEEPS_ZERO, namespace="nn")
 def leaky_relu(x: Value, /, negative_slope: Operand = 0.01) -> Value:
     """`x` where it is not negative, and `negative_slope * x` elsewhere."""
-    return where(x < 0, negative_slope * x, x)
+    return where(x < 0, negative_slope * x, showing_nan(x))
 
 
 def _shifted(x: Value, axis: Axes) -> tuple[Value, tuple[int, ...], DType]:

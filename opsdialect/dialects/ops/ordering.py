@@ -7,6 +7,7 @@ import numpy as np
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, INT32, INT64
 from opsdialect.dialects.ops.axes import one_axis
+from opsdialect.dialects.ops.counts import expect_flat_indices
 from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
@@ -106,6 +107,7 @@ def _first_extreme(x: Value, combiner: str, axis: int | None, keepdims: bool) ->
     for folded in axes:
         check(extent_value(x.shape[folded]) > 0, ValueError, f"an empty axis has no {combiner}imum")
     if is_sparse(x):
+        expect_flat_indices(tuple(x.shape[folded] for folded in axes))
         return restore_axes(_first_sparse_extreme(Lines(x, axes), combiner), axes, keepdims)
     x, axis = along(x, axis)
     return restore_axes(_first_dense_extreme(x, combiner, axis), axes, keepdims)

@@ -15,8 +15,9 @@ from opsdialect.dialects.ops.axes import as_shape
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense
 from opsdialect.dialects.ops.promotion import cast
-from opsdialect.dialects.prim.arithmetic import complex_, convert
+from opsdialect.dialects.prim.arithmetic import complex_, convert, nextafter, where
 from opsdialect.dialects.prim.array import broadcast_to, full
+from opsdialect.dialects.prim.boundary import constant, with_derivative
 from opsdialect.dialects.prim.elementary import cos, log, sin, sqrt
 from opsdialect.dialects.prim.graph import Shape, Value
 from opsdialect.dialects.prim.indexing import flatten_indices
@@ -81,11 +82,16 @@ def split_key(key: Value, /, shape: Any = 2) -> Value:
 def uniform(
     key: Value, /, minval: Operand = 0.0, maxval: Operand = 1.0, *, shape: Any = (), dtype: DType | None = None
 ) -> Value:
-    """`minval + (maxval - minval) * u`, with `u` uniform in [0, 1)."""
+    """`minval + (maxval - minval) * u`, with `u` uniform in [0, 1). Rounding never takes it to `maxval`."""
     extents, dtype = as_shape(shape), _checked(dtype, "f", "real floating")
     fraction = _fraction(*_words(key, extents), dtype)
     low, high = (broadcast_to(dense(cast(bound, fraction.dtype)), extents) for bound in (minval, maxval))
-    return convert(low + (high - low) * fraction, dtype=dtype)
+    unit = where((high - low == math.inf) | (low - high == math.inf), 2, constant(1, low.dtype))
+    start, stop = low * (1 / unit), high * (1 / unit)
+    drawn = convert((start + (stop - start) * fraction) * unit, dtype=dtype)
+    first, last = convert(low, dtype=dtype), convert(high, dtype=dtype)
+    has_arrived = where(low < high, drawn >= last, drawn <= last)
+    return with_derivative(where(has_arrived, nextafter(last, first), drawn), drawn)
 
 
 @op("random")

@@ -1,31 +1,30 @@
 """Reductions. Those of a sparse array count its absent entries as zeros, and are dense."""
 
-import functools
 import math
-import operator
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.axes import Axes, some_axes
+from opsdialect.dialects.ops.counts import rough_size
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, map_values, numbers_of, rebuild, sample, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating
+from opsdialect.dialects.ops.squares import Terms, root_mean_square
 from opsdialect.dialects.prim.arithmetic import (
     complex_,
     convert,
     imag,
     maximum,
     minimum,
+    pass_nan,
     real,
-    root,
     scale,
-    square,
     where,
 )
 from opsdialect.dialects.prim.array import broadcast, full, reduce
-from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, stop_gradient, with_derivative
-from opsdialect.dialects.prim.graph import Kind, Value
+from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, stop_gradient, with_derivative, with_slope
+from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import scatter
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
 
@@ -49,6 +48,14 @@ def spread_stored(folded: Value, x: Value, axes: tuple[int, ...]) -> Value:
     """For each element of a dense `x` or entry of a sparse one, the result of the fold that it went into."""
     spread = broadcast(folded, axes=tuple(axis for axis in range(x.rank) if axis not in axes), shape=x.shape)
     return sample(pattern_of(x), spread, x.shape) if is_sparse(x) else spread
+
+
+def stored_terms(x: Value, axes: tuple[int, ...]) -> Terms:
+    return Terms(
+        numbers_of(x),
+        lambda numbers: fold_stored(with_numbers(x, numbers), "sum", axes),
+        lambda folded: spread_stored(folded, x, axes),
+    )
 
 
 def restore_axes(folded: Value, axes: tuple[int, ...], keepdims: bool = True) -> Value:
@@ -76,8 +83,7 @@ def sum_(x: Value, /, axis: Axes = None, dtype: DType | None = None, *, keepdims
 
 def count_along(x: Value, axes: tuple[int, ...]) -> Value:
     """The number of elements that are folded, as a float64: a sparse array's can be beyond 64 bits."""
-    extents = (convert(extent_value(x.shape[axis]), dtype=FLOAT64) for axis in axes)
-    return as_tensor(functools.reduce(operator.mul, extents, constant(1, FLOAT64, Kind.SCALAR)))
+    return as_tensor(rough_size(x.shape[axis] for axis in axes))
 
 
 @op()
@@ -102,10 +108,11 @@ def _complex_extreme(x: Value, combiner: str, axes: tuple[int, ...]) -> Value:
     # Absent entries are rivals only where the leading real part is 0.
     second = where(first == 0, _extreme(rivals, combiner, axes, False), fold_stored(rivals, combiner, axes))
     best = complex_(first, where(first != first, math.nan, second))
-    ties = z == spread_stored(best, x, axes)
+    ties = (z == spread_stored(best, x, axes)) | spread_stored(first != first, x, axes)
     absent = count_along(x, axes) - total(full(z.shape, 1, FLOAT64))
     sharers = total(convert(ties, dtype=FLOAT64)) + where(best == 0, absent, 0)
-    return with_derivative(best, total(where(ties, numbers_of(x), 0)) / convert(maximum(sharers, 1), dtype=first.dtype))
+    model = total(where(ties, numbers_of(x), 0)) / convert(maximum(sharers, 1), dtype=first.dtype)
+    return with_derivative(best, pass_nan(model, best))
 
 
 def _extreme(x: Value, combiner: str, axis: Axes, keepdims: bool) -> Value:
@@ -125,7 +132,9 @@ def _extreme(x: Value, combiner: str, axis: Axes, keepdims: bool) -> Value:
     result = where(absent > 0, (maximum if combiner == "max" else minimum)(stored, 0), stored)
     if dtypes.is_inexact(x.dtype):  # stored zeros share a tie with the absent ones
         zeros = count(values_of(x) == 0)
-        share = where(stored == 0, zeros / (zeros + absent), convert(result == stored, dtype=FLOAT64))
+        share = where(
+            stored == 0, zeros / (zeros + absent), convert((result == stored) | (stored != stored), dtype=FLOAT64)
+        )
         result = with_derivative(result, scale(stored, convert(share, dtype=x.dtype)))
     return restore_axes(result, axes, keepdims)
 
@@ -142,6 +151,17 @@ def min_(x: Value, /, axis: Axes = None, *, keepdims: bool = False) -> Value:
     return _extreme(x, "min", axis, keepdims)
 
 
+def _power_norm(size: Value, power: float, axes: tuple[int, ...]) -> Value:
+    """In units of the element that counts most, so that no power leaves the range."""
+    sizes, fold, spread = stored_terms(size, axes)
+    unit = stop_gradient(fold_stored(size, "max" if power > 0 else "min", axes))
+    unit = where((unit > 0) & (unit < math.inf), unit, 1)
+    ratios = sizes / spread(unit)
+    length = arithmetic.pow_(fold(arithmetic.pow_(ratios, power)), 1 / power)
+    slopes = arithmetic.pow_(scale(ratios, spread(1 / length)), power - 1)
+    return with_derivative(length * unit, fold(with_slope(sizes, slopes)))
+
+
 @op("linalg")
 def norm(x: Value, /, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Value:
     """A norm of vectors along one axis, or of matrices over two; by default the 2-norm of all the elements.
@@ -149,9 +169,10 @@ def norm(x: Value, /, ord: float | str | None = None, axis: Axes = None, keepdim
     Vectors take any `ord`. Matrices take "fro", 1, -1, inf and -inf. The square of the 2-norm is smooth at 0.
     """
     axes, x = some_axes(axis, x.rank), floating(x)
-    size, result = arithmetic.abs_(cast(x, dtypes.computed_as(x.dtype))), dtypes.real_part(x.dtype)
+    x, result = cast(x, dtypes.computed_as(x.dtype)), dtypes.real_part(x.dtype)
+    size = arithmetic.abs_(x)
     if ord is None or (len(axes), ord) in ((1, 2), (2, "fro")):
-        length = root(fold_stored(map_values(square, size), "sum", axes))
+        length = root_mean_square([stored_terms(x, axes)])
     elif len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
         summed, compared = axes if ord in (1, -1) else axes[::-1]
         length = (max_ if ord in (1, math.inf) else min_)(sum_(size, axis=summed), axis=compared - (compared > summed))
@@ -163,6 +184,8 @@ def norm(x: Value, /, ord: float | str | None = None, axis: Axes = None, keepdim
         length = (max_ if ord > 0 else min_)(size, axis=axes)
     elif ord == 0:
         length = sum_(map_values(lambda values: values != 0, size), axis=axes, dtype=size.dtype)
-    else:
+    elif 0 < ord <= 1:  # such a power is nearer to 1 than its base
         length = arithmetic.pow_(sum_(arithmetic.pow_(size, ord), axis=axes), 1 / ord)
+    else:
+        length = _power_norm(size, ord, axes)
     return restore_axes(convert(length, dtype=result), axes, keepdims)

@@ -3,10 +3,11 @@
 from typing import Any
 
 from opsdialect.dialects.ops.axes import Axes, as_shape, some_axes
+from opsdialect.dialects.ops.counts import rough_size
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, rebuild, without_trailing_axes
 from opsdialect.dialects.prim import array, patterns
-from opsdialect.dialects.prim.array import size_of
+from opsdialect.dialects.prim.array import size_of, squeezed
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value
 from opsdialect.dialects.prim.graph import Shape, Value
 from opsdialect.dialects.prim.patterns import pattern_of, values_of
@@ -59,4 +60,10 @@ def _completed(shape: Shape, x: Value) -> Shape:
             raise ValueError(message.format(size))
     elif size != size_of(shape):
         check(extent_value(size) == extent_value(size_of(shape)), ValueError, message, size)
+    is_known = all(isinstance(extent, int) for extent in (*x.shape, *shape))
+    if not is_known and max(len(squeezed(x.shape)), len(squeezed(shape))) > 1:  # run-time products may have wrapped
+        before, after = rough_size(x.shape), rough_size(shape)
+        if before is not after:
+            message = "{} elements do not fill a shape of {}, or an extent is not below 2**63"
+            check(abs(before - after) <= before * 2.0**-40, ValueError, message, before, after)
     return shape

@@ -8,10 +8,11 @@ from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, map_values, numbers_of, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating
-from opsdialect.dialects.ops.reductions import count_along, fold_stored, mean, restore_axes, spread_stored
-from opsdialect.dialects.prim.arithmetic import convert, maximum, real, root, scale, square, where
+from opsdialect.dialects.ops.reductions import count_along, fold_stored, mean, restore_axes, spread_stored, stored_terms
+from opsdialect.dialects.ops.squares import Terms, magnifier, mean_square, root_mean_square, shrunken
+from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, real, scale, where
 from opsdialect.dialects.prim.array import full
-from opsdialect.dialects.prim.boundary import stop_gradient
+from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementary import exp, log1p
 from opsdialect.dialects.prim.graph import Value
 
@@ -37,10 +38,18 @@ def all_(x: Value, /, axis: Axes = None, *, keepdims: bool = False) -> Value:
     return restore_axes(stored & (_absent(x, axes) == 0) if is_sparse(x) else stored, axes, keepdims)
 
 
-def _variance(
+def centre_of(x: Value, axes: tuple[int, ...]) -> Value:
+    """The mean, even where the sum overflows. The same pass then has a second sum, of shrunken numbers."""
+    if dtypes.is_complex(x.dtype):
+        return complex_(*(centre_of(map_values(part, x), axes) for part in (real, imag)))
+    plain, large = mean(x, axis=axes), mean(map_values(shrunken, x), axis=axes) * magnifier(x)
+    return with_derivative(where(abs(plain) < math.inf, plain, large), plain)
+
+
+def _deviations(
     x: Value, axes: tuple[int, ...], dtype: DType | None, ddof: float, correction: float | None
-) -> tuple[Value, DType]:
-    """The variance in the precision that it is computed in, and the result's dtype."""
+) -> tuple[list[Terms], Value, DType]:
+    """The deviations from the mean, what their squares are divided by, and the result's dtype."""
     if ddof and correction is not None:
         raise ValueError("ddof and correction mean the same; give one of them")
     lost = ddof if correction is None else correction
@@ -52,12 +61,12 @@ def _variance(
         raise TypeError(f"dtype is a floating or complex type, not {result}")
     part = dtypes.computed_as(dtypes.real_part(result))
     x = cast(x, dtypes.complex_of(part) if dtypes.is_complex(x.dtype) else part)
-    centre = mean(x, axis=axes)
-    deviations = numbers_of(x) - spread_stored(centre, x, axes)
-    squares = fold_stored(with_numbers(x, square(abs(deviations))), "sum", axes)
+    centre = centre_of(x, axes)
+    groups = [stored_terms(with_numbers(x, numbers_of(x) - spread_stored(centre, x, axes)), axes)]
     if is_sparse(x):
-        squares += scale(convert(_absent(x, axes), dtype=part), square(abs(centre)))
-    return squares / convert(maximum(count_along(x, axes) - lost, 0), dtype=part), result
+        absent = convert(_absent(x, axes), dtype=part)
+        groups.append(Terms(centre, lambda term: scale(absent, term), lambda folded: folded))
+    return groups, convert(maximum(count_along(x, axes) - lost, 0), dtype=part), result
 
 
 @op()
@@ -73,8 +82,8 @@ def var(
 ) -> Value:
     """The sum of `abs(x - mean) ** 2` over `axis`, divided by the number of elements less `ddof`."""
     axes = some_axes(axis, x.rank)
-    variance, result = _variance(x, axes, dtype, ddof, correction)
-    return restore_axes(convert(variance, dtype=result), axes, keepdims)
+    groups, count, result = _deviations(x, axes, dtype, ddof, correction)
+    return restore_axes(convert(mean_square(groups, count), dtype=result), axes, keepdims)
 
 
 @op()
@@ -90,8 +99,8 @@ def std(
 ) -> Value:
     """The square root of `var`. Like `abs`, it has slope 0 where it is 0."""
     axes = some_axes(axis, x.rank)
-    variance, result = _variance(x, axes, dtype, ddof, correction)
-    return restore_axes(convert(root(variance), dtype=result), axes, keepdims)
+    groups, count, result = _deviations(x, axes, dtype, ddof, correction)
+    return restore_axes(convert(root_mean_square(groups, count), dtype=result), axes, keepdims)
 
 
 @op()

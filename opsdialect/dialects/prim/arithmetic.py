@@ -8,7 +8,7 @@ import numpy as np
 
 from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import BOOL, DType
-from opsdialect.dialects.prim.boundary import constant
+from opsdialect.dialects.prim.boundary import as_root, constant, stop_gradient
 from opsdialect.dialects.prim.elementwise import Elementwise, total
 from opsdialect.dialects.prim.graph import Node, Tangents, Value
 
@@ -107,6 +107,8 @@ def _(x: Value) -> Value | None:
     """The square of a modulus is smooth at zero, though the modulus is not."""
     if node := x.made_by(root):
         return node.operands[0]
+    if node := x.made_by(as_root):
+        return node.operands[1]
     if node := x.made_by(abs_):
         (z,) = node.operands
         return square(real(z)) + square(imag(z)) if dtypes.is_complex(z.dtype) else square(z)
@@ -134,7 +136,7 @@ sign = Elementwise("sign", 1, NUMBERS, cost=3)
 copysign: Elementwise = Elementwise("copysign", 2, "f", slopes=[lambda _, x, y: sign(x) * copysign(1, y)])
 nextafter = Elementwise("nextafter", 2, "f", cost=8, slopes=[lambda _, x, y: constant(1, x.dtype, x.kind)])
 
-root = Elementwise("root", 1, "f", cost=4, slopes=[lambda r, _: where(r == 0, 0, 0.5 / r)])
+root = Elementwise("root", 1, "f", cost=4, fold=np.sqrt, slopes=[lambda r, _: where(r == 0, 0, 0.5 / r)])
 """The square root of a sum of squares. Like `abs`, it has slope 0 at 0."""
 
 
@@ -177,9 +179,22 @@ def _(node: Node, cotangent: Value, position: int) -> Value:
     return where(node.operands[0], *((cotangent, 0) if position == 1 else (0, cotangent)))
 
 
+pass_nan: Elementwise = Elementwise("pass_nan", 2, INEXACT)
+"""`x`, but `y` where that is NaN and `x` is not zero. It is `scale` for a slope that is 1 or NaN, at less cost."""
+
+pass_nan.simplifies(lambda x, y: x if x is y else None)
+pass_nan.transposes(lambda node, cotangent, position: pass_nan(cotangent, node.operands[1]))
+
+
+def showing_nan(x: Value) -> Value:
+    """`x`, with the slope NaN where it is NaN. It is for a branch that a NaN takes only by failing a comparison."""
+    return pass_nan(x, stop_gradient(x)) if dtypes.is_inexact(x.dtype) else x
+
+
 def _share(winner: Value, x: Value, other: Value) -> Value:
-    """Ties share the gradient equally."""
-    return where(x == winner, where(x == other, 0.5, constant(1, x.dtype)), 0)
+    """Ties share the gradient equally. A NaN has no winner, and leaves no slope known."""
+    lost = where(winner != winner, np.nan, constant(0, x.dtype))
+    return where(x == winner, where(x == other, 0.5, constant(1, x.dtype)), lost)
 
 
 _SHARES = [_share, lambda winner, x, y: _share(winner, y, x)]

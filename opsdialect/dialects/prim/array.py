@@ -37,6 +37,8 @@ def expect_shape(shape: Shape) -> None:
         raise ValueError(f"the rank is limited to {MAX_RANK}")
     if not all(isinstance(extent, Size) or (type(extent) is int and extent >= 0) for extent in shape):
         raise ValueError(f"{shape} is not a shape")
+    if any(isinstance(extent, int) and extent >= 2**63 for extent in shape):
+        raise OverflowError(f"an extent must be below 2**63, and the shape would be {shape}")
 
 
 def _expect_axes(axes: Sequence[int], rank: int) -> None:
@@ -112,11 +114,16 @@ def _(node: Node, tangents: Tangents) -> Value | None:
     assert tangent is not None
     if node.params["combiner"] in ("sum", "merge"):
         return node.reapply(tangent)
-    where, convert = PRIMITIVES["where"], PRIMITIVES["convert"]
-    wins = x == broadcast(node.result, axes=keep, shape=x.shape)
-    ties = reduce(convert(wins, dtype=dtypes.INT64), combiner="sum", keep=keep)
-    share = 1 / convert(ties, dtype=x.dtype)
-    return PRIMITIVES["scale"](reduce(where(wins, tangent, 0), combiner="sum", keep=keep), share)
+    best = broadcast(node.result, axes=keep, shape=x.shape)
+    return extreme_tangent(node, tangent, best, lambda terms: reduce(terms, combiner="sum", keep=keep))
+
+
+def extreme_tangent(node: Node, tangent: Value, best: Value, add_up: Callable[[Value], Value]) -> Value:
+    """That of a fold by max or min, given each element's result. Ties share it. A NaN result has only NaN slopes."""
+    where, convert, x = PRIMITIVES["where"], PRIMITIVES["convert"], node.operands[0]
+    wins = ~(x < best if node.params["combiner"] == "max" else x > best)
+    share = 1 / convert(add_up(convert(wins, dtype=dtypes.INT64)), dtype=x.dtype)
+    return PRIMITIVES["scale"](add_up(where(wins, tangent, 0)), where(node.result != node.result, math.nan, share))
 
 
 @reduce.transposes

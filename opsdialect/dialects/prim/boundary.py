@@ -8,6 +8,7 @@ from opsdialect.dialects import dtypes
 from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.errors import ERRORS, failure
 from opsdialect.dialects.prim.graph import (
+    PRIMITIVES,
     Extent,
     Kind,
     Node,
@@ -41,6 +42,8 @@ def constant(value: Any, dtype: DType, kind: Kind = Kind.TENSOR) -> Value:
 
 
 def extent_value(extent: Extent) -> Value:
+    if isinstance(extent, int) and extent >= 2**63:
+        raise OverflowError(f"an extent or a flat index must be below 2**63, and this takes {extent}")
     return extent.value if isinstance(extent, Size) else constant(extent, dtypes.INT64, Kind.SCALAR)
 
 
@@ -142,5 +145,31 @@ def _(node: Node, tangents: Tangents) -> Value | None:
     return tangents[1]
 
 
-MARKERS = (variable, stop_gradient, with_derivative)
+@primitive
+def with_slope(x: Value, slope: Value) -> Spec:
+    """The value of `x`, with its tangent times `slope`. The slope's own derivatives count from the second order on."""
+    return with_derivative.infer(x, slope)  # type: ignore[return-value]
+
+
+@with_slope.differentiates
+def _(node: Node, tangents: Tangents) -> Value | None:
+    return None if tangents[0] is None else PRIMITIVES["scale"](tangents[0], node.operands[1])
+
+
+@primitive
+def as_root(x: Value, squares: Value) -> Spec:
+    """`x`, which is the square root of `squares`. They stand for its square, which is then smooth at 0."""
+    return with_derivative.infer(x, squares)  # type: ignore[return-value]
+
+
+as_root.differentiates(lambda node, tangents: tangents[0])
+
+MARKERS = (variable, stop_gradient, with_derivative, with_slope, as_root)
 """The primitives that equal their first operand, and matter only until autodiff is done."""
+
+
+@primitive
+def derivative_order(*, taken: int) -> Spec:
+    """How many derivatives are taken of the code around it. Autodiff counts them, and then it becomes a constant."""
+    expect(type(taken) is int and taken >= 0, "a number of derivatives")
+    return scalar(dtypes.INT64)

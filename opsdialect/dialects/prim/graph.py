@@ -188,6 +188,8 @@ class Graph:
         self.effects: dict[Node, None] = {}
         """The nodes of the current region that must run even though nothing uses them."""
         self.depth = 0
+        self.derivatives = 0
+        """How many derivatives are being taken of what is being built."""
         self.memo: dict[Hashable, Any] = {}
         self.position = ""
         """The user's line and op that are being built, for run-time checks to name."""

@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.prim.arithmetic import convert, scale, where
-from opsdialect.dialects.prim.array import broadcast, expect_combiner, expect_shape, fold_widely, zeros_like
+from opsdialect.dialects.prim.arithmetic import convert, where
+from opsdialect.dialects.prim.array import (
+    broadcast,
+    expect_combiner,
+    expect_shape,
+    extreme_tangent,
+    fold_widely,
+    zeros_like,
+)
 from opsdialect.dialects.prim.boundary import extent_value
 from opsdialect.dialects.prim.graph import (
     Extent,
@@ -68,14 +75,12 @@ def _(node: Node, cotangent: Value, position: int) -> Value:
 
 @scatter.differentiates
 def _(node: Node, tangents: Tangents) -> Value:
-    (x, *indices), tangent, shape = node.operands, tangents[0], node.params["shape"]
+    indices, tangent, shape = node.operands[1:], tangents[0], node.params["shape"]
     assert tangent is not None
     if node.params["combiner"] in ("sum", "merge"):
         return node.reapply(tangent, *indices)
-    wins = x == gather(node.result, *indices)
-    ties = scatter(convert(wins, dtype=dtypes.INT64), *indices, combiner="sum", shape=shape)
-    won = scatter(where(wins, tangent, 0), *indices, combiner="sum", shape=shape)
-    return scale(won, 1 / convert(ties, dtype=x.dtype))
+    best = gather(node.result, *indices)
+    return extreme_tangent(node, tangent, best, lambda terms: scatter(terms, *indices, combiner="sum", shape=shape))
 
 
 scatter.transposes(lambda node, cotangent, position: gather(cotangent, *node.operands[1:]))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import broadcast, keeps_axes, long_axes, reduce, reshape, transpose
-from opsdialect.dialects.prim.boundary import extent_value, stop_gradient, with_derivative
+from opsdialect.dialects.prim.boundary import MARKERS, extent_value, variable
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.graph import Extent, Recursion, Value, current_graph, unwind
 from opsdialect.dialects.prim.indexing import gather, slice_
@@ -17,6 +17,8 @@ from opsdialect.dialects.prim.patterns import coordinate, coordinates, move_valu
 
 Indices = Mapping[int, Value]
 """A vector of indices for each of some axes."""
+
+_SEEN_THROUGH = set(MARKERS) - {variable}
 
 
 def take(x: Value, indices: Indices) -> Value:
@@ -74,7 +76,7 @@ class _Sampler:
             source = yield self._take(node.operands[0], {a: at[axis] for a, axis in enumerate(axes) if axis in at})
             return broadcast(source, axes=(0, *(1 + free.index(axis) for axis in axes if axis in free)), shape=shape)
         if node and self._enters(x, at):
-            if isinstance(node.primitive, Elementwise) or node.primitive in (stop_gradient, with_derivative):
+            if isinstance(node.primitive, Elementwise) or node.primitive in _SEEN_THROUGH:
                 operands = []
                 for operand in node.operands:
                     operands.append((yield self._take(operand, at)) if operand.rank else operand)

@@ -35,8 +35,12 @@ def solve(
     method: str,
     adjoint: bool,
     where: str,
+    allows_rounding: bool = False,
 ) -> Spec:
-    """The solution for the matrix, or its conjugate transpose. A region, if there is one, is the preconditioner."""
+    """The solution for the matrix, or its conjugate transpose. A region, if there is one, is the preconditioner.
+
+    If it `allows_rounding`, a residual above `rtol` passes when rounding in the matrix's product accounts for it.
+    """
     _expect_matrix(values, pattern)
     expect_tensor(b)
     shape = (pattern[0] if pattern else values).shape

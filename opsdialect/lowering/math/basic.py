@@ -119,6 +119,17 @@ def scale_complex(x: Scalar | Complex, y: Scalar | Complex) -> Complex:
     return Complex(scale(x.real, y.real) - scale(x.imag, y.imag), scale(x.real, y.imag) + scale(x.imag, y.real))
 
 
+@routine("pass_nan", "f")
+def pass_nan(x: Scalar, y: Scalar) -> Scalar:
+    return select((y != y) & (x != 0), y, x)
+
+
+@routine("pass_nan", "c")
+def pass_nan_complex(z: Complex, w: Complex) -> Element:
+    is_nan = ((w.real != w.real) | (w.imag != w.imag)) & ((z.real != 0) | (z.imag != 0))
+    return where(is_nan, Complex(w.real + w.imag, w.real + w.imag), z)
+
+
 def multiply_add(x: Element, y: Element, total: Element) -> Element:
     """`total + x * y`, for the terms of a fold."""
     if isinstance(total, Scalar):
