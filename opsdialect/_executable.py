@@ -9,7 +9,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from opsdialect._arguments import Argument
 from opsdialect._sparse_array import SparseArray, adopt
+from opsdialect._tracing import at_users_line
 from opsdialect.dialects import source
+from opsdialect.runtime import shortage
 from opsdialect.runtime.cache import cached
 from opsdialect.runtime.llvm import compiling
 from opsdialect.runtime.pattern import Pattern, frozen
@@ -18,6 +20,8 @@ from opsdialect.runtime.program import Program
 _MOST_KEPT = 256
 
 Runnable = Callable[[Sequence[Argument]], list[Any]]
+
+shortage.locate = at_users_line
 
 
 def _text_of(module: ModuleOp) -> str:

@@ -20,6 +20,8 @@ from opsdialect.runtime import frame as frames
 from opsdialect.runtime.assembler import WORD, Routine, Word
 
 ANY_EXTENT = -1
+NO_MEMORY = -1
+"""The site that raises when an allocation has failed. Its word is the frame's `WANTED`."""
 
 _ENTRY, _SERVICE, _ARGUMENT_COUNT, _RESULT_COUNT, _WORD_COUNT, _ARRAYS = range(6)
 
@@ -31,11 +33,10 @@ _CONTIGUOUS_AND_ALIGNED, _WRITEABLE = 0x101, 0x400
 # A dtype's: its scalar type, and the letters for its kind, type and byte order. An unpickled one is a new object.
 _SCALAR_TYPE, _LETTERS = _HEAD, _HEAD + 1
 
-_NO_MEMORY = "a compiled function could not allocate one of its buffers"
 _NANOSECONDS_BETWEEN_POLLS = 50_000_000
 
 _NUMPY_API = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
-_OBJECTS = {"od_none": None, "od_ndarray": np.ndarray, "od_memory_error": MemoryError}
+_OBJECTS = {"od_none": None, "od_ndarray": np.ndarray}
 
 
 class ArrayLayout(NamedTuple):
@@ -190,7 +191,7 @@ def _define_call(module: Any) -> None:
         code.finish(result)
 
     with code.when(status.equals(frames.OUT_OF_MEMORY)):
-        code.call("PyErr_SetString", code.address("od_memory_error"), code.text(_NO_MEMORY))
+        code.call("od_serve", frame, NO_MEMORY, frame.at(frames.WANTED))
     with code.when(status):
         leave(0)
     results = code.call("PyTuple_New", descriptor[_RESULT_COUNT] + 1)

@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect.runtime import shortage
+
 DIRECT_ARGUMENTS = 510
 """A kernel's parameters must fit in 4 KB. Any arguments after these reach it in a table in the device's memory."""
 
@@ -76,12 +78,12 @@ class Device:
         try:
             block = Block(kept.pop().address)
         except IndexError:
-            block = Block(self._fresh(capacity))
+            block = Block(self._fresh(capacity, size))
         self._leases[block.address] = lease = _Lease(block, kept.append)
         lease.address = block.address
         return block
 
-    def _fresh(self, capacity: int) -> int:
+    def _fresh(self, capacity: int, size: int) -> int:
         try:
             return int(self._call("cuMemAlloc", capacity))
         except MemoryError:
@@ -89,7 +91,7 @@ class Device:
         try:
             return int(self._call("cuMemAlloc", capacity))
         except MemoryError:
-            raise MemoryError(f"the GPU has no room for another {capacity} bytes") from None
+            raise shortage.locate(MemoryError(f"the GPU has no room for another {shortage.bytes_text(size)}")) from None
 
     def trim(self) -> None:
         """Return the pool's free blocks to the driver."""
@@ -113,7 +115,10 @@ class Device:
             return self._uploads[id(array)][0].address
 
     def download(self, address: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any]:
-        array = np.empty(shape, dtype)
+        try:
+            array = np.empty(shape, dtype)
+        except MemoryError as error:
+            raise shortage.located(error) from None
         self.read(array.ctypes.data, address, array.nbytes)
         return array
 

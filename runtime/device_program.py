@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from opsdialect.runtime import frame as frames
-from opsdialect.runtime import llvm
+from opsdialect.runtime import llvm, shortage
 from opsdialect.runtime.assembler import Routine
 from opsdialect.runtime.caller import ANY_EXTENT, ArrayLayout
 from opsdialect.runtime.cuda import Block, Device
@@ -19,6 +19,7 @@ from opsdialect.runtime.device_memory import DeviceMemory
 from opsdialect.runtime.program import Site
 
 _WORD = ctypes.c_int64
+_LARGEST_BYTES = 1 << 56
 
 
 class Kernels(NamedTuple):
@@ -43,8 +44,8 @@ class _Call:
         self.blocks: dict[int, Block] = {}
 
     def od_allocate(self, frame: int, size: int) -> int:
-        if size < 0:
-            raise MemoryError("a buffer of a compiled function is too large to address")
+        if not 0 <= size <= _LARGEST_BYTES:
+            return 0  # the host program knows the true size
         block = self._device.allocate(size)
         self.blocks[block.address] = block
         return block.address
@@ -155,7 +156,10 @@ class DeviceProgram:
         frame[frames.THREADS] = 1
         _calls.running.append(call)
         try:
-            if status := self._entry(frame, words):
+            status = self._entry(frame, words)
+            if status == frames.OUT_OF_MEMORY:
+                raise shortage.no_room_for(ctypes.c_double.from_buffer(frame, 8 * frames.WANTED).value)
+            if status:
                 raise RuntimeError(f"the host program stopped with status {status}")
         except BaseException:
             call.blocks.clear()  # or the traceback would hold them

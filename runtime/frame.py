@@ -10,7 +10,9 @@ KEEP = 3
 """A dict that holds what the sites have made; 0 until the first is served."""
 NEXT_POLL = 4
 """When, in nanoseconds, a loop next lets Python handle its signals; 0 before the first step."""
-WORDS = 5
+WANTED = 5
+"""With the status `OUT_OF_MEMORY`, the bytes that could not be had, as a float64."""
+WORDS = 6
 
 OUT_OF_MEMORY = 1
 RAISED = 2

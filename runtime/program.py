@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from opsdialect.runtime import caller, llvm
+from opsdialect.runtime import caller, llvm, shortage
 from opsdialect.runtime.caller import ArrayLayout
 from opsdialect.runtime.native import runtime
 from opsdialect.runtime.pattern import Pattern
@@ -46,7 +46,12 @@ class Site:
                 arguments.append(np.int64(word).view(np.float64).item())
             else:
                 arguments.append(Pattern.at(word) if slot == "pattern" else word)
-        results = self.function(*arguments)
+        try:
+            results = self.function(*arguments)
+        except MemoryError as error:
+            if not self.results:  # a failed check, which names the line of its op
+                raise
+            raise shortage.located(error) from None
         keep[id(self)] = results  # in a loop, what the site made for the step before is done with
         for slot, result in zip(self.results, results if isinstance(results, tuple) else (results,)):
             if isinstance(slot, ArrayLayout):
@@ -80,6 +85,8 @@ class Program:
 
     def __init__(self, binary: Binary) -> None:
         def serve(site: int, address: int, keep: dict[int, object]) -> None:
+            if site == caller.NO_MEMORY:
+                raise shortage.no_room_for(ctypes.c_double.from_address(address).value)
             words = ctypes.cast(address, ctypes.POINTER(ctypes.c_int64))
             binary.sites[site].serve(words, keep, _borrow, lambda array: array.ctypes.data)
 
@@ -98,4 +105,7 @@ class Program:
 
 
 def _contiguous(array: Any, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
-    return np.require(array, dtype, ["C", "A", "E"]).view(dtype)
+    try:
+        return np.require(array, dtype, ["C", "A", "E"]).view(dtype)
+    except MemoryError as error:
+        raise shortage.located(error) from None

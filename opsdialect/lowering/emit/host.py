@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from llvmlite import ir
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
@@ -21,6 +22,8 @@ from opsdialect.runtime import frame as frames
 from opsdialect.runtime.caller import ArrayLayout
 from opsdialect.runtime.plans import LASTING
 from opsdialect.runtime.program import Site, Slot
+
+_F64 = ir.DoubleType()
 
 
 def read_words(walker: Walker, words: Any, types: Sequence[Attribute], first: int = 0) -> list[Any]:
@@ -65,12 +68,18 @@ class HostWalker(Walker):
 
     def loops_allocate(self, op: Any, *extents: Any) -> Any:
         builder = self.builder
-        size = I64(dtypes.dtype_of(op.results[0].type.element_type).itemsize)
+        itemsize = dtypes.dtype_of(op.results[0].type.element_type).itemsize
+        size = I64(itemsize)
         for extent in extents:  # a product that overflows sticks at -1, which the allocator refuses
             product = builder.umul_with_overflow(size, extent)
             size = builder.select(builder.extract_value(product, 1), I64(-1), builder.extract_value(product, 0))
         buffer = self.call("od_allocate", POINTER, self._frame, size)
-        self._leave_if(builder.icmp_unsigned("==", builder.ptrtoint(buffer, I64), I64(0)), I64(frames.OUT_OF_MEMORY))
+        with builder.if_then(builder.icmp_unsigned("==", builder.ptrtoint(buffer, I64), I64(0)), likely=False):
+            wanted = _F64(float(itemsize))
+            for extent in extents:
+                wanted = builder.fmul(wanted, builder.uitofp(extent, _F64))
+            self._write_words(self._frame, [wanted], frames.WANTED)
+            builder.ret(I64(frames.OUT_OF_MEMORY))
         return buffer
 
     def loops_free(self, op: Operation, buffer: Any) -> list[Any]:

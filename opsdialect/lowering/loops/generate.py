@@ -1,11 +1,13 @@
 """The loops of one scheduled nest.
 
 A fold lives in registers across the innermost loops that it folds. If it folds an outer loop too, its memory is
-first filled with the identity, and the registers are folded into it.
+first filled with the identity, and the registers are folded into it. Either way a long sum runs in blocks.
 """
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +16,13 @@ from opsdialect.dialects import dtypes, loops
 from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.kernel import STORE
 from opsdialect.lowering import math
-from opsdialect.lowering.loops import control
+from opsdialect.lowering.loops import control, summation
+from opsdialect.lowering.loops.blocks import Blocks
 from opsdialect.lowering.loops.memory import Buffer, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
 from opsdialect.lowering.loops.prefetch import Prefetcher
 from opsdialect.lowering.loops.scalar import Scalar, fma, index, pure, select
-from opsdialect.lowering.loops.schedule import HEAVY_COST, Schedule, choose
+from opsdialect.lowering.loops.schedule import HEAVY_COST, Schedule, choose, has_second_try, second_try
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add, where
 from opsdialect.lowering.math.registry import Complex, Element, from_parts, literal, parts_of
@@ -85,6 +88,8 @@ def generate(
         segments.for_runs(in_runs)
     else:
         _Generator(nest, machine, schedule, ranges, destinations or {}, segments).run()
+    if has_second_try(nest):
+        _Generator(nest, machine, second_try(nest, machine, schedule), ranges, destinations or {}, segments).run()
 
 
 class _Generator:
@@ -104,25 +109,78 @@ class _Generator:
             target: destinations.get(target, target.buffer).viewed_as(nest.extents[axis] for axis in target.keep)
             for target in nest.targets
         }
-        order = self._schedule.order
-        self._depths = {
-            target: max(
-                (depth + 1 for depth, axis in enumerate(order) if axis not in nest.folded_by(target)), default=0
-            )
-            for target in nest.targets
-        }
-        self._in_memory = [t for t in nest.targets if nest.folded_by(t) & set(order[: self._depths[t]])]
+        self._blocks = Blocks(nest, schedule)
+        self._depths = {target: self._blocks.depth_of(target) for target in nest.targets}
+        self._in_memory = [target for target in nest.targets if self._blocks.axes_in_memory(target)]
         along_lanes = (t for t in nest.targets if t.keep[-1:] == (self._schedule.lane_axis,) and not nest.pattern)
         self._streams = [target for target in along_lanes if target.escapes and not target.is_fold]
         written = sum((size_of(t.buffer.shape) * t.buffer.dtype.itemsize for t in self._streams), index(0))
         self._bypass = written >= _BYTES_BEYOND_CACHE
-        self._prefetcher = Prefetcher(nest, self._schedule.lane_axis)
+        self._prefetcher = Prefetcher(
+            replace(nest, streams=(), gathers=()) if schedule.is_second_try else nest, schedule.lane_axis
+        )
 
     def run(self) -> None:
         for target in self._in_memory:
             self._prefill(target)
         with control.lanes(self._schedule.width) as self._lane:
-            self._enter(0, {}, {})
+            self._with_settled(self._in_memory, {}, _clear)
+            if self._schedule.is_second_try:
+                control.when(self._has_overflowed(), lambda: _flatten(self._enter(0, {}, {})))
+            else:
+                self._enter(0, {}, {})
+            self._with_settled(self._in_memory, {}, summation.finish)
+
+    def _with_settled(self, targets: Sequence[Target], block: _Block, action: Callable[..., None]) -> None:
+        """`action(totals, recent, indices, mask)` within `block`, for the sums that run long in memory."""
+
+        def act_on(target: Target, settled: Buffer) -> None:
+            recent = self._buffers[target]
+            totals = replace(recent, handle=settled.handle)
+            self._for_elements(target, block, self._schedule.lane_axis, lambda _, *at: action(totals, recent, *at))
+
+        for target in targets:
+            if target.settled:
+                control.when(self._blocks.is_long_in_memory(target), partial(act_on, target, target.settled))
+
+    def _has_overflowed(self) -> Scalar:
+        """Whether any result that an earlier run has left is not finite."""
+        (target,) = self._nest.targets
+
+        def inspect(carried: list[Scalar], indices: Sequence[Scalar], mask: Scalar | None) -> list[Scalar]:
+            real, imag = parts_of(self._buffers[target].reload(indices, mask))
+            return [carried[0] + fma(real, 0, imag * 0)]
+
+        zero = parts_of(literal(0, target.buffer.dtype))[:1]
+        (poisoned,) = self._for_elements(target, {}, target.keep[-1] if target.keep else None, inspect, zero)
+        return control.any_lane(poisoned != 0)
+
+    def _for_elements(
+        self,
+        target: Target,
+        block: _Block,
+        lane_axis: int | None,
+        visit: Callable[..., list[Scalar] | None],
+        carried: Sequence[Scalar] = (),
+    ) -> list[Scalar]:
+        """`visit(carried, indices, mask)` for the target's elements within `block`. It gives the next `carried`."""
+        axis = next((axis for axis in target.keep if axis in self._nest.axes and axis not in block), None)
+        if axis is None:
+            for steps in self._steps_kept(target, block):
+                carried = visit(carried, *self._place(target, block, steps, lane_axis)) or ()
+            return list(carried)
+        start, stop = self._range(axis, block)
+        in_lanes = axis == lane_axis and self._schedule.width > 1
+
+        def step(first: Scalar, carried: list[Scalar]) -> list[Scalar]:
+            at = _Step(first + self._lane, first + self._lane < stop) if in_lanes else _Step(first)
+            return self._for_elements(target, block | {axis: [at]}, lane_axis, visit, carried)
+
+        return control.for_range(start, stop, self._schedule.width if in_lanes else 1, step, carried)
+
+    def _range(self, axis: int, block: _Block) -> Range:
+        is_in_row = self._segments is not None and axis == ENTRIES and ROWS in block
+        return self._entries_of(block[ROWS][0].at) if is_in_row else self._ranges[axis]
 
     def _entries_of(self, row: Scalar) -> Range:
         assert self._segments is not None
@@ -164,9 +222,8 @@ class _Generator:
         nest, schedule = self._nest, self._schedule
         axis = schedule.order[depth]
         is_segment = self._segments is not None and axis == ENTRIES
-        start, stop = self._ranges[axis]
+        start, stop = self._range(axis, block)
         if is_segment:
-            start, stop = self._entries_of(block[ROWS][0].at)
             self._prefetcher.at_rows(start, len(block[ROWS]))
         in_lanes = axis == schedule.lane_axis and schedule.width > 1
         stride, unroll = schedule.width if in_lanes else 1, schedule.unroll[axis]
@@ -185,7 +242,12 @@ class _Generator:
             def body(counter: Scalar, carried: list[Scalar]) -> list[Scalar]:
                 return _flatten(iterate(counter, count, masked, _unflatten(carried, current)))
 
-            return _unflatten(control.for_range(first, last, count * stride, body, _flatten(current)), current)
+            sums = summation.rounding_parts((target.combiner, total) for (target, _), total in current.items())
+            in_memory = [target for target in self._in_memory if axis in self._blocks.axes_in_memory(target)]
+            settle = partial(self._with_settled, in_memory, block, summation.settle)
+            steps = self._blocks.steps(axis, count) if first is start else None  # a remainder is short
+            totals = summation.for_range(first, last, count * stride, body, _flatten(current), steps, sums, settle)
+            return _unflatten(totals, current)
 
         length = (stop - start).known
         divides = stride == 1 or (length is not None and length % stride == 0)
@@ -236,9 +298,10 @@ class _Generator:
             return self._accumulate_by_parts(total, term)
         # A lone accumulator would wait out the latency of each FMA; an addition's is shorter.
         has_several = self._schedule.width > 1 or self._schedule.has_even_rows
-        if isinstance(term, Product) and target.combiner == "sum" and has_several:
-            return multiply_add(term.left, term.right, total)
-        return combine(target.combiner, total, multiplied(term, total.dtype))
+        if not (isinstance(term, Product) and target.combiner == "sum" and has_several):
+            return combine(target.combiner, total, multiplied(term, total.dtype))
+        is_checked = has_second_try(self._nest) and not self._schedule.is_second_try
+        return multiply_add(*term, total) if is_checked else plus_product(total, term)
 
     def _accumulate_by_parts(self, total: Complex, term: Product) -> Complex:
         """One factor's parts lie in the lanes. `total` has their products with the other's real and imaginary part."""
@@ -265,14 +328,22 @@ class _Generator:
 
         self._store(target, block, steps, updated)
 
-    def _store(self, target: Target, block: _Block, steps: tuple[int, ...], element: Callable[..., Element]) -> None:
+    @staticmethod
+    def _place(
+        target: Target, block: _Block, steps: tuple[int, ...], lane_axis: int | None
+    ) -> tuple[list[Scalar], Scalar | None]:
         kept = {axis: block[axis][n] if axis in block else _Step(index(0)) for axis, n in zip(target.keep, steps)}
-        lane_axis = self._schedule.lane_axis
-        mask = kept[lane_axis].mask if lane_axis in kept else None
-        indices = [step.at for step in kept.values()]
+        return [step.at for step in kept.values()], kept[lane_axis].mask if lane_axis in kept else None
+
+    def _store(self, target: Target, block: _Block, steps: tuple[int, ...], element: Callable[..., Element]) -> None:
+        indices, mask = self._place(target, block, steps, self._schedule.lane_axis)
         self._buffers[target].store(
             indices, element(indices, mask), mask, self._bypass if target in self._streams else None
         )
+
+
+def _clear(totals: Buffer, recent: Buffer, indices: Sequence[Scalar], mask: Scalar | None) -> None:
+    totals.store(indices, summation.nothing(totals.dtype), mask)
 
 
 def _swap(x: Scalar, distance: int) -> Scalar:
@@ -281,6 +352,13 @@ def _swap(x: Scalar, distance: int) -> Scalar:
 
 def multiplied(term: Element | Product, dtype: DType) -> Element:
     return math.compute("product", term, dtype) if isinstance(term, Product) else term
+
+
+def plus_product(total: Element, term: Product) -> Element:
+    """A product of two complex numbers is added whole, since one of its pieces alone could overflow the sum."""
+    if isinstance(term.left, Complex) and isinstance(term.right, Complex):
+        return combine("sum", total, multiplied(term, total.dtype))
+    return multiply_add(*term, total)
 
 
 def _flatten(accumulators: _Accumulators) -> list[Scalar]:

@@ -8,15 +8,27 @@ from collections.abc import Mapping, Sequence
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.dtypes import BOOL, INT64
-from opsdialect.lowering.loops import control
-from opsdialect.lowering.loops.generate import Range, Segments, combine, identity, multiplied
+from opsdialect.lowering.loops import control, summation
+from opsdialect.lowering.loops.generate import Range, Segments, combine, identity, multiplied, plus_product
 from opsdialect.lowering.loops.gpu_schedule import coalesced_axis, lane_count, passes, share_threads
-from opsdialect.lowering.loops.memory import Buffer
+from opsdialect.lowering.loops.memory import Buffer, size_of
 from opsdialect.lowering.loops.nest import ENTRIES, ROWS, Nest, Point, Product, Target
-from opsdialect.lowering.loops.scalar import Scalar, constant, effect, index, larger, pure, scalar_type, select
+from opsdialect.lowering.loops.scalar import (
+    Scalar,
+    ceil_divide,
+    constant,
+    effect,
+    index,
+    larger,
+    pure,
+    scalar_type,
+    select,
+)
 from opsdialect.lowering.machine import BLOCK, Machine
-from opsdialect.lowering.math.basic import multiply_add, where
+from opsdialect.lowering.math.basic import where
 from opsdialect.lowering.math.registry import Element, from_parts, parts_of
+
+_BUSY_THREADS = BLOCK // 2  # about the fewest that share a large tile, since each axis gets a power of two
 
 _Indices = dict[int, Scalar]
 """Along the coalesced axis, it holds the first of the thread's lanes."""
@@ -140,7 +152,22 @@ class _Pass:
         def step(counter: Scalar, carried: list[Scalar]) -> list[Scalar]:
             return flatten(self._fold(rest, indices | {axis: counter}, unflatten(carried, totals)))
 
-        return unflatten(control.for_range(first + ahead, stop, stride, step, flatten(totals)), totals)
+        sums = summation.rounding_parts((target.combiner, total) for target, total in zip(self._folds, totals))
+        steps = self._steps_in_block(axes)
+        return unflatten(summation.for_range(first + ahead, stop, stride, step, flatten(totals), steps, sums), totals)
+
+    def _steps_in_block(self, axes: Sequence[int]) -> Scalar | None:
+        """For the loop over the first of these axes, if with the others it may give a thread too many terms."""
+        nest = self._nest
+        runs = [run for t in self._folds if (run := summation.longest_run(t.combiner, t.buffer.dtype))]
+        dense = [axis for axis in axes if not nest.pattern or axis > ENTRIES]  # a tile has few enough entries
+        if not runs or not dense or not summation.may_exceed(size_of(map(nest.length_in_tile, axes)), min(runs)):
+            return None
+        points = size_of(map(nest.length_in_tile, nest.axes[ENTRIES if nest.pattern else 0 :]))
+        if not summation.may_exceed(points, min(runs) * _BUSY_THREADS):
+            return None
+        inner = (ceil_divide(nest.length_in_tile(axis), self._shares[axis].threads) for axis in axes[1:])
+        return summation.steps_in_block(min(runs), size_of(inner))
 
     def _point(self, indices: _Indices) -> Point:
         positions, axis = [indices.get(axis, index(0)) for axis in range(len(self._nest.extents))], self._coalesced
@@ -198,5 +225,5 @@ class _Pass:
 
 def _accumulate(target: Target, total: Element, term: Element | Product) -> Element:
     if isinstance(term, Product) and target.combiner == "sum":
-        return multiply_add(term.left, term.right, total)
+        return plus_product(total, term)
     return combine(target.combiner, total, multiplied(term, total.dtype))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opsdialect.dialects import dtypes, loops
-from opsdialect.lowering.loops import control
+from opsdialect.lowering.loops import control, summation
 from opsdialect.lowering.loops.generate import Range, identity
 from opsdialect.lowering.loops.gpu_generate import flatten, thread_number, unflatten
 from opsdialect.lowering.loops.memory import Buffer
@@ -68,7 +68,9 @@ class Square:
             effect(loops.BarrierOp, [])
             return totals
 
-        totals = control.for_range(*self._terms, _DEPTH, add_slabs, flatten(empty))
+        run = max(summation.longest_run("sum", target.buffer.dtype) or 0, summation.LONGEST_BUSY_RUN)
+        steps = index(run // _DEPTH) if summation.may_exceed(nest.length_in_tile(self._axes.folded), run) else None
+        totals = summation.for_range(*self._terms, _DEPTH, add_slabs, flatten(empty), steps)
         result = self._destination.viewed_as(nest.extents[axis] for axis in target.keep)
         for places, total in zip(itertools.product(*self._places), unflatten(totals, empty)):
             own = {axis: self._corner[axis] + place for axis, place in zip(self._axes.sides, places)}

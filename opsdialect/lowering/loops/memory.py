@@ -26,10 +26,13 @@ class Buffer:
     handle: Handle | None = None
     origin: Scalar = field(default_factory=lambda: index(0))
     """The offset of element 0, which for one tile of a tensor lies outside the memory."""
+    capacity: tuple[Scalar, ...] = ()
+    """The extents that it was allocated for."""
 
     def allocate(self, *extents: Scalar) -> Buffer:
         """Get memory, for as many elements as the extents say, or else the shape."""
-        (self.handle,) = effect(loops.AllocateOp, extents or self.shape, [loops.buffer_type(self.dtype)])
+        self.capacity = extents or self.shape
+        (self.handle,) = effect(loops.AllocateOp, self.capacity, [loops.buffer_type(self.dtype)])
         return self
 
     @property

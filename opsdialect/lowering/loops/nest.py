@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opsdialect.dialects.dtypes import BOOL
 from opsdialect.dialects.kernel import STORE
 from opsdialect.lowering.loops.memory import Buffer, PatternRef, size_of
-from opsdialect.lowering.loops.scalar import Scalar, constant
+from opsdialect.lowering.loops.scalar import Scalar, constant, index, smaller
 from opsdialect.lowering.math.registry import Element
 
 ROWS, ENTRIES = 0, 1
@@ -83,6 +83,8 @@ class Target:
     keep: tuple[int, ...]
     escapes: bool = True
     """Whether anything reads it after its launch."""
+    settled: Buffer | None = None
+    """For a sum that may run long in memory: as much memory again, in which to settle it."""
 
     @property
     def is_fold(self) -> bool:
@@ -110,6 +112,8 @@ class Nest:
     streams: Sequence[Stream] = ()
     gathers: Sequence[Gathered] = ()
     """These two have the reads that no earlier nest of the launch has brought into the cache."""
+    tile_lengths: dict[int, Scalar] = field(default_factory=dict)
+    """The most that a tile has of each axis that is cut."""
     merged: frozenset[int] = field(init=False)
     """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
 
@@ -131,6 +135,14 @@ class Nest:
         while start > first and start - 1 in self.merged:
             start -= 1
         return size_of(self.extents[max(start, first) : axis + 1])
+
+    def length_in_tile(self, axis: int) -> Scalar:
+        """At most. It is a constant if either the span or the tiles' length is."""
+        if axis not in self.tile_lengths:
+            return self.span(axis)
+        lengths = [self.span(axis), self.tile_lengths[axis]]
+        known = [length.known for length in lengths if length.known is not None]
+        return index(min(known)) if known else smaller(*lengths)
 
     def folded_by(self, target: Target) -> set[int]:
         kept = {*target.keep, ROWS} if self.pattern and ENTRIES in target.keep else set(target.keep)

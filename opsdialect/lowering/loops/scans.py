@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from opsdialect.dialects.dtypes import FLOAT64, DType
 from opsdialect.dialects.prim.sequences import recurrence, running_product, running_sum
 from opsdialect.lowering import math
 from opsdialect.lowering.loops.control import for_range, when
@@ -18,14 +21,24 @@ _ASSUMED_LENGTH = 1024
 
 
 def _scan(
-    launcher: Launcher, operands: Sequence[Buffer], axis: int, reverse: bool, step: Callable[..., Element]
+    launcher: Launcher,
+    operands: Sequence[Buffer],
+    axis: int,
+    reverse: bool,
+    step: Callable[..., Element],
+    carried_as: DType | None = None,
 ) -> Buffer:
-    """A line starts with the first operand's element, and goes on with `step(previous, *elements)`."""
+    """A line starts with the first operand's element, and goes on with `step(previous, *elements)`.
+
+    `carried_as` is a wider dtype for `previous`.
+    """
     dtype, shape = operands[0].dtype, operands[0].shape
     before, length, after = size_of(shape[:axis]), shape[axis], size_of(shape[axis + 1 :])
     result = Buffer(dtype, shape).allocate()
     destination, *sources = (buffer.viewed_as((before, length, after)) for buffer in (result, *operands))
     is_first_axis, is_last_axis = before.known == 1, after.known == 1
+
+    wide = carried_as or dtype
 
     def walk(point: Point) -> None:
         def at(position: Scalar) -> list[Scalar]:
@@ -34,13 +47,13 @@ def _scan(
             return [outer, along, index(0) if is_last_axis else point.indices[-1]]
 
         def advance(position: Scalar, carried: list[Scalar]) -> list[Scalar]:
-            element = step(from_parts(carried, dtype), *(source.load(at(position), point.mask) for source in sources))
-            destination.store(at(position), element, point.mask)
+            element = step(from_parts(carried, wide), *(source.load(at(position), point.mask) for source in sources))
+            destination.store(at(position), _converted(element, dtype), point.mask)
             return parts_of(element)
 
         first = sources[0].load(at(index(0)), point.mask)
         destination.store(at(index(0)), first, point.mask)
-        for_range(index(1), length, 1, advance, parts_of(first))
+        for_range(index(1), length, 1, advance, parts_of(_converted(first, wide)))
 
     def compute(point: Point) -> Sequence[Element]:
         when(length > 0, lambda: walk(point))
@@ -62,9 +75,19 @@ def _scan(
     return result
 
 
+def _converted(element: Element, dtype: DType) -> Element:
+    return from_parts([part.to(wanted) for part, wanted in zip(parts_of(element), part_dtypes(dtype))], dtype)
+
+
 @lowers(running_sum)
 def _(launcher: Launcher, x: Buffer, *, axis: int, reverse: bool) -> Buffer:
-    return _scan(launcher, [x], axis, reverse, lambda total, term: math.compute("add", [total, term], x.dtype))
+    # Each step waits for the one before it, so a total in double precision comes free.
+    wide = np.promote_types(x.dtype, FLOAT64) if x.dtype.kind in "fc" else x.dtype
+
+    def step(total: Element, term: Element) -> Element:
+        return math.compute("add", [total, _converted(term, wide)], wide)
+
+    return _scan(launcher, [x], axis, reverse, step, wide)
 
 
 @lowers(running_product)

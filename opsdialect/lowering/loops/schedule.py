@@ -31,6 +31,8 @@ class Schedule:
     """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
     reads_past_rows: bool = False
     """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
+    is_second_try: bool = False
+    """Whether it runs only if a result of the first is not finite, and then adds whole terms in their order."""
     by_runs: tuple["Schedule", ...] = ()
     """What to use in its place for each of a tile's three runs of rows."""
 
@@ -78,7 +80,7 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
         unroll |= _register_block(nest, machine, lengths, kept, lane_axis, vectors)
     if lane_axis is not None:
         return Schedule(tuple(order), lane_axis, width, unroll)
-    paired = _can_pair_parts(nest)
+    paired = has_second_try(nest)
     scalar = Schedule(tuple(order), None, 2 if paired else 1, unroll, lanes_are_parts=paired)
     is_row_fold = nest.pattern is not None and folded == {ENTRIES} and len(order) == 2
     return replace(scalar, by_runs=_for_runs(nest, scalar)) if is_row_fold and is_cheap else scalar
@@ -95,9 +97,23 @@ def _for_runs(nest: Nest, scalar: Schedule) -> tuple[Schedule, ...]:
     return even, replace(masked, reads_past_rows=is_safe), masked
 
 
-def _can_pair_parts(nest: Nest) -> bool:
-    is_sum = nest.factors is not None and nest.targets[0].combiner == "sum"
-    return is_sum and dtypes.is_complex(nest.targets[0].buffer.dtype)
+def has_second_try(nest: Nest) -> bool:
+    """Whether it is a complex product that is summed in registers. Such a one adds up its terms' pieces apart, and
+    those sums can overflow where the pieces of each term cancel."""
+    if nest.factors is None:
+        return False
+    (target,), folded = nest.targets, nest.folded_by(nest.targets[0])
+    in_registers = bool(folded) and not (nest.pattern and ROWS in folded and target.keep)
+    return target.combiner == "sum" and dtypes.is_complex(target.buffer.dtype) and in_registers
+
+
+def second_try(nest: Nest, machine: Machine, first: Schedule) -> Schedule:
+    """Small code, with lanes for the results alone."""
+    folded = nest.folded_by(nest.targets[0])
+    order = (*(axis for axis in first.order if axis not in folded), *sorted(folded))
+    lane_axis = None if first.lane_axis in folded else first.lane_axis
+    width = machine.vector_bytes // nest.element_size if lane_axis is None else first.width
+    return Schedule(order, lane_axis, width, dict.fromkeys(order, 1), is_second_try=True)
 
 
 def _register_block(
@@ -147,4 +163,4 @@ def _cost_per_point(nest: Nest, lengths: dict[int, int], lane_axis: int | None, 
         steps = math.prod(lengths[axis] for axis in folded) / (lanes if lane_axis in folded else 1)
         across_lanes = 2 * math.log2(width) if lane_axis in folded else 0
         cost += (cost_of(Access.along(*target.keep)) + across_lanes) / max(steps, 1)
-    return cost / lanes * (0.5 if lane_axis is None and _can_pair_parts(nest) else 1)
+    return cost / lanes * (0.5 if lane_axis is None and has_second_try(nest) else 1)

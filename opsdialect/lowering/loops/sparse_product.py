@@ -1,20 +1,22 @@
 """Sparse times sparse, row by row. Each term looks up its place in a row of the product's pattern."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import INT64
+from opsdialect.dialects.dtypes import BOOL, INT64, DType
 from opsdialect.dialects.prim.graph import UNKNOWN, tensor
 from opsdialect.dialects.prim.patterns import index_dtype
 from opsdialect.dialects.prim.sparse_products import sampled_product, sparse_product
+from opsdialect.lowering.loops import summation
 from opsdialect.lowering.loops.control import for_range, repeat_while, when
+from opsdialect.lowering.loops.generate import plus_product
 from opsdialect.lowering.loops.launcher import Launcher, current_thread, request_plan, thread_count
 from opsdialect.lowering.loops.memory import Buffer, PatternRef
-from opsdialect.lowering.loops.nest import Nest, Point
+from opsdialect.lowering.loops.nest import Nest, Point, Product
 from opsdialect.lowering.loops.routines import lowers
-from opsdialect.lowering.loops.scalar import Scalar, select
+from opsdialect.lowering.loops.scalar import Scalar, constant, index, select
 from opsdialect.lowering.loops.tiles import launch_nests
-from opsdialect.lowering.math.basic import multiply_add
 from opsdialect.lowering.math.registry import Element, from_parts, literal, parts_of
 
 _COST_OF_A_ROW = 2000
@@ -99,35 +101,64 @@ def _result(x: Buffer, b: Buffer, on: PatternRef) -> Buffer:
     return Buffer(b.dtype if dtypes.is_complex(b.dtype) else x.dtype, (on.entries,)).allocate()
 
 
+def _longest_run(dtype: DType) -> int | None:
+    run = summation.longest_run("sum", dtype)
+    return run and max(run, summation.LONGEST_BUSY_RUN)
+
+
 @lowers(sparse_product)
 def _(launcher: Launcher, a: Buffer, b: Buffer, left: PatternRef, right: PatternRef, both: PatternRef) -> Buffer:
     result, terms = _result(a, b, both), _Terms(launcher, left, right, both)
+    run = _longest_run(result.dtype)
+    settled = _result(a, b, both) if run and summation.may_exceed(left.shape[1], run) else None
 
     def multiply(row: Scalar) -> None:
-        def add_term(entry: Scalar, partner: Scalar) -> None:
-            place = terms.place(row, partner)
-            result.store([place], multiply_add(a.load([entry]), b.load([partner]), result.reload([place])))
+        def for_places(action: Callable[[list[Scalar]], None]) -> None:
+            for_range(*terms.both.span(row), 1, lambda place, _: action([place]))
 
-        def add_terms(entry: Scalar, _: object) -> None:
-            for_range(*terms.partners(entry), 1, lambda partner, _: add_term(entry, partner))
+        def add_terms(after_each: Callable[[list[Scalar]], None]) -> None:
+            def add_term(entry: Scalar, partner: Scalar) -> None:
+                place = [terms.place(row, partner)]
+                result.store(place, plus_product(result.reload(place), Product(a.load([entry]), b.load([partner]))))
+                after_each(place)
 
-        for_range(*terms.both.span(row), 1, lambda place, _: result.store([place], literal(0, result.dtype)))
-        for_range(*terms.left.span(row), 1, add_terms)
+            def add_partners(entry: Scalar, _: object) -> None:
+                for_range(*terms.partners(entry), 1, lambda partner, _: add_term(entry, partner))
+
+            for_range(start, stop, 1, add_partners)
+
+        def add_many_terms(totals: Buffer) -> None:
+            """Each term is settled, since a pass over the row after each block could cost more than the terms."""
+            for_places(lambda place: totals.store(place, literal(0, result.dtype)))
+            add_terms(partial(summation.settle, totals, result))
+            for_places(partial(summation.finish, totals, result))
+
+        start, stop = terms.left.span(row)
+        for_places(lambda place: result.store(place, literal(0, result.dtype)))
+        is_long = constant(False, BOOL)
+        if run and settled:
+            is_long = stop - start > run
+            when(is_long, partial(add_many_terms, settled))
+        when(~is_long, lambda: add_terms(lambda place: None))
 
     terms.for_rows(multiply)
+    if settled:
+        settled.free()
     return result
 
 
 @lowers(sampled_product)
 def _(launcher: Launcher, c: Buffer, b: Buffer, left: PatternRef, right: PatternRef, both: PatternRef) -> Buffer:
     result, terms = _result(c, b, left), _Terms(launcher, left, right, both)
+    run = _longest_run(result.dtype)
+    steps = index(run) if run and summation.may_exceed(right.shape[1], run) else None
 
     def dot(row: Scalar, entry: Scalar) -> None:
         def add_term(partner: Scalar, total: list[Scalar]) -> list[Scalar]:
             factors = c.load([terms.place(row, partner)]), b.load([partner])
-            return parts_of(multiply_add(*factors, from_parts(total, result.dtype)))
+            return parts_of(plus_product(from_parts(total, result.dtype), Product(*factors)))
 
-        total = for_range(*terms.partners(entry), 1, add_term, parts_of(literal(0, result.dtype)))
+        total = summation.for_range(*terms.partners(entry), 1, add_term, parts_of(literal(0, result.dtype)), steps)
         result.store([entry], from_parts(total, result.dtype))
 
     terms.for_rows(lambda row: for_range(*terms.left.span(row), 1, lambda entry, _: dot(row, entry)))

@@ -8,12 +8,13 @@ import abc
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.graph import UNKNOWN, scalar, tensor
 from opsdialect.lowering.loops import control, gpu_generate
+from opsdialect.lowering.loops.blocks import Blocks
 from opsdialect.lowering.loops.generate import Range, Segments, generate
 from opsdialect.lowering.loops.gpu_product import SIDE, ProductAxes, Square, product_axes
 from opsdialect.lowering.loops.gpu_schedule import coalesced_axis
@@ -72,6 +73,7 @@ class _Tiles(abc.ABC):
 
     def run(self) -> None:
         for nest in self._nests:
+            nest.tile_lengths = self._tile_lengths(nest)
             for target in nest.targets:
                 if target.buffer.handle is None:
                     self._allocate(nest, target)
@@ -79,9 +81,27 @@ class _Tiles(abc.ABC):
                     self._partials[target] = Buffer(
                         target.buffer.dtype, (parts, size_of(target.buffer.shape))
                     ).allocate()
+        settled = [] if self._machine.is_gpu else [buffer for nest in self._nests for buffer in self._to_settle(nest)]
         self._launch()
+        for buffer in settled:
+            buffer.free()
         for target, partials in self._partials.items():
             fold_partials(self._launcher, partials, target.buffer, target.combiner)
+
+    def _to_settle(self, nest: Nest) -> Iterator[Buffer]:
+        """Give the sums that may run long in memory their second totals."""
+        if not any(target.is_fold and target.keep for target in nest.targets):
+            return
+        blocks = Blocks(nest, choose(nest, self._machine))
+        for target in nest.targets:
+            if (is_long := blocks.is_long_in_memory(target)).known is not False:
+                like = self._partials.get(target, target.buffer)
+                target.settled = Buffer(like.dtype, ()).allocate(is_long.to(INT64), *like.capacity)
+                yield target.settled
+
+    @abc.abstractmethod
+    def _tile_lengths(self, nest: Nest) -> dict[int, Scalar]:
+        """The most that a tile has of each of the nest's axes that is cut."""
 
     @abc.abstractmethod
     def _allocate(self, nest: Nest, target: Target) -> None:
@@ -229,6 +249,9 @@ class _DenseTiles(_Tiles):
         """The steps of the nest's first loop for each row of a tile."""
         return index(1) if self._alone else nest.span(nest.axes[0], first=1)
 
+    def _tile_lengths(self, nest: Nest) -> dict[int, Scalar]:
+        return self._lengths if self._alone else {axis: self._rows * self._scale(nest) for axis in nest.axes[:1]}
+
     def _points_per_tile(self, nest: Nest) -> int:
         points = _HEAVY_POINTS_PER_TILE if nest.cost > HEAVY_COST else _POINTS_PER_TILE
         return min(points, _COST_PER_TILE // max(nest.cost, 1) + 1)
@@ -322,6 +345,11 @@ class _PatternTiles(_Tiles):
         self._table, self._whole, self._pointers = request_plan("tiles", [pattern], results, self._limits)
         self.count = self._table.shape[0]
         self._pieces = self.count - self._whole
+
+    def _tile_lengths(self, nest: Nest) -> dict[int, Scalar]:
+        if nest.pattern:
+            return dict.fromkeys((ROWS, ENTRIES), index(table.CAPACITY))
+        return {nest.axes[0]: table.CAPACITY * nest.span(nest.axes[0], first=1)}
 
     def _is_on_entries(self, nest: Nest, target: Target) -> bool:
         return target.keep[:1] == (ENTRIES,) if nest.pattern else nest.extents[0].same(self._pattern.entries)
@@ -419,7 +447,7 @@ class _PatternTiles(_Tiles):
         size = size_of(nest.extents[axis] for axis in target.keep[1:])
         spare = target.buffer.viewed_as((pieces, size), (row + shift) * size)
         total = Target(target.buffer.viewed_as((size,), row * size), target.combiner, (1,))
-        # It is rare, so a cost that forbids unrolling keeps its code small.
+        # It is rare, so a cost that forbids unrolling keeps its code small. As a contraction it stays in registers.
         return Nest(
             (pieces, size),
             lambda point: [spare.load(point.indices, point.mask)],
@@ -427,4 +455,5 @@ class _PatternTiles(_Tiles):
             [Access(frozenset((0, 1)), (0, 1), 0 if size.known == 1 else 1)],
             nest.element_size,
             cost=HEAVY_COST + 1,
+            is_contraction=True,
         )
