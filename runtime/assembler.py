@@ -106,14 +106,6 @@ class Routine:
         """The address of a function or global that the module already has."""
         return Word(self, self.builder.ptrtoint(self.module.globals[name], WORD))
 
-    def text(self, text: str) -> Word:
-        """The address of a C string."""
-        data = bytearray(text.encode() + b"\0")
-        type_ = ir.ArrayType(ir.IntType(8), len(data))
-        variable = ir.GlobalVariable(self.module, type_, self.module.get_unique_name("text"))
-        variable.initializer, variable.global_constant, variable.linkage = type_(data), True, "private"
-        return self.address(variable.name)
-
     def stack(self, words: Word | int) -> Word:
         return Word(self, self.builder.ptrtoint(self.builder.alloca(WORD, self.raw(words)), WORD))
 

@@ -49,6 +49,16 @@ def test_products_with_a_matrix(dtype):
         assert_equal(result.real, expected.real)
 
 
+@pytest.mark.parametrize("shape", [(3, 5, 9), (2, 700, 2), (1, 3, 40_000), (9000, 2, 3)], ids=str)
+def test_an_overflow_in_the_last_result_alone_is_found(shape):
+    (a, b), (batch, rows, columns) = almost_full("complex128"), shape
+    left, right = np.zeros((batch, rows, 2), complex), np.zeros((batch, 2, columns), complex)
+    left[-1, -1], right[-1, :, -1] = a[0], b[:, 0]
+    expected = np.zeros(shape, complex)
+    expected[-1, -1, -1] = a[0, 0] + 2j * a[0, 1].real
+    assert_equal(od.matmul(left, right), expected)
+
+
 def test_a_sparse_product_on_a_gpu(gpu):
     a, b = almost_full("complex128")
     A = scipy.sparse.csr_array(a)

@@ -27,8 +27,14 @@ def assert_names(size, call):
 )
 def test_under_jit(length, size):
     f, x = od.jit(cube, dynamic=True), np.ones(length, np.int8)
-    for _ in range(3):  # later calls take a shorter way
-        assert_names(size, lambda: f(x))
+    assert_names(size, lambda: f(x))
+
+
+def test_a_call_that_takes_the_shortcut():
+    f, x = od.jit(cube, dynamic=True), np.ones(2**17, np.int8)
+    for _ in range(3):
+        f(x[:2])
+    assert_names("2,251,799,813,685,248 bytes", lambda: f(x))
 
 
 def test_an_op_by_itself():

@@ -104,7 +104,7 @@ class _Generator:
     ) -> None:
         self._nest, self._machine, self._segments = nest, machine, segments
         self._ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
-        self._schedule = schedule
+        self._schedule, self._cut = schedule, ranges.keys()
         self._buffers = {
             target: destinations.get(target, target.buffer).viewed_as(nest.extents[axis] for axis in target.keep)
             for target in nest.targets
@@ -137,7 +137,7 @@ class _Generator:
         def act_on(target: Target, settled: Buffer) -> None:
             recent = self._buffers[target]
             totals = replace(recent, handle=settled.handle)
-            self._for_elements(target, block, self._schedule.lane_axis, lambda _, *at: action(totals, recent, *at))
+            self._for_elements(target, block, partial(action, totals, recent))
 
         for target in targets:
             if target.settled:
@@ -145,41 +145,48 @@ class _Generator:
 
     def _has_overflowed(self) -> Scalar:
         """Whether any result that an earlier run has left is not finite."""
-        (target,) = self._nest.targets
+        (target,), width = self._nest.targets, self._schedule.width
+        buffer = self._buffers[target]
+        results, zero = buffer.viewed_as([size_of(buffer.shape)]), parts_of(literal(0, buffer.dtype))[0]
+        ranges = [self._ranges.get(axis, (index(0), index(1))) for axis in target.keep]
+        kept = [position for position, axis in enumerate(target.keep) if axis in self._ranges]
+        # The axes after the last one that is cut lie together in memory, and are read as one.
+        while len(kept) > 1 and target.keep[kept[-1]] not in self._cut:
+            kept.pop()
 
-        def inspect(carried: list[Scalar], indices: Sequence[Scalar], mask: Scalar | None) -> list[Scalar]:
-            real, imag = parts_of(self._buffers[target].reload(indices, mask))
-            return [carried[0] + fma(real, 0, imag * 0)]
+        def along(outer: Sequence[int], start: Scalar, carried: list[Scalar]) -> list[Scalar]:
+            stride = size_of(buffer.shape[outer[0] + 1 :]) if outer else index(1)
+            first, last = ranges[outer[0]] if outer else (index(0), index(1))
+            if outer[1:]:
+                return control.for_range(first, last, 1, lambda n, c: along(outer[1:], start + n * stride, c), carried)
+            stop = start + last * stride
 
-        zero = parts_of(literal(0, target.buffer.dtype))[:1]
-        (poisoned,) = self._for_elements(target, {}, target.keep[-1] if target.keep else None, inspect, zero)
-        return control.any_lane(poisoned != 0)
+            def inspect(at: Scalar, carried: list[Scalar]) -> list[Scalar]:
+                real, imag = parts_of(results.reload([at + self._lane], at + self._lane < stop))
+                return [carried[0] + fma(real, 0, imag * 0)]
 
-    def _for_elements(
-        self,
-        target: Target,
-        block: _Block,
-        lane_axis: int | None,
-        visit: Callable[..., list[Scalar] | None],
-        carried: Sequence[Scalar] = (),
-    ) -> list[Scalar]:
-        """`visit(carried, indices, mask)` for the target's elements within `block`. It gives the next `carried`."""
+            return control.for_range(start + first * stride, stop, width, inspect, carried)
+
+        return control.any_lane(along(kept, index(0), [zero])[0] != 0)
+
+    def _for_elements(self, target: Target, block: _Block, visit: Callable[..., None]) -> None:
+        """`visit(indices, mask)` for the target's elements within `block`."""
         axis = next((axis for axis in target.keep if axis in self._nest.axes and axis not in block), None)
         if axis is None:
             for steps in self._steps_kept(target, block):
-                carried = visit(carried, *self._place(target, block, steps, lane_axis)) or ()
-            return list(carried)
+                visit(*self._place(target, block, steps))
+            return
         start, stop = self._range(axis, block)
-        in_lanes = axis == lane_axis and self._schedule.width > 1
+        in_lanes = axis == self._schedule.lane_axis and self._schedule.width > 1
 
-        def step(first: Scalar, carried: list[Scalar]) -> list[Scalar]:
+        def step(first: Scalar, _: object) -> None:
             at = _Step(first + self._lane, first + self._lane < stop) if in_lanes else _Step(first)
-            return self._for_elements(target, block | {axis: [at]}, lane_axis, visit, carried)
+            self._for_elements(target, block | {axis: [at]}, visit)
 
-        return control.for_range(start, stop, self._schedule.width if in_lanes else 1, step, carried)
+        control.for_range(start, stop, self._schedule.width if in_lanes else 1, step)
 
     def _range(self, axis: int, block: _Block) -> Range:
-        is_in_row = self._segments is not None and axis == ENTRIES and ROWS in block
+        is_in_row = self._segments is not None and axis == ENTRIES
         return self._entries_of(block[ROWS][0].at) if is_in_row else self._ranges[axis]
 
     def _entries_of(self, row: Scalar) -> Range:
@@ -328,15 +335,13 @@ class _Generator:
 
         self._store(target, block, steps, updated)
 
-    @staticmethod
-    def _place(
-        target: Target, block: _Block, steps: tuple[int, ...], lane_axis: int | None
-    ) -> tuple[list[Scalar], Scalar | None]:
+    def _place(self, target: Target, block: _Block, steps: tuple[int, ...]) -> tuple[list[Scalar], Scalar | None]:
         kept = {axis: block[axis][n] if axis in block else _Step(index(0)) for axis, n in zip(target.keep, steps)}
+        lane_axis = self._schedule.lane_axis
         return [step.at for step in kept.values()], kept[lane_axis].mask if lane_axis in kept else None
 
     def _store(self, target: Target, block: _Block, steps: tuple[int, ...], element: Callable[..., Element]) -> None:
-        indices, mask = self._place(target, block, steps, self._schedule.lane_axis)
+        indices, mask = self._place(target, block, steps)
         self._buffers[target].store(
             indices, element(indices, mask), mask, self._bypass if target in self._streams else None
         )
