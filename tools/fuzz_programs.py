@@ -1,4 +1,7 @@
-"""Checks random programs against NumPy, SciPy and finite differences, and fused code against one op at a time."""
+"""Checks random programs against NumPy, SciPy and finite differences, and fused code against one op at a time.
+
+With `--mode python`, the programs are plain Python with mutation, aliases, captured arrays and integers.
+"""
 
 import math
 import random
@@ -6,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import fuzz_python
 import fuzzing
 import numpy as np
 import scipy.sparse
@@ -252,4 +256,4 @@ def case(seed: int, describe: Callable[[str], None]) -> str:
 
 
 if __name__ == "__main__":
-    fuzzing.main(case, __doc__)
+    fuzzing.main(case, __doc__, python=fuzz_python.case)

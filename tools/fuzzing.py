@@ -52,13 +52,16 @@ class Child:
         self._process.join()
 
 
-def main(case: Case, description: str | None) -> None:
+def main(case: Case, description: str | None, **other_modes: Case) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("seed", type=int, help="of the first case; the others follow it")
     parser.add_argument("seconds", type=float, help="how long to start new cases; 0 runs the one seed")
     parser.add_argument("--cases", type=int, help="stop after this many")
     parser.add_argument("--patience", type=float, default=60, help="seconds before a case counts as hung")
+    if other_modes:
+        parser.add_argument("--mode", choices=other_modes, help="another kind of case than the usual one")
     options = parser.parse_args()
+    case = other_modes.get(vars(options).get("mode"), case)
     os.environ["OPSDIALECT_CACHE_DIR"] = ""
     child, outcomes, start = Child(case), Counter[str](), time.monotonic()
     while not outcomes or (time.monotonic() - start < options.seconds and outcomes.total() != options.cases):

@@ -120,8 +120,11 @@ def test_names_never_become_code(tmp_path):
             function(-np.arange(4))
 
 
-@pytest.mark.parametrize(("tool", "cases"), [("fuzz_programs.py", 8), ("fuzz_inputs.py", 60)])
-def test_random_cases(tool, cases):
-    words = [sys.executable, TOOLS / tool, "0", "300", "--cases", str(cases)]
+@pytest.mark.parametrize(
+    ("tool", "options", "cases"),
+    [("fuzz_programs.py", [], 8), ("fuzz_programs.py", ["--mode", "python"], 24), ("fuzz_inputs.py", [], 60)],
+)
+def test_random_cases(tool, options, cases):
+    words = [sys.executable, TOOLS / tool, "0", "300", "--cases", str(cases), *options]
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout.startswith(f"{cases} cases"), done.stdout + done.stderr
