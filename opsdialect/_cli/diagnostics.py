@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from opsdialect.dialects.errors import ConvergenceError
 from opsdialect.dialects.syntax import USER_ERRORS
 from opsdialect.runtime.cuda import DeviceError
 
@@ -52,13 +53,16 @@ def refuse_usage(message: str) -> NoReturn:
     raise ValueError(f"{message}; see --help")
 
 
+def with_a_message(error: Exception) -> Exception:
+    """Python's own MemoryError has none."""
+    return MemoryError("out of memory") if isinstance(error, MemoryError) and not str(error) else error
+
+
 def _message(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    if isinstance(error, MemoryError):
-        return str(error) or "out of memory"
-    if isinstance(error, (*USER_ERRORS, DeviceError)):
-        return str(error)
+    if isinstance(error, (*USER_ERRORS, DeviceError, ConvergenceError)):
+        return str(with_a_message(error))
     return f"internal compiler error ({type(error).__name__}: {error})"
 
 

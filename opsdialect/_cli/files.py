@@ -1,5 +1,6 @@
 """Arrays to and from files, and output that appears whole or not at all."""
 
+import errno
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,8 @@ from opsdialect._arguments import Argument, as_argument
 from opsdialect._cli.matrix_market import read_matrix_market
 from opsdialect._sparse_array import SparseArray
 from opsdialect.dialects import dtypes
+
+_MOST_NAMED = 10
 
 
 @contextmanager
@@ -46,8 +49,17 @@ def _read_npz(path: Path) -> Any:
 
     import scipy.sparse
 
-    zipfile.ZipFile(path).close()  # NumPy takes any other file for a pickle, and advises loading it unsafely
-    return scipy.sparse.load_npz(path)
+    with zipfile.ZipFile(path) as archive:  # NumPy takes any other file for a pickle, and advises loading it unsafely
+        members = archive.namelist()
+        if len(members) == 1:
+            with archive.open(members[0]) as file:
+                return np.lib.format.read_array(file, allow_pickle=False)
+    names = [member.removesuffix(".npy") for member in members]
+    if {"format", "shape", "data"} <= set(names):
+        return scipy.sparse.load_npz(path)
+    listed = ", ".join([*map(repr, names[:_MOST_NAMED]), *["..."] * (len(names) > _MOST_NAMED)])
+    found = f"{len(names)} arrays ({listed}); save the one to use with np.save" if names else "none"
+    raise ValueError(f"expected one array or a SciPy matrix, but it holds {found}")
 
 
 _READERS: dict[str, Callable[[Path], Any]] = {
@@ -58,16 +70,36 @@ _READERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def read_array(path: Path) -> Argument:
+def read_array(path: Path, rank: int = 2) -> Argument:
+    """The array in a file. If its format is one of matrices, it may stand for an array of a lower `rank`."""
     suffix = next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise ValueError(f"expected a number, or a file whose name ends in one of {', '.join(_READERS)}")
     path.open("rb").close()  # so that a missing file has one message for all formats
     try:
         loaded = _READERS[suffix](path)
+    except MemoryError as error:
+        raise MemoryError("there is not enough memory to read it" + (f" ({error})" if str(error) else "")) from None
+    except ImportError:
+        raise
     except Exception as error:  # for a damaged file, the readers let errors of zlib, zipfile and tokenize through
+        # A decompressor's OSError has no number, and EINVAL comes of seeking to an offset that the file gave.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise OSError(error.errno, error.strerror, error.filename or str(path)) from None
         raise ValueError(f"cannot be read as {suffix}: {error}") from None
-    return as_argument(loaded)
+    array = as_argument(loaded)
+    return _with_rank(array, rank) if isinstance(array, SparseArray) or ".mtx" in suffix else array
+
+
+def _with_rank(matrix: Any, rank: int) -> Argument:
+    """A row or a column as a vector, and a single element as a scalar. Any other matrix stays as it is."""
+    if matrix.ndim != 2 or rank >= 2 or matrix.shape.count(1) < 2 - rank:
+        return matrix  # type: ignore[no-any-return]
+    shape = (matrix.shape[0] * matrix.shape[1],) * rank
+    if not isinstance(matrix, SparseArray):
+        return as_argument(matrix.reshape(shape))
+    stored = matrix.to_scipy().tocoo()
+    return as_argument(stored.reshape(shape) if rank else stored.toarray().reshape(shape))
 
 
 def write_results(directory: Path, results: Sequence[Any]) -> None:

@@ -164,7 +164,7 @@ class OptMain(xDSLOptMain):
         try:
             yield
         except USER_ERRORS as error:
-            if not self.args.verify_diagnostics:
+            if not self.args.verify_diagnostics or isinstance(error, source.MACHINE_ERRORS):
                 raise
             raise DiagnosticException(self._diagnostics.render(error)) from None
 
@@ -180,7 +180,7 @@ def _blaming_input(position: str, step: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not position:
+        if not position or isinstance(error, source.MACHINE_ERRORS):
             raise
         cause = str(error).partition("\n")[0]
         if type(error) is not ValueError:

@@ -11,7 +11,7 @@ import numpy as np
 
 import opsdialect
 from opsdialect._arguments import Argument, spec_of_argument
-from opsdialect._cli.diagnostics import Diagnostics, refuse_usage
+from opsdialect._cli.diagnostics import Diagnostics, refuse_usage, with_a_message
 from opsdialect._cli.files import read_array, write_results
 from opsdialect._device_array import DEVICES
 from opsdialect._load import LoadedModule, conform
@@ -29,7 +29,7 @@ def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     parser.error = refuse_usage  # type: ignore[method-assign]
     parser.add_argument("file", metavar="FILE", help="a .mlir file")
     parser.add_argument(
-        "inputs", metavar="INPUT", nargs="*", default=[], help="a .npy, SciPy .npz, .mtx or .mtx.gz file, or a number"
+        "inputs", metavar="INPUT", nargs="*", default=[], help="a .npy, .npz, .mtx or .mtx.gz file, or a number"
     )
     parser.add_argument("--entry", default="main", help="the function to call (default: main)")
     parser.add_argument("--device", default="cpu", choices=DEVICES, help="where to run it (default: cpu)")
@@ -54,7 +54,7 @@ def _argument(word: str, wanted: Spec) -> Argument:
     number = _number(word)
     if type(number) is int and dtypes.is_inexact(wanted.dtype):
         number = float(word)  # which keeps the sign of -0, and takes more than 64 bits
-    given = read_array(Path(word)) if number is None else number
+    given = read_array(Path(word), len(wanted.shape)) if number is None else number
     if dtypes.is_bfloat16(wanted.dtype) and isinstance(given, np.ndarray) and given.dtype == np.dtype("V2"):
         given = given.view(wanted.dtype)  # NumPy saves bfloat16 as bare pairs of bytes
     try:
@@ -87,7 +87,7 @@ def _run(args: argparse.Namespace, diagnostics: Diagnostics) -> None:
         try:
             arguments.append(_argument(word, wanted))
         except USER_ERRORS as error:
-            raise located(error, f"input {position} ({word.strip()})") from None
+            raise located(with_a_message(error), f"input {position} ({word.strip()})") from None
     results = function._run(arguments, args.device)
 
     if args.output is not None:

@@ -39,6 +39,8 @@ MAX_NESTING = 48
 """How deep regions, attributes and types may lie inside one another."""
 MAX_INLINED_OPS = 1_000_000
 """How many ops a function may have once its calls are inlined: a few lines that each call twice can mean billions."""
+MACHINE_ERRORS = (MemoryError, OSError, ImportError)
+"""These say nothing of the text that was being read, so they are never reported as a mistake in it."""
 
 
 def register_dialects(context: Context) -> Context:
@@ -153,6 +155,8 @@ def parse(
         if parser and error.msg.startswith("values used but not defined") and (undefined := parser.first_undefined()):
             raise undefined from None
         start, message = error.span.start, error.msg
+    except MACHINE_ERRORS:
+        raise
     except Exception as error:  # xDSL's constructors check some things, and trip over others
         start, message = parser.pos if parser else 0, _reason(error)
     start = min(start, len(text.rstrip()))
@@ -165,7 +169,7 @@ def _reason(error: Exception) -> str:
         return "this is nested too deeply"
     if isinstance(error, (DiagnosticException, *USER_ERRORS)) and str(error):
         return str(error).strip()
-    return f"an operand, attribute or type is of the wrong kind ({error or type(error).__name__})"
+    return f"an operand, attribute or type is of the wrong kind ({str(error) or type(error).__name__})"
 
 
 def stage_of(module: ModuleOp) -> str:
@@ -183,8 +187,17 @@ def verify(module: ModuleOp) -> None:
             _check_types(op, loops.TARGET in module.attributes)
             op.verify(verify_nested_ops=False)
         except Exception as error:  # a type rule takes attributes as they come
+            if cause := _machine_error_behind(error):
+                raise cause from None
             raise located(ValueError(_reason(error)), first_position(op), _describe(op)) from None
     _check_calls(module)
+
+
+def _machine_error_behind(error: BaseException | None) -> BaseException | None:
+    """A verifier wraps what its rule raised."""
+    while error is not None and not isinstance(error, MACHINE_ERRORS):
+        error = error.__cause__
+    return error
 
 
 def _describe(op: Operation) -> str:

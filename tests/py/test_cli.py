@@ -1,5 +1,6 @@
 """The two commands, called in this process."""
 
+import errno
 import gzip
 import io
 import subprocess
@@ -264,6 +265,102 @@ def test_matrix_market_as_people_save_it(shell, data, expected):
 def test_matrix_market_that_would_be_misread(shell, data, cause):
     Path("a.mtx").write_bytes(data)
     assert cause in shell.error(run, "f.mlir", "--entry", "square", "a.mtx")
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (1, 3)])
+@pytest.mark.parametrize("name", ["array.mtx", "coordinate.mtx", "matrix.npz"])
+def test_a_column_or_a_row_for_a_vector(shell, name, shape):
+    y = np.reshape([10.0, 0, 30], shape)
+    scipy.io.mmwrite("array.mtx", y)
+    scipy.io.mmwrite("coordinate.mtx", scipy.sparse.coo_array(y))
+    scipy.sparse.save_npz("matrix.npz", scipy.sparse.csr_matrix(y))
+    assert "[10.  1. 32.]" in shell.output(run, "f.mlir", "x.npy", name)
+    assert f"[{shape[0]}, {shape[1]}]" in shell.output(run, "f.mlir", name, "--entry", "square")
+
+
+def test_a_column_for_a_sparse_vector_keeps_its_stored_zeros(shell):
+    vector = "tensor<?xf64, #sparse_tensor.encoding<{ map = (d0) -> (d0 : compressed) }>>"
+    Path("g.mlir").write_text(f"func.func @main(%x: {vector}) -> {vector} {{\n  func.return %x : {vector}\n}}")
+    Path("a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n5 1 2\n4 1 7\n2 1 0\n")
+    shell.output(run, "g.mlir", "a.mtx", "-o", "out")
+    result = scipy.sparse.load_npz("out/result0.npz")
+    assert (result.toarray().tolist(), result.nnz) == ([0, 0, 0, 7, 0], 2)
+
+
+def test_one_element_for_a_scalar_or_a_vector(shell):
+    Path("n.mtx").write_text("%%MatrixMarket matrix array integer general\n1 1\n-7\n")
+    Path("x.mtx").write_text("%%MatrixMarket matrix coordinate real symmetric\n1 1 1\n1 1 2.5\n")
+    Path("z.mtx").write_text("%%MatrixMarket matrix coordinate complex general\n1 1 0\n")
+    shell.output(run, "f.mlir", "--entry", "echo", "n.mtx", "x.mtx", "z.mtx", "true", "-o", "out")
+    assert [np.load(f"out/result{n}.npy").tolist() for n in range(3)] == [-7, 2.5, 0]
+    assert "[-4.5]" in shell.output(run, "f.mlir", "n.mtx", "x.mtx")
+
+
+def test_other_shapes_are_not_flattened(shell):
+    scipy.io.mmwrite("wide.mtx", np.ones((2, 3)))
+    scipy.io.mmwrite("column.mtx", np.ones((3, 1)))
+    np.save("column.npy", np.ones((3, 1)))
+    assert "got float64[2, 3]" in shell.error(run, "f.mlir", "x.npy", "wide.mtx")
+    assert "got float64[3, 1]" in shell.error(run, "f.mlir", "x.npy", "column.npy")
+    assert "got float64[3, 1]" in shell.error(run, "f.mlir", "--entry", "echo", "1", "column.mtx", "0", "true")
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_numpys_archives(shell, save):
+    y = np.array([10.0, 20, 30])
+    save("unnamed.npz", y)
+    save("named.npz", format=y)
+    save("two.npz", y, weights=y)
+    save("empty.npz")
+    save("pickled.npz", np.array([None]))
+    for name in ("unnamed.npz", "named.npz"):
+        assert "[10. 21. 32.]" in shell.output(run, "f.mlir", "x.npy", name)
+    assert "holds 2 arrays ('weights', 'arr_0')" in shell.error(run, "f.mlir", "x.npy", "two.npz")
+    assert "holds none" in shell.error(run, "f.mlir", "x.npy", "empty.npz")
+    assert "Object arrays" in shell.error(run, "f.mlir", "x.npy", "pickled.npz")
+
+
+def raising(error):
+    def fail(*args, **kwargs):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (MemoryError(), "input 0 (x.npy): there is not enough memory to read it"),
+        (PermissionError(errno.EACCES, "Permission denied"), "x.npy: Permission denied"),
+        (OSError(errno.EIO, "Input/output error"), "x.npy: Input/output error"),
+        (gzip.BadGzipFile("CRC check failed"), "input 0 (x.npy): cannot be read as .npy: CRC check failed"),
+    ],
+)
+def test_only_damage_is_blamed_on_an_input(shell, monkeypatch, error, message):
+    monkeypatch.setattr(np.lib.format, "read_array", raising(error))
+    assert shell.error(run, "f.mlir", "x.npy", "x.npy") == f"error: {message}\n"
+
+
+@pytest.mark.parametrize("step", ["source._Parser.parse_operation", "ops.declare.DeclaredOp.check"])
+def test_lack_of_memory_is_no_mistake_in_a_program(shell, monkeypatch, step):
+    monkeypatch.setattr(f"opsdialect.dialects.{step}", raising(MemoryError()))
+    assert shell.error(opt, "f.mlir", "--parsing-diagnostics", "--verify-diagnostics") == "error: out of memory\n"
+    with pytest.raises(MemoryError):
+        od.load("f.mlir")
+
+
+def test_lack_of_memory_is_no_mistake_in_a_lowered_program(shell, monkeypatch):
+    lowered = shell.output(opt, "-p", "ops-lower-to-loops", stdin=GRADIENT)
+    monkeypatch.setattr(opt.pipeline, "llvm", raising(MemoryError()))
+    assert shell.error(opt, "-t", "llvm", stdin=lowered) == "error: out of memory\n"
+
+
+def test_a_solve_that_does_not_converge_is_no_internal_error(shell):
+    solve = od.jit(lambda A, b: od.linalg.solve(A, b, method="cg", maxiter=1))
+    np.save("a.npy", np.diag([1.0, 2, 3]))
+    Path("g.mlir").write_text(solve.lower(np.eye(3), np.ones(3)).mlir())
+    message = shell.error(run, "g.mlir", "a.npy", "x.npy")
+    assert message.startswith("g.mlir:") and "internal" not in message
 
 
 def test_literal_numbers(shell):

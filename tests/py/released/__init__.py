@@ -1,0 +1,1 @@
+"""Files that version 0.1.0 wrote, which must keep opening. `write.py` made them."""
