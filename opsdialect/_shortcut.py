@@ -125,6 +125,7 @@ def shortcut(
         for spec in executable.results
     )
     source.lines.append(f"return {source.put_together(results, values)}")
-    exec("def call(args):\n" + "".join(f"    {line}\n" for line in source.lines), source.names)
+    text = "def call(args):\n" + "".join(f"    {line}\n" for line in source.lines)
+    exec(compile(text, f"{__file__}:generated", "exec"), source.names)  # by this name, errors know it as our code
     made: Shortcut = source.names.pop("call")
     return made

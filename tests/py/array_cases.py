@@ -7,6 +7,7 @@ import numpy as np
 from support import dense, normal
 
 import opsdialect as od
+from opsdialect._captures import settled
 from opsdialect._load import LoadedModule
 from opsdialect._lowered import Lowered
 from opsdialect._tracing import spec_of_leaf, stage
@@ -21,7 +22,7 @@ def from_text(function, *arrays):
     lowered = Lowered(staged.link())
     source.verify(source.parse(lowered.mlir("prim"), "decomposed.mlir"))
     main = LoadedModule(lowered.mlir(), "printed.mlir").main
-    return lambda *given: main(*given, *staged.captured)
+    return lambda *given: main(*given, *settled(staged.captured))
 
 
 def assert_near(actual, expected, label, eps=32):

@@ -39,10 +39,22 @@ def exp2(x):
         return mp.power(2, x)
 
 
+def acos(z):
+    """Kahan's formula, since mpmath 1.3, which PyTorch's dependencies bring, loses a tiny imaginary part."""
+    if not isinstance(z, mp.mpc):
+        return mp.acos(z)
+    below, above = mp.sqrt(1 - z), mp.sqrt(1 + z)
+    return mp.mpc(2 * mp.atan2(below.real, above.real), mp.asinh((above.conjugate() * below).imag))
+
+
+def acosh(z):
+    return acos(z) * (1j if z.imag > 0 else -1j) if isinstance(z, mp.mpc) else mp.acosh(z)
+
+
 REFERENCES = {
     "abs": Reference(np.abs),
-    "acos": Reference(np.acos, mp.acos, (lambda x: -1 / (mp.sqrt(1 - x) * mp.sqrt(1 + x)),)),
-    "acosh": Reference(np.acosh, mp.acosh, (lambda x: 1 / (mp.sqrt(x - 1) * mp.sqrt(x + 1)),)),
+    "acos": Reference(np.acos, acos, (lambda x: -1 / (mp.sqrt(1 - x) * mp.sqrt(1 + x)),)),
+    "acosh": Reference(np.acosh, acosh, (lambda x: 1 / (mp.sqrt(x - 1) * mp.sqrt(x + 1)),)),
     "add": Reference(np.add),
     "angle": Reference(np.angle),
     "asin": Reference(np.asin, mp.asin, (lambda x: 1 / (mp.sqrt(1 - x) * mp.sqrt(1 + x)),)),

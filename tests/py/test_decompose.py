@@ -10,6 +10,7 @@ from support import assert_close, dense
 from xdsl.context import Context
 
 import opsdialect as od
+from opsdialect._captures import settled
 from opsdialect._tracing import stage
 from opsdialect.dialects import source
 from opsdialect.dialects.ops.declare import DECLARATIONS
@@ -92,7 +93,7 @@ def test_values_and_gradients_are_the_same_either_way(family, rng, tmp_path):
     def run(keep):
         path = tmp_path / "decomposed.mlir"
         path.write_text(decomposed(source.show(staged.link()), keep))
-        return od.load(path).main(*staged.captured)
+        return od.load(path).main(*settled(staged.captured))
 
     for label, apart, kept in zip(labels, run([]), run(set(names) - set(WITH_REGIONS)), strict=True):
         assert_close(dense(apart), dense(kept), label)

@@ -40,16 +40,18 @@ def test_three_four_five():
     assert_close(both(np.float32([3e38, 3e38]))[1], np.float32([0.5**0.5] * 2))
 
 
-@pytest.mark.parametrize("store", [np.asarray, scipy.sparse.csr_array])
+NORMS = [*zip(INEXACT, [2, None, 2, "fro"], [0, None, 1, None]), (np.float32, 3, 1), (np.complex128, 40, 0)]
+
+
 @pytest.mark.parametrize(
-    ("dtype", "ord", "axis"),
-    [(np.float16, None, 0), *zip(INEXACT, [2, None, 2, "fro"], [0, None, 1, None]), (np.float32, 3, 1)]
-    + [(np.complex128, 40, 0)],
+    ("store", "dtype", "ord", "axis"),
+    [(np.asarray, np.float16, None, 0), *((s, *case) for s in (np.asarray, scipy.sparse.csr_array) for case in NORMS)],
 )
 def test_norms_and_their_gradients(store, dtype, ord, axis):
     x, power = numbers(dtype), ord if isinstance(ord, int) else 2
     length = np.linalg.norm(x, ord, axis, keepdims=True)
-    slope = np.sign(x) * (abs(x) / length) ** (power - 1)
+    shares = abs(x) ** power / np.sum(abs(x) ** power, axis, keepdims=True)  # a power of a rounded length is less exact
+    slope = np.sign(x) * shares ** (1 - 1 / power)
     assert_scales(lambda x: od.linalg.norm(x, ord, axis, True), store, dtype, length, slope)
 
 

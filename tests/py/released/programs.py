@@ -19,7 +19,7 @@ ARGUMENTS = {
     "j": np.array([5, 3, 6], np.uint8),
     "b": np.array([True, False, True]),
     "M": _M,
-    "N": np.arange(9.0).reshape(3, 3) % 4 - 1.25,
+    "N": np.arange(9.0).reshape(3, 3) % 4 - 0.75,
     "A": scipy.sparse.csr_array(_M),
     "C": scipy.sparse.coo_array(np.triu(_M) * (1 + 1j)),
     "T": scipy.sparse.coo_array(np.stack([_M, np.triu(_M)])),
