@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-import scipy.sparse
+import scipy.sparse.linalg
 
 import opsdialect as od
 
@@ -65,3 +65,13 @@ def test_on_a_gpu(emulated, monkeypatch):
     assert_names(r"about 7.38e\+19 bytes", lambda: f(large))
     monkeypatch.setattr(emulated, "room", 1 << 20)
     assert_names("the GPU has no room for another 1,003,003,001 bytes", lambda: f(small))
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("SUPERLU_MALLOC fails for buf in intCalloc()")])
+def test_lu_without_memory_is_not_called_singular(monkeypatch, error):
+    def fail(matrix):
+        raise error
+
+    monkeypatch.setattr(scipy.sparse.linalg, "splu", fail)
+    A = scipy.sparse.eye_array(5, format="csr")
+    assert_names("LU factors of a sparse 5 x 5 matrix", lambda: od.linalg.solve(A, np.ones(5)))

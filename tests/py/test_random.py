@@ -84,3 +84,9 @@ def test_certain_and_empty_draws():
 def test_errors(call, message):
     with pytest.raises(TypeError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("dtype", "low", "high"), [("f4", 1000, 1001), ("f2", 100, 101), ("f8", 2.0**50, 2.0**50 + 1)])
+def test_the_upper_bound_is_never_reached(dtype, low, high):
+    numbers = od.random.uniform(3, (200_000,), np.dtype(dtype), low, high)
+    assert (numbers.min(), numbers.max()) == (low, np.nextafter(np.dtype(dtype).type(high), 0))

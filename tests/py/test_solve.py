@@ -217,3 +217,18 @@ def test_gmres_on_a_matrix_of_extreme_scale():
     solve = od.jit(lambda A: od.linalg.solve(A, b, method="gmres"))
     for size in (1e-200, 1e200):
         np.testing.assert_allclose(solve(A * size) * size, np.linalg.solve(A, b), 1e-9)
+
+
+def poisson(sides, dtype):
+    lines = [scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n)) for n in sides]
+    return scipy.sparse.csr_array(scipy.sparse.kronsum(*lines) if len(lines) == 2 else lines[0], dtype=dtype)
+
+
+@pytest.mark.parametrize(("sides", "dtype", "rtol"), [((100, 100), np.float32, 1e-5), ((20_000,), np.float64, 1e-10)])
+def test_the_default_tolerance_allows_for_rounding_and_a_given_one_does_not(sides, dtype, rtol):
+    A = poisson(sides, dtype)
+    for b in (np.ones(A.shape[0], dtype), np.linspace(1, 2, A.shape[0], dtype=dtype)):
+        exact = scipy.sparse.linalg.spsolve(A.astype(float), b.astype(float))
+        assert_allclose(od.linalg.solve(A, b, method="cg"), exact, 0, 30 * rtol * exact.max())
+    with pytest.raises(od.ConvergenceError):
+        od.linalg.solve(A, b, method="cg", rtol=rtol)
