@@ -108,11 +108,11 @@ class Bound:
         self._executable = compile_main(staged.link(), device_for(arguments + captured, staged.device))
         self._shortcuts: dict[tuple[type, ...], Shortcut] = {}
 
-    def shortcut(self, args: tuple[Any, ...], leaves: Sequence[Any]) -> Shortcut:
+    def shortcut(self, args: tuple[Any, ...], leaves: Sequence[Any], watch: Watch) -> Shortcut:
         """The quick way to make calls like one that has just come the long way."""
         kinds = tuple(map(type, leaves))
         if kinds not in self._shortcuts and isinstance(self._executable, Executable):
-            self._shortcuts[kinds] = shortcut(self._executable, args, self._captured, self._results)
+            self._shortcuts[kinds] = shortcut(self._executable, args, self._captured, self._results, watch)
         return self._shortcuts.get(kinds, always_miss)
 
     def __call__(self, arguments: list[Argument]) -> Any:
@@ -199,14 +199,16 @@ class Compiled:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not kwargs and current_trace() is None and (result := self._shortcut(args)) is not MISS:
             return result
+        return self._call_the_long_way(args, kwargs)
+
+    def _call_the_long_way(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         leaves, rest, flat = self._split(args, kwargs)
         if trace := current_trace():
             return flat(*map(trace.lift, leaves))
         arguments = as_arguments(leaves, self._name)
         bound, watch, is_new = self._version(leaves, arguments, rest, flat)
         if not is_new and not kwargs and not self._static and not self._checks_captures:
-            quick = bound.shortcut(args, leaves)
-            self._shortcut = quick if watch.is_idle else lambda args: quick(args) if watch.holds() else MISS
+            self._shortcut = bound.shortcut(args, leaves, watch)
         return bound(arguments)
 
     def _version(
@@ -218,7 +220,7 @@ class Compiled:
             old, watch = self._versions.get(key, (None, None))
         except USER_ERRORS as error:
             raise at_users_line(error, f"an argument of {self._name}") from None
-        changes = [] if watch is None or watch.holds() else watch.changes()
+        changes = watch.changes() if watch else []
         if old and watch and not changes and not self._checks_captures:
             return old, watch, False
 

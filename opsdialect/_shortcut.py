@@ -16,6 +16,7 @@ from opsdialect import _tree
 from opsdialect._arguments import Argument, as_argument, is_number
 from opsdialect._executable import Executable
 from opsdialect._sparse_array import SparseArray, adopt, is_scipy
+from opsdialect._watching import GONE, Watch
 from opsdialect.dialects import dtypes
 from opsdialect.runtime.pattern import Pattern, frozen
 
@@ -48,6 +49,17 @@ class _Source:
 
     def miss_if(self, condition: str) -> None:
         self.lines.append(f"if {condition}: return {self.constant(MISS)}")
+
+    def begin(self, count: int, watch: Watch) -> list[str]:
+        """Look at the arrays around the function, and give names to its `count` arguments."""
+        names = [f"a{position}" for position in range(count)]
+        outer, self.lines = self.lines, [f"[{', '.join(names)}] = args"]
+        for comparison, probes in (("is not", watch.places), ("!=", watch.contents)):
+            for read, expected in probes:
+                self.miss_if(f"{self.constant(read)}() {comparison} {self.constant(expected)}")
+        handler = f"except {self.constant(GONE)}: return {self.constant(MISS)}"  # or there are other arguments
+        self.lines = [*outer, "try:", *(f"    {line}" for line in self.lines), handler]
+        return names
 
     def take_apart(self, name: str, structure: _tree.Structure) -> Iterator[str]:
         if structure is None:
@@ -96,11 +108,13 @@ class _Source:
 
 
 def shortcut(
-    executable: Executable, args: tuple[Any, ...], captured: Sequence[Any], results: _tree.Structure
+    executable: Executable, args: tuple[Any, ...], captured: Sequence[Any], results: _tree.Structure, watch: Watch
 ) -> Shortcut:
     """The shortcut for calls whose arguments are like `args`."""
-    source, (leaves, structure) = _Source(), _tree.flatten(args)
-    names = [*source.take_apart("args", structure), *map(source.constant, captured)]
+    source, leaves = _Source(), _tree.flatten(args)[0]
+    nested = zip(source.begin(len(args), watch), args)
+    names = [leaf for name, x in nested for leaf in source.take_apart(name, _tree.flatten(x)[1])]
+    names += map(source.constant, captured)
     patterns: dict[Pattern, str] = {}
     for position, (name, given, spec) in enumerate(zip(names, (*leaves, *captured), executable.arguments)):
         argument = as_argument(given)

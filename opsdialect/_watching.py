@@ -6,7 +6,6 @@ computed, the arrays that its function can reach are looked at before each call,
 Comparing a large array would take as long as the call, so only some of its elements are compared.
 """
 
-import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from opsdialect._sparse_array import is_scipy
 _MOST_BYTES_COMPARED_WHOLE = 4096
 _SAMPLES, _CANDIDATES = 16, 4096
 _MOST_UNUSED_ARRAYS = 32  # a function may reach far more than it reads, and each costs every call
-_GONE = (LookupError, ValueError, AttributeError)
+GONE = (LookupError, ValueError, AttributeError)
 
 
 def _reader_of(x: Any) -> Callable[[], bytes]:
@@ -56,7 +55,7 @@ class _Sighting:
 def _is_rebound(step: Reference) -> bool:
     try:
         return step.read is not None and step.read() is not step.target
-    except _GONE:
+    except GONE:
         return False
 
 
@@ -96,18 +95,10 @@ class Watch:
     def __init__(self, placed: Sequence[_Sighting], compared: Sequence[_Sighting]) -> None:
         self._placed, self._compared = placed, [x for x in compared if x.read is not bytes]
         steps = dict.fromkeys(step for x in placed for step in x.reference.path())
-        self._places = [step.read for step in steps if step.read]
-        self._targets = [step.target for step in steps if step.read]
-        self.is_idle = not self._places and not self._compared
-
-    def holds(self) -> bool:
-        for x in self._compared:
-            if x.read() != x.contents:
-                return False
-        try:
-            return all(map(operator.is_, map(operator.call, self._places), self._targets))
-        except _GONE:
-            return not self.changes()
+        self.places = [(step.read, step.target) for step in steps if step.read]
+        """How to read each place, which may raise one of `GONE`, and the object that must be there."""
+        self.contents = [(x.read, x.contents) for x in self._compared]
+        """How to read each array, and the bytes that it must give."""
 
     def changes(self) -> list[str]:
         moved = (x for x in self._placed if any(map(_is_rebound, x.reference.path())))
