@@ -18,7 +18,7 @@ import opsdialect as od
 from benchmarks.contestants import ours
 from benchmarks.measure import median_time
 from benchmarks.workloads import CASES, Settings
-from opsdialect.runtime.native import runtime
+from opsdialect.runtime.native.library import runtime
 
 _SECONDS = 0.5
 _TOO_MANY_THREADS = 32

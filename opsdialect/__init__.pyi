@@ -4,18 +4,18 @@
 from typing import Any
 
 from opsdialect import linalg, nn, random, sparse
-from opsdialect._arrays import arange, concat, einsum, full, pad, roll, split, stack
-from opsdialect._batching import hessian, jacobian, vmap
-from opsdialect._construct import asarray, at
-from opsdialect._control import checkpoint, cond, custom_vjp, fori_loop, scan, while_loop
-from opsdialect._derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
-from opsdialect._device_array import DeviceArray
-from opsdialect._elementwise import clip
-from opsdialect._jit import jit
-from opsdialect._load import load
-from opsdialect._sparse_array import SparseArray
-from opsdialect.dialects.errors import ConvergenceError
-from opsdialect.runtime.native import set_num_threads
+from opsdialect._arrays.device_array import DeviceArray
+from opsdialect._arrays.sparse_array import SparseArray
+from opsdialect._frontend.batching import hessian, jacobian, vmap
+from opsdialect._frontend.control import checkpoint, cond, custom_vjp, fori_loop, scan, while_loop
+from opsdialect._frontend.derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
+from opsdialect._frontend.jit import jit
+from opsdialect._frontend.load import load
+from opsdialect._functions.arrays import arange, concat, einsum, full, pad, roll, split, stack
+from opsdialect._functions.construct import asarray, at
+from opsdialect._functions.elementwise import clip
+from opsdialect.ir.errors import ConvergenceError
+from opsdialect.runtime.native.library import set_num_threads
 
 __all__ = [
     "ConvergenceError",

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from opsdialect._solve import solve
+from opsdialect._functions.solve import solve
 
 __all__ = ["expm_multiply", "norm", "solve"]
 

@@ -3,8 +3,8 @@
 
 from typing import Any
 
-from opsdialect._arrays import layer_norm, rms_norm
-from opsdialect._softmax import of_all_elements as softmax
+from opsdialect._functions.arrays import layer_norm, rms_norm
+from opsdialect._functions.softmax import of_all_elements as softmax
 
 __all__ = [
     "cross_entropy",

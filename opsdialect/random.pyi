@@ -6,8 +6,8 @@ A key that is an argument is read at run time, so a new one never recompiles.
 
 from typing import Any
 
-from opsdialect._arrays import split_key as split
-from opsdialect._arrays import uniform
+from opsdialect._functions.arrays import split_key as split
+from opsdialect._functions.arrays import uniform
 
 __all__ = ["bernoulli", "normal", "split", "uniform"]
 

@@ -3,8 +3,8 @@
 
 from typing import Any
 
-from opsdialect._construct import coo, csr, diags, eye
-from opsdialect._softmax import of_stored_entries as softmax
+from opsdialect._functions.construct import coo, csr, diags, eye
+from opsdialect._functions.softmax import of_stored_entries as softmax
 
 __all__ = ["coo", "csr", "diags", "eye", "from_dense", "kron", "sample", "softmax"]
 

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 import opsdialect as od
-from opsdialect import _tree
-from opsdialect._captures import same_contents, snapshot
-from opsdialect._jit import Compiled
-from opsdialect._sparse_array import SparseArray
-from opsdialect._tracing import Traced, at_users_line
-from opsdialect.dialects import dtypes
+from opsdialect._arrays.sparse_array import SparseArray
+from opsdialect._frontend import trees
+from opsdialect._frontend.captures import same_contents, snapshot
+from opsdialect._frontend.jit import Compiled
+from opsdialect._frontend.tracing import Traced, at_users_line
+from opsdialect.ir import dtypes
 
 __all__ = ["wrap"]
 
@@ -68,9 +68,9 @@ class _Operation:
         self._pullbacks: dict[Hashable, _Operation] = {}
 
     def __call__(self, *leaves: Any) -> Any:
-        structure: list[_tree.Structure] = []  # autograd passes on nothing but tensors
+        structure: list[trees.Structure] = []  # autograd passes on nothing but tensors
         results = _Node.apply(self, structure, *leaves)
-        return _tree.unflatten(structure[0], results)
+        return trees.unflatten(structure[0], results)
 
     def pullback(self, wanted: tuple[int, ...], given: tuple[int, ...]) -> "_Operation":
         """From the arguments and the cotangents of the `given` results, to the gradients of the `wanted` arguments."""
@@ -81,7 +81,7 @@ class _Operation:
 
             def of_wanted(*variables: Traced) -> list[Any]:
                 chosen = dict(zip(wanted, variables))
-                results = _tree.flatten(function(*(chosen.get(n, x) for n, x in enumerate(arguments))))[0]
+                results = trees.flatten(function(*(chosen.get(n, x) for n, x in enumerate(arguments))))[0]
                 return [results[n] for n in given]
 
             results, pulled = od.vjp(of_wanted, *(arguments[n] for n in wanted))
@@ -94,9 +94,9 @@ class _Operation:
 
 class _Node(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, operation: _Operation, structure: list[_tree.Structure], *leaves: Any) -> tuple[Any, ...]:
+    def forward(ctx: Any, operation: _Operation, structure: list[trees.Structure], *leaves: Any) -> tuple[Any, ...]:
         arguments = list(map(_from_torch, leaves))
-        results, nesting = _tree.flatten(operation.compiled(*arguments))
+        results, nesting = trees.flatten(operation.compiled(*arguments))
         structure.append(nesting)
         if any(ctx.needs_input_grad):  # PyTorch notices if a saved tensor changes, but not if anything else does
             ctx.operation, ctx.traced = operation, operation.compiled._traced_for(*arguments)

@@ -7,10 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from opsdialect.runtime import caller, llvm, shortage
-from opsdialect.runtime.caller import ArrayLayout
-from opsdialect.runtime.native import runtime
-from opsdialect.runtime.pattern import Pattern
+from opsdialect.runtime import shortage
+from opsdialect.runtime.native import caller, llvm
+from opsdialect.runtime.native.caller import ArrayLayout
+from opsdialect.runtime.native.library import runtime
+from opsdialect.runtime.patterns.pattern import Pattern
 
 Slot = ArrayLayout | Literal["integer", "real", "pattern"]
 """How a value crosses in words: an array as its address and extents, the others as one word."""

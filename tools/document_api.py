@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 import opsdialect as od
-from opsdialect._elementwise import ALIASES
+from opsdialect._functions.elementwise import ALIASES
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
 
 ROOT = Path(__file__).parent.parent

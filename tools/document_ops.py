@@ -22,7 +22,7 @@ from measure_errors import DTYPES, MEASURED, measure  # noqa: E402
 from op_examples import MATRIX, accepts, call_of, draw, takes  # noqa: E402
 
 import opsdialect as od  # noqa: E402
-from opsdialect.dialects import source  # noqa: E402
+from opsdialect import source  # noqa: E402
 from opsdialect.dialects.ops.declare import DECLARATIONS  # noqa: E402
 from opsdialect.dialects.ops.pointwise import Pointwise  # noqa: E402
 from opsdialect.transforms.rebuild import functions_of  # noqa: E402

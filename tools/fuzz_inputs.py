@@ -16,7 +16,7 @@ import scipy.sparse
 
 import opsdialect as od
 from opsdialect._cli import opt
-from opsdialect.dialects.syntax import USER_ERRORS
+from opsdialect.ir.errors import USER_ERRORS
 
 TOKEN = re.compile(r'"[^"\n]*"|[%@!#^]?[A-Za-z_][\w.]*?(?=x[\d?]|\b(?!\.))|%\d+|\d+\.\d+(?:e[-+]\d+)?|-?\d+|\s+|.')
 NUMBERS = [0, 1, -1, 2, 3, 7, 64, 65, -(2**31), 2**31 - 1, 2**31, 2**32, 2**62, 2**63 - 1, -(2**63), 2**63, 10**30]

@@ -9,7 +9,7 @@ import opsdialect as od
 from benchmarks import device
 from benchmarks.contestants import Variants, conjugate_gradient_step
 from benchmarks.workloads import CG_STEPS, flip_matrix
-from opsdialect.runtime import cuda
+from opsdialect.runtime.cuda import driver as cuda
 
 
 def to_numpy(x: Any) -> Any:

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from opsdialect.dialects.errors import ConvergenceError
-from opsdialect.dialects.syntax import USER_ERRORS
-from opsdialect.runtime.cuda import DeviceError
+from opsdialect.ir.errors import USER_ERRORS, ConvergenceError
+from opsdialect.runtime.cuda.driver import DeviceError
 
 _WIDEST_EXCERPT = 160
 _INTERRUPTED = 130

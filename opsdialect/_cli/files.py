@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._arguments import Argument, as_argument
+from opsdialect._arrays.arguments import Argument, as_argument
+from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._cli.matrix_market import read_matrix_market
-from opsdialect._sparse_array import SparseArray
-from opsdialect.dialects import dtypes
+from opsdialect.ir import dtypes
 
 _MOST_NAMED = 10
 

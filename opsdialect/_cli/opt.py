@@ -20,10 +20,12 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 import opsdialect
+from opsdialect import source
 from opsdialect._cli.diagnostics import Diagnostics, refuse_usage
 from opsdialect._cli.files import replacing
-from opsdialect.dialects import loops, source
-from opsdialect.dialects.syntax import USER_ERRORS, first_position, located
+from opsdialect.dialects import loops
+from opsdialect.ir.errors import MACHINE_ERRORS, USER_ERRORS, located
+from opsdialect.ir.syntax import first_position
 from opsdialect.lowering import pipeline
 from opsdialect.lowering.machine import machine_named
 
@@ -164,7 +166,7 @@ class OptMain(xDSLOptMain):
         try:
             yield
         except USER_ERRORS as error:
-            if not self.args.verify_diagnostics or isinstance(error, source.MACHINE_ERRORS):
+            if not self.args.verify_diagnostics or isinstance(error, MACHINE_ERRORS):
                 raise
             raise DiagnosticException(self._diagnostics.render(error)) from None
 
@@ -180,7 +182,7 @@ def _blaming_input(position: str, step: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not position or isinstance(error, source.MACHINE_ERRORS):
+        if not position or isinstance(error, MACHINE_ERRORS):
             raise
         cause = str(error).partition("\n")[0]
         if type(error) is not ValueError:

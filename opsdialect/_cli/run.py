@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 
 import opsdialect
-from opsdialect._arguments import Argument, spec_of_argument
+from opsdialect import source
+from opsdialect._arrays.arguments import Argument, spec_of_argument
+from opsdialect._arrays.device_array import DEVICES
+from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._cli.diagnostics import Diagnostics, refuse_usage, with_a_message
 from opsdialect._cli.files import read_array, write_results
-from opsdialect._device_array import DEVICES
-from opsdialect._load import LoadedModule, conform
-from opsdialect._sparse_array import SparseArray
-from opsdialect.dialects import dtypes, source
-from opsdialect.dialects.dtypes import Number
-from opsdialect.dialects.prim.graph import Spec
-from opsdialect.dialects.syntax import USER_ERRORS, located, position_of
+from opsdialect._frontend.load import LoadedModule, conform
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import Number
+from opsdialect.ir.errors import USER_ERRORS, located
+from opsdialect.ir.graph import Spec
+from opsdialect.ir.syntax import position_of
 
 _MOST_SHOWN = 24
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from xdsl.ir import Dialect, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.array import COMBINERS
-from opsdialect.dialects.prim.graph import Primitive, Spec, Value, expect, expect_tensor, scalar
 from opsdialect.dialects.prim.text import op_class
-from opsdialect.dialects.syntax import CompactOp, define_op
-from opsdialect.dialects.types import PatternType
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Primitive, Spec, Value, expect, expect_tensor, scalar
+from opsdialect.ir.syntax import CompactOp, define_op
+from opsdialect.ir.types import PatternType
 
 STORE = "store"
 

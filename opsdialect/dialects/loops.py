@@ -10,9 +10,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Attribute, Dialect
 from xdsl.traits import NoTerminator, OpTrait
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
-from opsdialect.dialects.syntax import CompactOp, define_op
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.syntax import CompactOp, define_op
 
 TARGET = "loops.target"
 """The module attribute that names the machine which the loops were scheduled for."""

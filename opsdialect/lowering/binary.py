@@ -5,13 +5,13 @@ from typing import Any
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 
 from opsdialect.dialects import loops
-from opsdialect.dialects.prim.graph import Spec
-from opsdialect.dialects.prim.text import spec_of
+from opsdialect.ir.graph import Spec
+from opsdialect.ir.specs import spec_of
 from opsdialect.lowering import pipeline
 from opsdialect.lowering.emit.cpu import emit_cpu
-from opsdialect.lowering.loops.host import flat_arrays
+from opsdialect.lowering.host.program import flat_arrays
 from opsdialect.lowering.machine import machine_named
-from opsdialect.runtime.caller import ANY_EXTENT, ArrayLayout
+from opsdialect.runtime.native.caller import ANY_EXTENT, ArrayLayout
 from opsdialect.runtime.program import Binary
 from opsdialect.transforms.rebuild import functions_of
 

@@ -14,11 +14,12 @@ from opsdialect.dialects.kernel import STORE, Map, Tiled
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.control import scan_
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import UNKNOWN
 from opsdialect.dialects.prim.patterns import Plan, assemble
-from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, spec_of
-from opsdialect.lowering.loops.flow import FLOWS
-from opsdialect.lowering.loops.routines import ROUTINES
+from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
+from opsdialect.ir.graph import UNKNOWN
+from opsdialect.ir.specs import spec_of
+from opsdialect.lowering.host.flow import FLOWS
+from opsdialect.lowering.routines.registry import ROUTINES
 from opsdialect.transforms.rebuild import functions_of
 
 _ASSUMED_EXTENT = 1024

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from opsdialect.runtime.cuda import DeviceError
-from opsdialect.runtime.llvm import Processor, host_processor
+from opsdialect.runtime.cuda.driver import DeviceError
+from opsdialect.runtime.native.llvm import Processor, host_processor
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
 from opsdialect.dialects import loops
-from opsdialect.dialects.source import stage_of
 from opsdialect.lowering.emit.cpu import emit_cpu
 from opsdialect.lowering.emit.nvptx import emit_nvptx
 from opsdialect.lowering.fusion.fuse import Fuse
-from opsdialect.lowering.loops.host import KernelToLoops
+from opsdialect.lowering.host.program import KernelToLoops
 from opsdialect.lowering.machine import Machine, machine_named
+from opsdialect.source.verifying import stage_of
 from opsdialect.transforms.autodiff import Autodiff
 from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.simplify import Simplify

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from opsdialect.dialects.errors import failure
 from opsdialect.dialects.prim.text import fill_extents
-from opsdialect.runtime import construction, factors  # noqa: F401 (they register their plans)
-from opsdialect.runtime.plans import PLANS
+from opsdialect.ir.errors import failure
+from opsdialect.runtime.libraries import superlu as factors  # noqa: F401 (they register their plans)
+from opsdialect.runtime.patterns import construction  # noqa: F401 (they register their plans)
+from opsdialect.runtime.patterns.plans import PLANS
 
 
 def call_plan(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:

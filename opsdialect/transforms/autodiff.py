@@ -13,7 +13,7 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from opsdialect.dialects import dtypes
+from opsdialect._algorithms import krylov as solvers  # noqa: F401 (it registers the rules of prim.solve)
 from opsdialect.dialects.ops.batching import Vmap
 from opsdialect.dialects.ops.control import expect_fixed_patterns
 from opsdialect.dialects.ops.declare import DeclaredOp
@@ -21,12 +21,12 @@ from opsdialect.dialects.ops.derivatives import DerivativeOp, conform
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.prim.array import reshape, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import constant, derivative_order, same_extent
-from opsdialect.dialects.prim.graph import Value, current_graph
 from opsdialect.dialects.prim.patterns import values_of
 from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.text import PrimitiveOp
-from opsdialect.dialects.syntax import params_of
-from opsdialect.transforms import solvers  # noqa: F401 (it registers the rules of prim.solve)
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Value, current_graph
+from opsdialect.ir.syntax import params_of
 from opsdialect.transforms.linearize import fresh_variable, pull_back, push_forward
 from opsdialect.transforms.rebuild import Reader, rebuild
 from opsdialect.transforms.region_rules import with_rules_spent

@@ -6,10 +6,10 @@ Both give primitives again, so any order is repetition.
 import itertools
 from collections.abc import Iterable, Sequence
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.boundary import variable
 from opsdialect.dialects.prim.elementwise import fit
-from opsdialect.dialects.prim.graph import Primitive, Tangents, Value, ancestors
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Primitive, Tangents, Value, ancestors
 
 Cotangents = Tangents
 

@@ -9,15 +9,17 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAt
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from opsdialect.dialects import literals
 from opsdialect.dialects.ops.control import cond
 from opsdialect.dialects.ops.declare import DeclaredOp, describe_call
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
 from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.graph import Graph, Node, Value, current_graph, new_input
 from opsdialect.dialects.prim.regions import Body
-from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, Writer, kept, spec_of
-from opsdialect.dialects.syntax import USER_ERRORS, located, position_of
+from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, Writer, kept
+from opsdialect.ir import literals
+from opsdialect.ir.errors import USER_ERRORS, located
+from opsdialect.ir.graph import Graph, Node, Value, current_graph, new_input
+from opsdialect.ir.specs import spec_of
+from opsdialect.ir.syntax import position_of
 
 MAX_CALL_DEPTH = 100
 

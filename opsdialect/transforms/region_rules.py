@@ -6,11 +6,11 @@ and nested loops need memory for the sum of their lengths, not the product.
 
 from collections.abc import Mapping, Sequence
 
-from opsdialect.dialects.dtypes import is_inexact
 from opsdialect.dialects.prim import control
 from opsdialect.dialects.prim.array import zeros_like
-from opsdialect.dialects.prim.graph import Node, Tangents, Value, ancestors, current_graph
 from opsdialect.dialects.prim.regions import Body, Region, dependents, own_operands, replay
+from opsdialect.ir.dtypes import is_inexact
+from opsdialect.ir.graph import Node, Tangents, Value, ancestors, current_graph
 from opsdialect.transforms.linearize import Cotangents, fresh_variable, pull_back, push_forward
 
 

@@ -11,16 +11,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from opsdialect.dialects.dtypes import INT64
+from opsdialect._algorithms.krylov import expand_solve
 from opsdialect.dialects.ops.derivatives import DerivativeOp
 from opsdialect.dialects.prim.boundary import MARKERS, constant, derivative_order
 from opsdialect.dialects.prim.control import checkpoint, custom_vjp
-from opsdialect.dialects.prim.graph import Kind, Value
 from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.solving import solve
 from opsdialect.dialects.prim.text import PrimitiveOp
+from opsdialect.ir.dtypes import INT64
+from opsdialect.ir.graph import Kind, Value
 from opsdialect.transforms.rebuild import Reader, rebuild
-from opsdialect.transforms.solvers import expand_solve
 
 
 class Simplifier(Reader):

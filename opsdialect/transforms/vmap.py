@@ -11,9 +11,9 @@ from opsdialect.dialects.prim.array import broadcast, reduce, reshape, transpose
 from opsdialect.dialects.prim.boundary import MARKERS
 from opsdialect.dialects.prim.control import after, fixed_specs, scan
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import Extent, Kind, Node, Primitive, Value, tensor
 from opsdialect.dialects.prim.indexing import concat, gather, pad, remap, scatter, slice_
 from opsdialect.dialects.prim.regions import Body, Region, reapply
+from opsdialect.ir.graph import Extent, Kind, Node, Primitive, Value, tensor
 
 
 def batch(function: Body, batches: Sequence[Value], length: Extent) -> list[Value]:

@@ -7,22 +7,22 @@ import numpy as np
 from support import dense, normal
 
 import opsdialect as od
-from opsdialect._captures import settled
-from opsdialect._load import LoadedModule
-from opsdialect._lowered import Lowered
-from opsdialect._tracing import spec_of_leaf, stage
-from opsdialect.dialects import source
-from opsdialect.dialects.prim.graph import UNKNOWN
+from opsdialect import source
+from opsdialect._frontend.captures import settled
+from opsdialect._frontend.load import LoadedModule
+from opsdialect._frontend.lowered import Lowered
+from opsdialect._frontend.tracing import spec_of_leaf, trace_function
+from opsdialect.ir.graph import UNKNOWN
 
 
 def from_text(function, *arrays):
     """`function` for any extents, loaded from its printed `.mlir`. What it decomposes into must parse back too."""
     specs = [replace(spec_of_leaf(x), shape=(UNKNOWN,) * x.ndim) for x in arrays]
-    staged = stage(function, specs)
-    lowered = Lowered(staged.link())
+    recording = trace_function(function, specs)
+    lowered = Lowered(recording.link())
     source.verify(source.parse(lowered.mlir("prim"), "decomposed.mlir"))
     main = LoadedModule(lowered.mlir(), "printed.mlir").main
-    return lambda *given: main(*given, *settled(staged.captured))
+    return lambda *given: main(*given, *settled(recording.captured))
 
 
 def assert_near(actual, expected, label, eps=32):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import opsdialect as od
-from opsdialect import _dispatch, _executable
-from opsdialect.runtime import cuda
-from opsdialect.runtime.llvm import Processor
-from opsdialect.runtime.native import runtime
+from opsdialect._frontend import dispatch, executable
+from opsdialect.runtime.cuda import driver as cuda
+from opsdialect.runtime.native.library import runtime
+from opsdialect.runtime.native.llvm import Processor
 
 os.environ["OPSDIALECT_CACHE_DIR"] = ""  # tests compile, and leave the user's cache alone
 
@@ -49,8 +49,8 @@ def emulated(_emulated_device, monkeypatch):
     driver.calls.clear()
     yield driver
     # Code that was loaded into the emulator must not serve a test on a device.
-    _executable._recent.clear()
-    _dispatch._slot.cache_clear()
+    executable._recent.clear()
+    dispatch._slot.cache_clear()
 
 
 @pytest.fixture(params=["emulator", pytest.param("device", marks=pytest.mark.gpu)])
@@ -64,8 +64,8 @@ def gpu(request):
         except RuntimeError as error:
             pytest.skip(str(error))
     yield
-    _executable._recent.clear()
-    _dispatch._slot.cache_clear()
+    executable._recent.clear()
+    dispatch._slot.cache_clear()
 
 
 @pytest.fixture

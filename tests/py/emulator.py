@@ -14,8 +14,8 @@ import numpy as np
 from llvmlite import ir
 
 from opsdialect.lowering.machine import BLOCK, WARP
-from opsdialect.runtime import llvm
-from opsdialect.runtime.assembler import Routine, define_words
+from opsdialect.runtime.native import llvm
+from opsdialect.runtime.native.assembler import Routine, define_words
 
 _RUNNING, _DONE, _AT_BARRIER, _AT_SHUFFLE = range(4)  # a shuffle's state has its distance added
 _THREAD, _BLOCK, _BLOCKS, _KERNEL, _PARAMETERS, _FIBERS, _STATE_WORDS = range(7)

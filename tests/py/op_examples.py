@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import opsdialect as od
-from opsdialect._dispatch import apply
+from opsdialect._frontend.dispatch import apply
 from opsdialect.dialects.ops.declare import DECLARATIONS
 
 

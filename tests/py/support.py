@@ -1,10 +1,13 @@
 """Seeded inputs, and comparisons that also look at dtypes, shapes and patterns."""
 
+from pathlib import Path
+
 import numpy as np
 import scipy.sparse
 
 import opsdialect as od
 
+ROOT = Path(__file__).parents[2]
 INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 INEXACT = [np.dtype(name) for name in ("float32", "float64", "complex64", "complex128")]
 DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("float16"), *INEXACT]

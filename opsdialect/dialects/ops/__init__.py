@@ -32,7 +32,7 @@ from opsdialect.dialects.ops import (
 )
 from opsdialect.dialects.ops.declare import DECLARATIONS, YieldOp
 from opsdialect.dialects.prim import text
-from opsdialect.dialects.syntax import define_op
+from opsdialect.ir.syntax import define_op
 
 __all__ = [
     "activations",

@@ -11,7 +11,7 @@ from opsdialect.dialects.ops.promotion import real_common, real_floating
 from opsdialect.dialects.prim.arithmetic import scale, showing_nan, square, where
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.elementary import erfc, expm1, logaddexp, logistic
-from opsdialect.dialects.prim.graph import Value, expect
+from opsdialect.ir.graph import Value, expect
 
 _TAIL, _LIFT = -70, 32  # below their sum, the logistic function rounds to the exponential
 

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import map_values
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, Alone, Sparsity, pointwise
@@ -12,8 +10,10 @@ from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim import elementary
 from opsdialect.dialects.prim.array import full, reduce, zeros_like
 from opsdialect.dialects.prim.boundary import as_tensor, check, with_derivative
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.patterns import agreed, intersection, union
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, DType
+from opsdialect.ir.graph import Value
 
 _SUM = Sparsity((Alone.DENSIFIES, Alone.DENSIFIES), union)
 _PRODUCT = Sparsity((Alone.STORED, Alone.STORED), intersection)

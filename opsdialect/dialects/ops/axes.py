@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opsdialect.dialects.prim.graph import Shape, Size
+from opsdialect.ir.graph import Shape, Size
 
 Axes = int | tuple[int, ...] | None
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 from xdsl.ir import Attribute
 
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
-from opsdialect.dialects.prim.graph import Extent, Kind, Spec, expect, tensor
-from opsdialect.dialects.prim.text import spec_of, type_of
-from opsdialect.dialects.syntax import define_op, expect_types
+from opsdialect.ir.graph import Extent, Kind, Spec, expect, tensor
+from opsdialect.ir.specs import spec_of, type_of
+from opsdialect.ir.syntax import define_op, expect_types
 
 
 def _with_shape(spec: Spec, shape: Sequence[Extent]) -> Spec:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT64, DType
 from opsdialect.dialects.ops import arithmetic, indexing
 from opsdialect.dialects.ops.axes import as_shape
 from opsdialect.dialects.ops.declare import op
@@ -13,7 +11,6 @@ from opsdialect.dialects.prim import construction
 from opsdialect.dialects.prim.arithmetic import maximum, minimum
 from opsdialect.dialects.prim.array import broadcast, full, reduce, reshape
 from opsdialect.dialects.prim.boundary import check, extent_value, same_extent
-from opsdialect.dialects.prim.graph import Extent, Primitive, Shape, Value, as_extent, may_equal
 from opsdialect.dialects.prim.indexing import concat, gather, scatter, slice_
 from opsdialect.dialects.prim.patterns import (
     assemble,
@@ -24,7 +21,10 @@ from opsdialect.dialects.prim.patterns import (
     reshaped,
     values_of,
 )
-from opsdialect.dialects.types import Format
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT64, DType
+from opsdialect.ir.graph import Extent, Primitive, Shape, Value, as_extent, may_equal
+from opsdialect.ir.types import Format
 
 
 def _checked_format(format: str) -> Format:

@@ -7,17 +7,17 @@ are scattered by the sparse axes that the result keeps. SpMM, SDDMM and their gr
 from collections.abc import Hashable, Sequence
 from functools import reduce as fold_left
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL
 from opsdialect.dialects.ops.layouts import is_sparse
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim.arithmetic import bitwise_and, convert, product
 from opsdialect.dialects.prim.array import broadcast, reduce, reshape
 from opsdialect.dialects.prim.boundary import same_extent
-from opsdialect.dialects.prim.graph import Extent, Value, may_equal
 from opsdialect.dialects.prim.indexing import scatter
 from opsdialect.dialects.prim.patterns import coordinate, entry_count, pattern_of, values_of
 from opsdialect.dialects.prim.sampling import take
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL
+from opsdialect.ir.graph import Extent, Value, may_equal
 
 Labels = Sequence[Hashable]
 """A distinct name for each axis."""

@@ -5,8 +5,6 @@ Only numbers change from step to step: a sparse carry keeps its pattern, and eve
 
 from collections.abc import Sequence
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL
 from opsdialect.dialects.ops.counts import exact
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import conform
@@ -15,9 +13,11 @@ from opsdialect.dialects.prim import control as prim
 from opsdialect.dialects.prim.arithmetic import convert, maximum
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_scalar, check, extent_value, same_extent
-from opsdialect.dialects.prim.graph import Value, ancestors, as_extent, expect, may_equal
 from opsdialect.dialects.prim.patterns import agreed, entries, pattern_of
 from opsdialect.dialects.prim.regions import Body, dependents
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL
+from opsdialect.ir.graph import Value, ancestors, as_extent, expect, may_equal
 
 Regions = Sequence[Body]
 

@@ -4,10 +4,10 @@ import functools
 import operator
 from collections.abc import Iterable
 
-from opsdialect.dialects.dtypes import FLOAT64, INT64, UINT64
 from opsdialect.dialects.prim.arithmetic import convert, minimum
 from opsdialect.dialects.prim.boundary import check, constant, extent_value
-from opsdialect.dialects.prim.graph import Extent, Kind, Value
+from opsdialect.ir.dtypes import FLOAT64, INT64, UINT64
+from opsdialect.ir.graph import Extent, Kind, Value
 
 LARGEST = 2**63 - 1
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, DType
 from opsdialect.dialects.ops.axes import as_shape, one_axis
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
@@ -12,8 +10,10 @@ from opsdialect.dialects.prim import array
 from opsdialect.dialects.prim.arithmetic import convert, floor, maximum, where
 from opsdialect.dialects.prim.array import broadcast, broadcast_shapes, broadcast_to, iota
 from opsdialect.dialects.prim.boundary import check, constant, extent_value
-from opsdialect.dialects.prim.graph import Extent, Kind, Value
 from opsdialect.dialects.prim.sequences import index_along
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, DType
+from opsdialect.ir.graph import Extent, Kind, Value
 
 
 def one_extent(extent: Any) -> Extent:

@@ -1,7 +1,5 @@
 """Running sums and products, and the product of all elements."""
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT64, DType
 from opsdialect.dialects.ops.axes import Axes, one_axis, some_axes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, is_sparse
@@ -11,9 +9,11 @@ from opsdialect.dialects.ops.reductions import accumulator_dtype, count_along, r
 from opsdialect.dialects.prim.arithmetic import convert, where
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_tensor
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import pad, slice_
 from opsdialect.dialects.prim.sequences import running_product, running_sum
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, INT64, DType
+from opsdialect.ir.graph import Value
 
 
 def along(x: Value, axis: int | None) -> tuple[Value, int]:

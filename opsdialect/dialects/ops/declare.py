@@ -16,13 +16,14 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute
 from xdsl.traits import IsTerminator
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops.counts import exact
 from opsdialect.dialects.prim.boundary import as_scalar, check, constant
-from opsdialect.dialects.prim.graph import Extent, Graph, Kind, Size, Value, expect, new_input
 from opsdialect.dialects.prim.regions import Body
-from opsdialect.dialects.prim.text import fill_extents, region_types, spec_of, stand_in, type_of
-from opsdialect.dialects.syntax import CompactOp, define_op, expect_types, from_attribute, params_of
+from opsdialect.dialects.prim.text import fill_extents, region_types, stand_in
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Extent, Graph, Kind, Size, Value, expect, new_input
+from opsdialect.ir.specs import spec_of, type_of
+from opsdialect.ir.syntax import CompactOp, define_op, expect_types, from_attribute, params_of
 
 Operand = Annotated[Any, "an operand that may be passed by keyword, or left to its default"]
 

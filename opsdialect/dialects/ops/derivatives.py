@@ -17,17 +17,17 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, sample, values_on, with_numbers
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim import boundary
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import same_extent
-from opsdialect.dialects.prim.graph import Graph, Value, expect, may_equal, new_input
 from opsdialect.dialects.prim.patterns import pattern_of
-from opsdialect.dialects.prim.text import spec_of
-from opsdialect.dialects.syntax import CompactOp, define_op, expect_types
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Graph, Value, expect, may_equal, new_input
+from opsdialect.ir.specs import spec_of
+from opsdialect.ir.syntax import CompactOp, define_op, expect_types
 
 
 @op(None)

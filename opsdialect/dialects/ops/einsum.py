@@ -6,7 +6,6 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.ops import arithmetic, construction, products, shapes
 from opsdialect.dialects.ops.axes import some_axes
 from opsdialect.dialects.ops.contraction import Labels, as_factors, contract
@@ -21,10 +20,11 @@ from opsdialect.dialects.prim.arithmetic import maximum, minimum
 from opsdialect.dialects.prim.array import broadcast, iota, size_of
 from opsdialect.dialects.prim.boundary import extent_value, same_extent
 from opsdialect.dialects.prim.construction import nonzero
-from opsdialect.dialects.prim.graph import Extent, Value, as_extent, may_equal
 from opsdialect.dialects.prim.indexing import gather
 from opsdialect.dialects.prim.patterns import coordinate, coordinates, entry_count, pattern_of, values_of
 from opsdialect.dialects.prim.sampling import take
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.graph import Extent, Value, as_extent, may_equal
 
 _ASSUMED_EXTENT, _ASSUMED_ROW_LENGTH = 1024, 16
 _ENTRY = "entry"

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, pointwise
 from opsdialect.dialects.prim import elementary as prim
 from opsdialect.dialects.prim.arithmetic import complex_, imag, real
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Value
 
 
 @pointwise(np.sqrt, KEEPS_ZERO)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops.pointwise import FIRST_KEEPS_ZERO, KEEPS_ZERO, ZERO_MUST_STAY, pointwise
 from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim.array import full
 from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.graph import Value, expect
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Value, expect
 
 
 def _by_parts(function: Callable[[Value], Value], x: Value) -> Value:

@@ -1,7 +1,5 @@
 """`x[key]`, `x.at[key].add(v)` and `x.at[key].set(v)`, with NumPy's keys."""
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL
 from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.keys import Key, resolve
@@ -22,10 +20,12 @@ from opsdialect.dialects.prim.array import (
     transpose,
 )
 from opsdialect.dialects.prim.boundary import as_tensor
-from opsdialect.dialects.prim.graph import Shape, Value
 from opsdialect.dialects.prim.indexing import gather, pad, scatter, slice_
 from opsdialect.dialects.prim.patterns import derive, entry_count, pattern_of, reshaped, values_of
 from opsdialect.dialects.prim.sampling import take
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL
+from opsdialect.ir.graph import Shape, Value
 
 
 class _Selection:

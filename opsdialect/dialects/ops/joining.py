@@ -5,8 +5,6 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import INT64, UINT64
 from opsdialect.dialects.ops import construction
 from opsdialect.dialects.ops.axes import Axes, as_shape, one_axis
 from opsdialect.dialects.ops.counts import expect_flat_indices, joined_extent
@@ -19,9 +17,11 @@ from opsdialect.dialects.prim import indexing
 from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import broadcast_to, iota, reduce, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, check, extent_value, same_extent
-from opsdialect.dialects.prim.graph import Extent, Shape, Value, as_extent, may_equal
 from opsdialect.dialects.prim.patterns import coordinates, pattern_of, values_of
 from opsdialect.dialects.prim.sequences import index_along
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import INT64, UINT64
+from opsdialect.ir.graph import Extent, Shape, Value, as_extent, may_equal
 
 
 def places_of(x: Value) -> list[Value]:

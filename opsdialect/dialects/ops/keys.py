@@ -6,15 +6,15 @@ In IR a key is NumPy's own notation, with a `?` for each operand: `ops.getitem %
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT64, UINT64
 from opsdialect.dialects.ops.layouts import dense
 from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import reduce, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, check, constant, extent_value
 from opsdialect.dialects.prim.construction import nonzero
-from opsdialect.dialects.prim.graph import Extent, Kind, Shape, Value, as_extent, expect
 from opsdialect.dialects.prim.patterns import coordinates
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, INT64, UINT64
+from opsdialect.ir.graph import Extent, Kind, Shape, Value, as_extent, expect
 
 _Item = str | Value | tuple[Value | None, Value | None, int]
 """`None` or `...`, an index or a mask, or a slice."""

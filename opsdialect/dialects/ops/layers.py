@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import FLOAT64, INT64, DType
 from opsdialect.dialects.ops import arithmetic, nn, random
 from opsdialect.dialects.ops.axes import Axes, one_axis, some_axes
 from opsdialect.dialects.ops.counts import saturated
@@ -21,8 +19,10 @@ from opsdialect.dialects.prim.arithmetic import convert, scale, square, where
 from opsdialect.dialects.prim.array import broadcast, broadcast_to, reduce, reshape
 from opsdialect.dialects.prim.boundary import check, constant, extent_value, same_extent
 from opsdialect.dialects.prim.elementary import sqrt
-from opsdialect.dialects.prim.graph import Shape, Value, may_equal
 from opsdialect.dialects.prim.sequences import index_along
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import FLOAT64, INT64, DType
+from opsdialect.ir.graph import Shape, Value, may_equal
 
 
 def _widened(x: Value) -> Value:

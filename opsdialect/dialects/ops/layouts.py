@@ -6,11 +6,11 @@ from opsdialect.dialects.ops.counts import rough_size
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.array import broadcast_to, full, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, check, same_extent, to_scalar
-from opsdialect.dialects.prim.graph import Kind, Shape, Value
 from opsdialect.dialects.prim.indexing import flatten_indices, gather, put
 from opsdialect.dialects.prim.patterns import assemble, coordinates, entry_count, pattern_of, values_of
 from opsdialect.dialects.prim.sampling import note_entries, take
-from opsdialect.dialects.types import Format
+from opsdialect.ir.graph import Kind, Shape, Value
+from opsdialect.ir.types import Format
 
 
 def is_sparse(x: Value) -> bool:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import FLOAT64, INT64
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.declare import op
@@ -28,9 +26,11 @@ from opsdialect.dialects.prim.boundary import (
     same_extent,
 )
 from opsdialect.dialects.prim.control import scan
-from opsdialect.dialects.prim.graph import Size, Value, current_graph, expect, may_equal
 from opsdialect.dialects.prim.patterns import pattern_of
 from opsdialect.dialects.prim.regions import Body
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import FLOAT64, INT64
+from opsdialect.ir.graph import Size, Value, current_graph, expect, may_equal
 
 _STEP_NORM = 3.0  # the largest norm for one Taylor series: its terms then outgrow their sum by at most e**6
 _MOST_TERMS, _MOST_STEPS = 40, 1e12

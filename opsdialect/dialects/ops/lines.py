@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from opsdialect.dialects.dtypes import FLOAT64, INT64
 from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.counts import expect_flat_indices, rough_size
 from opsdialect.dialects.ops.layouts import is_sparse, with_numbers, without_trailing_axes
 from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import full, iota, size_of
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import flatten_indices
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
+from opsdialect.ir.dtypes import FLOAT64, INT64
+from opsdialect.ir.graph import Value
 
 
 def as_last_axis(x: Value, axes: Sequence[int]) -> Value:

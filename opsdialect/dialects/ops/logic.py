@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT64, UINT64, DType
 from opsdialect.dialects.ops.pointwise import FIRST_KEEPS_ZERO, ZERO_MUST_STAY, Alone, Sparsity, pointwise
 from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.graph import Kind, Value
 from opsdialect.dialects.prim.patterns import intersection, union
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, INT64, UINT64, DType
+from opsdialect.ir.graph import Kind, Value
 
 _BOTH = Sparsity((Alone.STORED, Alone.STORED), intersection)
 

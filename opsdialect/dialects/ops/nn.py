@@ -1,7 +1,5 @@
 """The functions of neural networks, as composites of the primitives."""
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, with_numbers
@@ -11,7 +9,9 @@ from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
 from opsdialect.dialects.prim.arithmetic import real, showing_nan, where
 from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementary import exp, log, log1p
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.graph import Value
 
 
 @pointwise(real_common, KEEPS_ZERO, namespace="nn")

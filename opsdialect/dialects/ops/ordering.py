@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT32, INT64
 from opsdialect.dialects.ops.axes import one_axis
 from opsdialect.dialects.ops.counts import expect_flat_indices
 from opsdialect.dialects.ops.cumulative import along
@@ -16,9 +14,11 @@ from opsdialect.dialects.ops.reductions import fold_stored, restore_axes, spread
 from opsdialect.dialects.prim.arithmetic import convert, imag, maximum, minimum, negative, real, where
 from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of, transpose
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, stop_gradient
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
 from opsdialect.dialects.prim.sequences import index_along, sorting
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, INT32, INT64
+from opsdialect.ir.graph import Value
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _LAST_INDEX = 2**63 - 1

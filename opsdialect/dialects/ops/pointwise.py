@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.ops.declare import Declaration
 from opsdialect.dialects.ops.layouts import (
     densify,
@@ -26,8 +24,10 @@ from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import broadcast_shapes, broadcast_to
 from opsdialect.dialects.prim.boundary import check, constant, to_scalar
-from opsdialect.dialects.prim.graph import Kind, Shape, Value
 from opsdialect.dialects.prim.patterns import pattern_of
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.graph import Kind, Shape, Value
 
 
 class Alone(enum.Enum):

@@ -1,7 +1,5 @@
 """Matrix and inner products, of dense and sparse operands in any mixture."""
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, INT64
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.contraction import as_factors, contract
 from opsdialect.dialects.ops.declare import op
@@ -11,8 +9,10 @@ from opsdialect.dialects.ops.reductions import sum_
 from opsdialect.dialects.prim import sparse_products
 from opsdialect.dialects.prim.array import broadcast_shapes, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, same_extent
-from opsdialect.dialects.prim.graph import Value, may_equal
 from opsdialect.dialects.prim.patterns import pattern_of, reshaped, values_of
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, INT64
+from opsdialect.ir.graph import Value, may_equal
 
 
 @op()

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT16, DType
 from opsdialect.dialects.ops.layouts import map_values
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.boundary import as_tensor, check
-from opsdialect.dialects.prim.graph import Kind, Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT16, DType
+from opsdialect.ir.graph import Kind, Value
 
 Rule = Callable[[Sequence[Value]], Sequence[DType]]
 """Gives the dtype that each operand is converted to."""

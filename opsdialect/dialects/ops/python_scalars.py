@@ -6,14 +6,14 @@ Compiled code has 64 bits for one. So a result is exact, or else it raises Overf
 import operator
 from collections.abc import Callable
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, UINT64
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim.arithmetic import convert, minimum, square
 from opsdialect.dialects.prim.boundary import as_scalar, check
 from opsdialect.dialects.prim.elementary import exp2
-from opsdialect.dialects.prim.graph import Kind, Value, expect
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, UINT64
+from opsdialect.ir.graph import Kind, Value, expect
 
 _Operator = Callable[..., Value]
 

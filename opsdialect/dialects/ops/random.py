@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT64, DType
 from opsdialect.dialects.ops.axes import as_shape
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense
@@ -19,9 +17,11 @@ from opsdialect.dialects.prim.arithmetic import complex_, convert, nextafter, wh
 from opsdialect.dialects.prim.array import broadcast_to, full
 from opsdialect.dialects.prim.boundary import constant, with_derivative
 from opsdialect.dialects.prim.elementary import cos, log, sin, sqrt
-from opsdialect.dialects.prim.graph import Shape, Value
 from opsdialect.dialects.prim.indexing import flatten_indices
 from opsdialect.dialects.prim.sequences import index_along
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT64, DType
+from opsdialect.ir.graph import Shape, Value
 
 _WORD = np.dtype(np.uint32)
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.axes import Axes, as_shape, one_axis, some_axes
 from opsdialect.dialects.ops.cumulative import along
@@ -12,8 +11,9 @@ from opsdialect.dialects.ops.layouts import densify, is_sparse, stretch
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim import array
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, same_extent
-from opsdialect.dialects.prim.graph import Shape, Value, may_equal
 from opsdialect.dialects.prim.sequences import index_along
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Shape, Value, may_equal
 
 
 def reshaped(x: Value, shape: Shape) -> Value:

@@ -2,8 +2,6 @@
 
 import math
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.counts import rough_size
@@ -24,9 +22,11 @@ from opsdialect.dialects.prim.arithmetic import (
 )
 from opsdialect.dialects.prim.array import broadcast, full, reduce
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, stop_gradient, with_derivative, with_slope
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import scatter
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
+from opsdialect.ir.graph import Value
 
 
 def fold_stored(x: Value, combiner: str, axes: tuple[int, ...]) -> Value:

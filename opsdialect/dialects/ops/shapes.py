@@ -9,8 +9,8 @@ from opsdialect.dialects.ops.layouts import is_sparse, rebuild, without_trailing
 from opsdialect.dialects.prim import array, patterns
 from opsdialect.dialects.prim.array import size_of, squeezed
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value
-from opsdialect.dialects.prim.graph import Shape, Value
 from opsdialect.dialects.prim.patterns import pattern_of, values_of
+from opsdialect.ir.graph import Shape, Value
 
 
 @op()

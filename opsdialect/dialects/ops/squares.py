@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import conj, imag, real, root, scale, square, where
 from opsdialect.dialects.prim.array import full
 from opsdialect.dialects.prim.boundary import as_root, constant, stop_gradient, with_derivative, with_slope
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Value
 
 
 class Terms(NamedTuple):

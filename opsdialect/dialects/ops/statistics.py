@@ -2,8 +2,6 @@
 
 import math
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT64, INT64, DType
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, map_values, numbers_of, with_numbers
@@ -14,7 +12,9 @@ from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum
 from opsdialect.dialects.prim.array import full
 from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementary import exp, log1p
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, DType
+from opsdialect.ir.graph import Value
 
 
 def _absent(x: Value, axes: tuple[int, ...]) -> Value:

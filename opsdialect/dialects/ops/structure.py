@@ -5,8 +5,8 @@ from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, densify, expect_sparse, rebuild
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import extent_value, same_extent
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.patterns import assemble, entries, entry_count, pattern_of, values_of
+from opsdialect.ir.graph import Value
 
 
 @op(None)

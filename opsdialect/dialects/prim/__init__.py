@@ -15,9 +15,9 @@ from opsdialect.dialects.prim import (
     solving,
     sparse_products,
 )
-from opsdialect.dialects.prim.graph import PRIMITIVES
 from opsdialect.dialects.prim.text import YieldOp, op_class
-from opsdialect.dialects.types import PatternType
+from opsdialect.ir.graph import PRIMITIVES
+from opsdialect.ir.types import PatternType
 
 __all__ = [
     "arithmetic",

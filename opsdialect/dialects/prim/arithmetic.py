@@ -6,11 +6,11 @@ products and nowhere else.
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, DType
 from opsdialect.dialects.prim.boundary import as_root, constant, stop_gradient
 from opsdialect.dialects.prim.elementwise import Elementwise, total
-from opsdialect.dialects.prim.graph import Node, Tangents, Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, DType
+from opsdialect.ir.graph import Node, Tangents, Value
 
 ANY, NUMBERS, REALS, INEXACT = "biufc", "iufc", "iuf", "fc"
 

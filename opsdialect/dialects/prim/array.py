@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType, Number
 from opsdialect.dialects.prim.boundary import constant, same_extent
-from opsdialect.dialects.prim.graph import (
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType, Number
+from opsdialect.ir.graph import (
+    MAX_RANK,
     PRIMITIVES,
     Extent,
     Node,
@@ -21,8 +22,6 @@ from opsdialect.dialects.prim.graph import (
     primitive,
     tensor,
 )
-
-MAX_RANK = 32
 
 COMBINERS = {"sum": "iufc", "merge": "iufc", "max": "biuf", "min": "biuf"}
 """How a fold combines elements, and the kinds of dtype it takes. A merge is a sum that starts from -0.0."""

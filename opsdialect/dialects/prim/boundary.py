@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
-from opsdialect.dialects.errors import ERRORS, failure
-from opsdialect.dialects.prim.graph import (
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.errors import ERRORS, failure
+from opsdialect.ir.graph import (
     PRIMITIVES,
     Extent,
     Kind,

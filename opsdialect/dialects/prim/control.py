@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opsdialect.dialects.dtypes import BOOL, INT64, is_inexact
-from opsdialect.dialects.prim.graph import (
+from opsdialect.dialects.prim.regions import Body, Region, structured
+from opsdialect.ir.dtypes import BOOL, INT64, is_inexact
+from opsdialect.ir.graph import (
     Extent,
     Shape,
     Size,
@@ -17,7 +18,6 @@ from opsdialect.dialects.prim.graph import (
     scalar,
     tensor,
 )
-from opsdialect.dialects.prim.regions import Body, Region, structured
 
 Regions = Sequence[Region]
 

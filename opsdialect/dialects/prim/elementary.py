@@ -7,10 +7,10 @@ shares its work with the function's, and its own slope closes the family, so eve
 import math
 from collections.abc import Callable
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import INEXACT, NUMBERS, complex_, imag, real, scale, square, where
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import Value
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Value
 
 
 def _function(name: str, slope: Callable[[Value, Value], Value], cost: int = 25, kinds: str = INEXACT) -> Elementwise:

@@ -6,21 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.prim.array import broadcast, broadcast_shapes, broadcast_to, reduce
 from opsdialect.dialects.prim.boundary import as_tensor, constant
-from opsdialect.dialects.prim.graph import (
-    PRIMITIVES,
-    Kind,
-    Node,
-    Primitive,
-    Spec,
-    Tangents,
-    Value,
-    expect,
-    may_equal,
-)
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.graph import PRIMITIVES, Kind, Node, Primitive, Spec, Tangents, Value, expect, may_equal
 
 Slope = Callable[..., Value]
 """`slope(result, *operands, **params)` is the derivative for one operand."""

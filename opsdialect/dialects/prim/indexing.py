@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import convert, where
 from opsdialect.dialects.prim.array import (
     broadcast,
@@ -13,7 +12,8 @@ from opsdialect.dialects.prim.array import (
     zeros_like,
 )
 from opsdialect.dialects.prim.boundary import extent_value
-from opsdialect.dialects.prim.graph import (
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import (
     Extent,
     Node,
     Shape,

@@ -6,10 +6,11 @@ What depends on patterns alone is a *plan*: the runtime computes it on first use
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
 from opsdialect.dialects.prim.array import expect_shape, reshape, size_of
-from opsdialect.dialects.prim.graph import (
+from opsdialect.dialects.prim.indexing import gather, remap
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.graph import (
     UNKNOWN,
     Extent,
     Kind,
@@ -21,12 +22,12 @@ from opsdialect.dialects.prim.graph import (
     expect,
     expect_tensor,
     may_equal,
+    pattern_spec,
     primitive,
     scalar,
     tensor,
 )
-from opsdialect.dialects.prim.indexing import gather, remap
-from opsdialect.dialects.types import Format, Layout
+from opsdialect.ir.types import Format, Layout
 
 
 class Plan(Primitive):
@@ -35,10 +36,6 @@ class Plan(Primitive):
 
 def plan(infer: Callable[..., Spec | Sequence[Spec]]) -> Plan:
     return Plan(infer.__name__.strip("_"), infer)
-
-
-def pattern_spec(shape: Shape) -> Spec:
-    return Spec(Kind.PATTERN, dtypes.INT64, shape)
 
 
 def derived_specs(shape: Shape, sources: int = 1) -> list[Spec]:

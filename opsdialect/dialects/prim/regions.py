@@ -14,9 +14,9 @@ from typing import Any
 from opsdialect.dialects.prim.arithmetic import product
 from opsdialect.dialects.prim.array import broadcast, iota, reshape
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import Node, Primitive, Size, Spec, Value, ancestors, as_extent, current_graph
 from opsdialect.dialects.prim.indexing import gather
 from opsdialect.dialects.prim.patterns import coordinate
+from opsdialect.ir.graph import Node, Primitive, Size, Spec, Value, ancestors, as_extent, current_graph
 
 MAX_DEPTH = 32
 

@@ -6,14 +6,14 @@ derivative sees the dense value either.
 
 from collections.abc import Callable, Mapping
 
-from opsdialect.dialects.dtypes import INT64
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import broadcast, keeps_axes, long_axes, reduce, reshape, transpose
 from opsdialect.dialects.prim.boundary import MARKERS, extent_value, variable
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import Extent, Recursion, Value, current_graph, unwind
 from opsdialect.dialects.prim.indexing import gather, slice_
 from opsdialect.dialects.prim.patterns import coordinate, coordinates, move_values
+from opsdialect.ir.dtypes import INT64
+from opsdialect.ir.graph import Extent, Recursion, Value, current_graph, unwind
 
 Indices = Mapping[int, Value]
 """A vector of indices for each of some axes."""

@@ -1,22 +1,11 @@
 """The primitives that run along one axis in order: scans, the recurrence that differentiates them, and sorting."""
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import conj, scale, where
 from opsdialect.dialects.prim.array import broadcast, iota
 from opsdialect.dialects.prim.elementwise import fit, total
-from opsdialect.dialects.prim.graph import (
-    Node,
-    Shape,
-    Spec,
-    Tangents,
-    Value,
-    expect,
-    expect_tensor,
-    may_equal,
-    primitive,
-    tensor,
-)
 from opsdialect.dialects.prim.indexing import pad, slice_
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Node, Shape, Spec, Tangents, Value, expect, expect_tensor, may_equal, primitive, tensor
 
 
 def index_along(axis: int, shape: Shape) -> Value:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opsdialect.dialects.dtypes import FLOAT64, INT64
-from opsdialect.dialects.prim.graph import Spec, Value, expect, expect_tensor, may_equal, scalar, tensor
 from opsdialect.dialects.prim.patterns import expect_pattern, plan
 from opsdialect.dialects.prim.regions import Region, structured
+from opsdialect.ir.dtypes import FLOAT64, INT64
+from opsdialect.ir.graph import Spec, Value, expect, expect_tensor, may_equal, scalar, tensor
 
 METHODS = ("lu", "cg", "bicgstab", "gmres")
 SINGULAR, NOT_FINITE = -1, -2

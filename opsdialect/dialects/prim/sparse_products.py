@@ -4,10 +4,11 @@ Both visit each pair of an entry (i, k) of the left pattern and (k, j) of the ri
 product's. They are each other's derivatives, so every order costs the same and stores nothing for each pair.
 """
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import conj
 from opsdialect.dialects.prim.elementwise import total
-from opsdialect.dialects.prim.graph import (
+from opsdialect.dialects.prim.patterns import RELABELLINGS, entry_count, expect_pattern, permute_values, permuted, plan
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import (
     Node,
     Shape,
     Spec,
@@ -16,17 +17,9 @@ from opsdialect.dialects.prim.graph import (
     expect,
     expect_tensor,
     may_equal,
+    pattern_spec,
     primitive,
     tensor,
-)
-from opsdialect.dialects.prim.patterns import (
-    RELABELLINGS,
-    entry_count,
-    expect_pattern,
-    pattern_spec,
-    permute_values,
-    permuted,
-    plan,
 )
 
 _SWAP = (1, 0)

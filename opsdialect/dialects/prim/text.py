@@ -6,20 +6,19 @@ A run-time extent among an op's attributes is written "?", and its value follows
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 import xdsl.ir
-from xdsl.dialects.builtin import FunctionType, NoneAttr, TensorType
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.dialects.builtin import FunctionType
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator, Pure
 
-from opsdialect.dialects import dtypes, literals
-from opsdialect.dialects.prim.array import MAX_RANK
 from opsdialect.dialects.prim.boundary import check_, constant, constant_
-from opsdialect.dialects.prim.graph import (
-    UNKNOWN,
+from opsdialect.dialects.prim.regions import Body, Region, Structured, own_operands, own_params
+from opsdialect.ir import dtypes, literals
+from opsdialect.ir.graph import (
     Graph,
     Kind,
     Node,
@@ -33,49 +32,10 @@ from opsdialect.dialects.prim.graph import (
     new_input,
     scalar,
 )
-from opsdialect.dialects.prim.patterns import pattern_spec
-from opsdialect.dialects.prim.regions import Body, Region, Structured, own_operands, own_params
-from opsdialect.dialects.syntax import CompactOp, LiteralOp, define_op, expect_types, params_of
-from opsdialect.dialects.types import EncodingAttr, PatternType
+from opsdialect.ir.specs import spec_of, type_of
+from opsdialect.ir.syntax import CompactOp, LiteralOp, define_op, expect_types, params_of
 
 RUN_TIME = "?"
-
-
-def anonymous(spec: Spec) -> Spec:
-    """`spec` without the names of its run-time extents: no more than a type says."""
-    shape = tuple(UNKNOWN if isinstance(extent, Size) else extent for extent in spec.shape)
-    return Spec(spec.kind, spec.dtype, shape, spec.layout)
-
-
-def type_of(spec: Spec) -> Attribute:
-    return _type_of(anonymous(spec))
-
-
-@lru_cache(maxsize=4096)
-def _type_of(spec: Spec) -> Attribute:
-    shape: Any = spec.shape
-    if spec.kind is Kind.PATTERN:
-        return PatternType(shape)
-    element = dtypes.type_of(spec.dtype)
-    if spec.kind is Kind.SCALAR:
-        return element
-    return TensorType(element, shape, EncodingAttr(spec.layout) if spec.layout else NoneAttr())
-
-
-@lru_cache(maxsize=4096)
-def spec_of(type_: Attribute) -> Spec:
-    if isinstance(type_, PatternType):
-        return pattern_spec(type_.data)
-    if not isinstance(type_, TensorType):
-        return scalar(dtypes.dtype_of(type_))
-    dtype, shape = dtypes.dtype_of(type_.element_type), type_.get_shape()
-    if len(shape) > MAX_RANK or any(extent >= 2**63 for extent in shape):
-        raise ValueError(f"a tensor has at most {MAX_RANK} axes, each shorter than 2**63")
-    if isinstance(type_.encoding, NoneAttr):
-        return Spec(Kind.TENSOR, dtype, shape)
-    if not isinstance(type_.encoding, EncodingAttr) or type_.encoding.data.rank != len(shape):
-        raise TypeError(f"the encoding of {type_} must be a #sparse_tensor.encoding of its rank")
-    return Spec(Kind.SPARSE, dtype, shape, type_.encoding.data)
 
 
 def fill_extents(

@@ -6,11 +6,11 @@ from llvmlite import ir
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from opsdialect.dialects import dtypes, literals
+from opsdialect.ir import dtypes, literals
 from opsdialect.lowering.emit.cpu import Emitted, emit_entries, kernels_of
 from opsdialect.lowering.emit.host import HostWalker
 from opsdialect.lowering.emit.walk import I1, I8, I64, POINTER
-from opsdialect.runtime import frame as frames
+from opsdialect.runtime.native import frame as frames
 
 
 class _DeviceHostWalker(HostWalker):

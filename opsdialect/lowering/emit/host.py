@@ -11,16 +11,16 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.loops import LoopsOp
-from opsdialect.dialects.prim.graph import Kind
-from opsdialect.dialects.prim.text import spec_of
-from opsdialect.dialects.syntax import from_attribute
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Kind
+from opsdialect.ir.specs import spec_of
+from opsdialect.ir.syntax import from_attribute
 from opsdialect.lowering.emit.walk import I1, I8, I64, POINTER, Walker, llvm_type
 from opsdialect.lowering.sites import call_plan, fail
-from opsdialect.runtime import frame as frames
-from opsdialect.runtime.caller import ArrayLayout
-from opsdialect.runtime.plans import LASTING
+from opsdialect.runtime.native import frame as frames
+from opsdialect.runtime.native.caller import ArrayLayout
+from opsdialect.runtime.patterns.plans import LASTING
 from opsdialect.runtime.program import Site, Slot
 
 _F64 = ir.DoubleType()

@@ -14,14 +14,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.loops import LoopsOp
+from opsdialect.ir import dtypes
 from opsdialect.lowering.emit.cpu import kernels_of
 from opsdialect.lowering.emit.host import read_words
 from opsdialect.lowering.emit.vectors import Strided, VectorWalker, varies
 from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, llvm_type, size_of
 from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP, Machine
-from opsdialect.runtime.cuda import DIRECT_ARGUMENTS
+from opsdialect.runtime.cuda.driver import DIRECT_ARGUMENTS
 
 _SHARED_SPACE = 3
 _MOST_SHARED_BYTES = 48 * 1024

@@ -10,8 +10,8 @@ from llvmlite import ir
 from xdsl.dialects.builtin import ComplexType, IntegerAttr, IntegerType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from opsdialect.dialects import literals
 from opsdialect.dialects.loops import AnyOp, LoopsOp, StreamOp
+from opsdialect.ir import literals
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 POINTER = ir.PointerType()

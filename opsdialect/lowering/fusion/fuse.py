@@ -17,14 +17,15 @@ from opsdialect.dialects.prim.arithmetic import copy
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import constant_, extent_value
 from opsdialect.dialects.prim.control import after
-from opsdialect.dialects.prim.graph import Graph, Node, Size, Value, ancestors, current_graph
 from opsdialect.dialects.prim.patterns import Plan, values_of
 from opsdialect.dialects.prim.regions import Structured
 from opsdialect.dialects.prim.solving import solve
-from opsdialect.dialects.prim.text import PrimitiveOp, Writer, type_of
+from opsdialect.dialects.prim.text import PrimitiveOp, Writer
+from opsdialect.ir.graph import Graph, Node, Size, Value, ancestors, current_graph
+from opsdialect.ir.specs import type_of
 from opsdialect.lowering.fusion.placement import Placement, Role, role_of, storage_of
 from opsdialect.lowering.fusion.segments import SegmentingReader
-from opsdialect.lowering.fusion.stages import ROW, Stage, Stages
+from opsdialect.lowering.fusion.sweeps import ROW, Sweep, Sweeps
 from opsdialect.lowering.fusion.tiling import Launch, group
 from opsdialect.lowering.machine import machine_named
 from opsdialect.transforms.decompose import Decompose
@@ -92,14 +93,14 @@ class KernelWriter:
         in_memory = map(storage_of, [*results, *(operand for node in whole for operand in node.operands)])
         self._roots = dict.fromkeys(value for value in in_memory if role_of(value) is not Role.HOST)
         folds = [node.result for node in nodes if node.results and role_of(node.result) is Role.FOLD]
-        stages = Stages(placement, folds, list(self._roots))
+        sweeps = Sweeps(placement, folds, list(self._roots))
 
-        self._readers: dict[Value, set[Stage]] = {}
-        by_epoch: dict[int, list[Stage]] = {}
-        for stage in stages.in_order:
-            by_epoch.setdefault(stage.time.epoch, []).append(stage)
-            for value, _ in stage.body.reads if stage.body else ():
-                self._readers.setdefault(value, set()).add(stage)
+        self._readers: dict[Value, set[Sweep]] = {}
+        by_epoch: dict[int, list[Sweep]] = {}
+        for sweep in sweeps.in_order:
+            by_epoch.setdefault(sweep.time.epoch, []).append(sweep)
+            for value, _ in sweep.body.reads if sweep.body else ():
+                self._readers.setdefault(value, set()).add(sweep)
         checks: dict[int, list[Node]] = {}
         for effect in effects:
             checks.setdefault(placement.epochs[effect], []).append(effect)
@@ -108,7 +109,7 @@ class KernelWriter:
         for epoch in sorted({*by_epoch, *checks}):
             for check in checks.get(epoch, ()):
                 self._host([check])
-            for launch in group(by_epoch.get(epoch, ()), stages.homes):
+            for launch in group(by_epoch.get(epoch, ()), sweeps.homes):
                 self._write_launch(launch)
         self._host(results)
         return [self._writer.written[result] for result in results]
@@ -162,17 +163,17 @@ class KernelWriter:
         self._writer.write_structured(node, results, blocks, extents=extents)
 
     def _write_launch(self, launch: Launch) -> None:
-        produced = [value for stage in launch.stages for value in stage.outputs]
-        inside, members = set(produced), set(launch.stages)
-        for stage in launch.stages:
-            assert stage.body is not None
-            self._host([*_domain_of(stage), *(value for value in stage.body.outer if value not in inside)])
+        produced = [value for sweep in launch.sweeps for value in sweep.outputs]
+        inside, members = set(produced), set(launch.sweeps)
+        for sweep in launch.sweeps:
+            assert sweep.body is not None
+            self._host([*_domain_of(sweep), *(value for value in sweep.body.outer if value not in inside)])
         tiles = [] if launch.pattern is None else [launch.pattern]
 
         block, written = Block(), self._writer.written
-        for stage in launch.stages:
-            block.add_op(made := self._map(stage))
-            written.update(zip(stage.outputs, made.results))
+        for sweep in launch.sweeps:
+            block.add_op(made := self._map(sweep))
+            written.update(zip(sweep.outputs, made.results))
         escaping = [value for value in produced if value in self._roots or self._readers.get(value, set()) - members]
         block.add_op(YieldOp.of([written[value] for value in escaping]))
         types = [written[value].type for value in escaping]
@@ -180,20 +181,20 @@ class KernelWriter:
         self._writer.block.add_op(tiled)
         written.update(zip(escaping, tiled.results))
 
-    def _map(self, stage: Stage) -> Map:
-        body, written = stage.body, self._writer.written
+    def _map(self, sweep: Sweep) -> Map:
+        body, written = sweep.body, self._writer.written
         assert body is not None
-        axes = [axis for axis in body.axes if axis != ROW or stage.pattern is not None]
+        axes = [axis for axis in body.axes if axis != ROW or sweep.pattern is not None]
         block = Block(arg_types=[type_of(body.axes[axis].spec) for axis in axes])
         captured = [(inner, written[outer]) for outer, inner in body.outer.items()]
         writer = Writer(block, [*zip((body.axes[axis] for axis in axes), block.args), *captured])
         writer.write(body.yields)
         block.add_op(YieldOp.of([writer.written[value] for value in body.yields]))
-        outputs = [(out.combiner, [axes.index(axis) for axis in out.keep]) for out in stage.outputs.values()]
-        types = [type_of(value.spec) for value in stage.outputs]
-        return MapOp.of([written[value] for value in _domain_of(stage)], types, {"outputs": outputs}, [Region(block)])
+        outputs = [(out.combiner, [axes.index(axis) for axis in out.keep]) for out in sweep.outputs.values()]
+        types = [type_of(value.spec) for value in sweep.outputs]
+        return MapOp.of([written[value] for value in _domain_of(sweep)], types, {"outputs": outputs}, [Region(block)])
 
 
-def _domain_of(stage: Stage) -> list[Value]:
-    extents = [extent_value(extent) for extent in stage.domain]
-    return extents if stage.pattern is None else [stage.pattern, *extents[1:]]
+def _domain_of(sweep: Sweep) -> list[Value]:
+    extents = [extent_value(extent) for extent in sweep.domain]
+    return extents if sweep.pattern is None else [sweep.pattern, *extents[1:]]

@@ -2,8 +2,8 @@
 
 from opsdialect.dialects.prim.arithmetic import copy, product
 from opsdialect.dialects.prim.array import broadcast, transpose
-from opsdialect.dialects.prim.graph import Value
 from opsdialect.dialects.prim.indexing import pad, slice_
+from opsdialect.ir.graph import Value
 
 _FEWEST_READS = 64
 _LINE_BYTES = 64

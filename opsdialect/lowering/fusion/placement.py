@@ -9,14 +9,14 @@ import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opsdialect.dialects import dtypes
 from opsdialect.dialects.prim.arithmetic import product
 from opsdialect.dialects.prim.array import broadcast, iota, keeps_axes, reduce, reshape, squeezed
 from opsdialect.dialects.prim.boundary import constant_, from_scalar
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.graph import Extent, Kind, Node, Size, Value
 from opsdialect.dialects.prim.indexing import gather, pad, remap, scatter, slice_
 from opsdialect.dialects.prim.patterns import entries
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Extent, Kind, Node, Size, Value
 
 TRIVIAL_COST = 1
 """A value this cheap is computed again at every read."""

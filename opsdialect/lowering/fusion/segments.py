@@ -11,12 +11,12 @@ from xdsl.ir import Operation
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.arithmetic import conj, convert
 from opsdialect.dialects.prim.array import reduce, reshape, size_of
-from opsdialect.dialects.prim.graph import Shape, Value, ancestors
 from opsdialect.dialects.prim.indexing import accumulate, flatten_indices, gather, scatter
 from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.sampling import reorder
 from opsdialect.dialects.prim.text import PrimitiveOp
+from opsdialect.ir.graph import Shape, Value, ancestors
 from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.placement import is_derived
 from opsdialect.transforms.simplify import Simplifier

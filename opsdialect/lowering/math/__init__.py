@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import DType
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.lowering.builder.elements import Complex, Element, Narrow
 from opsdialect.lowering.math import (
     basic,
     complex_arithmetic,
@@ -23,7 +24,7 @@ from opsdialect.lowering.math import (
     quotients,
     trigonometric,
 )
-from opsdialect.lowering.math.registry import ROUTINES, Complex, Element, Narrow
+from opsdialect.lowering.math.registry import ROUTINES
 
 __all__ = [
     "basic",

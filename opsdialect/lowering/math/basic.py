@@ -3,9 +3,10 @@
 import operator
 from collections.abc import Callable
 
-from opsdialect.lowering.loops import scalar
-from opsdialect.lowering.loops.scalar import Scalar, constant, fma, select
-from opsdialect.lowering.math.registry import Complex, Element, from_parts, parts_of, routine
+from opsdialect.lowering.builder import scalar
+from opsdialect.lowering.builder.elements import Complex, Element, from_parts, parts_of
+from opsdialect.lowering.builder.scalar import Scalar, constant, fma, select
+from opsdialect.lowering.math.registry import routine
 
 for _name, _kinds, _function in (
     ("add", "iuf", operator.add),

@@ -7,11 +7,12 @@ to a number near one, with a power of four taken out of it.
 from math import inf
 from typing import NamedTuple
 
-from opsdialect.dialects.dtypes import INT32
-from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, larger, select, shared, sqrt
+from opsdialect.ir.dtypes import INT32
+from opsdialect.lowering.builder.control import rarely
+from opsdialect.lowering.builder.elements import Complex
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, fma, larger, select, shared, sqrt
 from opsdialect.lowering.math.floats import bits_of, format_of, with_exponent_field
-from opsdialect.lowering.math.registry import Complex, routine
+from opsdialect.lowering.math.registry import routine
 
 
 class Factored(NamedTuple):

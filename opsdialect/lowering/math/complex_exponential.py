@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from math import inf, log
 
-from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, select, shared
+from opsdialect.lowering.builder.control import rarely
+from opsdialect.lowering.builder.elements import Complex
+from opsdialect.lowering.builder.scalar import Scalar, copysign, fma, select, shared
 from opsdialect.lowering.math import exponential
 from opsdialect.lowering.math.basic import scale_complex
 from opsdialect.lowering.math.coefficients import HALF_PI, LN2, LN2_QUARTER_TURNS
 from opsdialect.lowering.math.complex_arithmetic import conjugate, swap
 from opsdialect.lowering.math.floats import bits_of, format_of, two_product, two_sum, with_exponent_field
-from opsdialect.lowering.math.registry import Complex, routine
+from opsdialect.lowering.math.registry import routine
 from opsdialect.lowering.math.trigonometric import reduce_huge, sincos
 
 _TANH_IS_ONE = 20.0

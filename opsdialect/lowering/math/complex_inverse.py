@@ -5,8 +5,9 @@ The rare paths only prepare other arguments, so a function holds one logarithm a
 
 from math import e, inf, log, log2, log10
 
-from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, larger, select, shared, smaller, sqrt
+from opsdialect.lowering.builder.control import rarely
+from opsdialect.lowering.builder.elements import Complex
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, fma, larger, select, shared, smaller, sqrt
 from opsdialect.lowering.math.basic import square
 from opsdialect.lowering.math.complex_arithmetic import (
     careful_reciprocal,
@@ -23,7 +24,7 @@ from opsdialect.lowering.math.complex_arithmetic import (
 )
 from opsdialect.lowering.math.inverse import atan2
 from opsdialect.lowering.math.logarithm import log_of_parts, split_normal
-from opsdialect.lowering.math.registry import Complex, routine
+from opsdialect.lowering.math.registry import routine
 
 _LOG_2 = log(2)
 

@@ -2,16 +2,17 @@
 
 from math import inf, nan
 
-from opsdialect.dialects.dtypes import FLOAT64
-from opsdialect.lowering.loops.control import rarely, repeat_while
-from opsdialect.lowering.loops.scalar import Scalar, constant, floor, fma, select
+from opsdialect.ir.dtypes import FLOAT64
+from opsdialect.lowering.builder.control import rarely, repeat_while
+from opsdialect.lowering.builder.elements import Complex
+from opsdialect.lowering.builder.scalar import Scalar, constant, floor, fma, select
 from opsdialect.lowering.math.basic import multiply, scale_complex, square
 from opsdialect.lowering.math.complex_arithmetic import choose, factored, is_extreme, plain_quotient, squared_modulus
 from opsdialect.lowering.math.complex_exponential import times_exp
 from opsdialect.lowering.math.floats import format_of, two_sum
 from opsdialect.lowering.math.inverse import atan2
 from opsdialect.lowering.math.logarithm import log_extended
-from opsdialect.lowering.math.registry import Complex, routine
+from opsdialect.lowering.math.registry import routine
 from opsdialect.lowering.math.trigonometric import sincos
 
 _MOST_PRODUCTS = 100

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from opsdialect.dialects import dtypes
-from opsdialect.dialects.dtypes import BOOL, FLOAT32, FLOAT64, DType
-from opsdialect.lowering.loops.scalar import Scalar, constant, larger, select, smaller
-from opsdialect.lowering.math.registry import NARROW_BITS, Complex, Element, Narrow, routine
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT32, FLOAT64, DType
+from opsdialect.lowering.builder.elements import NARROW_BITS, Complex, Element, Narrow
+from opsdialect.lowering.builder.scalar import Scalar, constant, larger, select, smaller
+from opsdialect.lowering.math.registry import routine
 
 _BITS = np.dtype(np.uint32)
 _REBIAS = (127 - 15) << 23  # between the exponents of float32 and float16

@@ -1,10 +1,11 @@
 """The slope of a quotient for its divisor, `-q / y`. A subnormal `q` has too few digits for a small `y` to magnify."""
 
-from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, select
+from opsdialect.lowering.builder.control import rarely
+from opsdialect.lowering.builder.elements import Complex, from_parts, parts_of
+from opsdialect.lowering.builder.scalar import Scalar, select
 from opsdialect.lowering.math.complex_arithmetic import divide
 from opsdialect.lowering.math.floats import format_of
-from opsdialect.lowering.math.registry import Complex, from_parts, parts_of, routine
+from opsdialect.lowering.math.registry import routine
 
 
 def _is_coarse(q_size: Scalar, y_size: Scalar) -> Scalar:

@@ -2,7 +2,7 @@
 
 import math
 
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, select, smaller
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, fma, select, smaller
 from opsdialect.lowering.math.coefficients import ERF, ERFC
 from opsdialect.lowering.math.exponential import factored_exp
 from opsdialect.lowering.math.floats import divide_sums, ordered_sum, two_product

@@ -2,7 +2,7 @@
 
 import math
 
-from opsdialect.lowering.loops.scalar import Scalar, copysign, fma, larger, select, smaller
+from opsdialect.lowering.builder.scalar import Scalar, copysign, fma, larger, select, smaller
 from opsdialect.lowering.math.coefficients import COSH, EXPM1, LN2, SINH
 from opsdialect.lowering.math.floats import bits_of, clamp, format_of, two_product, with_exponent_field
 from opsdialect.lowering.math.polynomials import polynomial

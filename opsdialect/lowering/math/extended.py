@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from opsdialect.dialects.dtypes import FLOAT64, INT64
-from opsdialect.lowering.loops.control import repeat_while
-from opsdialect.lowering.loops.scalar import Scalar, constant, larger, lookup, round_even
+from opsdialect.ir.dtypes import FLOAT64, INT64
+from opsdialect.lowering.builder.control import repeat_while
+from opsdialect.lowering.builder.scalar import Scalar, constant, larger, lookup, round_even
 from opsdialect.lowering.math.exponential import times_power_of_two
 from opsdialect.lowering.math.floats import two_product, two_sum
 

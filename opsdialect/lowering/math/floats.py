@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opsdialect.dialects.dtypes import DType
-from opsdialect.lowering.loops.scalar import Operand, Scalar, fma, larger, smaller
+from opsdialect.ir.dtypes import DType
+from opsdialect.lowering.builder.scalar import Operand, Scalar, fma, larger, smaller
 
 
 class Format(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, select, sqrt
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, fma, select, sqrt
 from opsdialect.lowering.math.coefficients import ASIN, ATAN, HALF_PI
 from opsdialect.lowering.math.floats import bits_of, format_of, ordered_sum, two_product
 from opsdialect.lowering.math.logarithm import log_of_parts, split_normal

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from opsdialect.dialects.dtypes import FLOAT32
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, fma, select
+from opsdialect.ir.dtypes import FLOAT32
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, fma, select
 from opsdialect.lowering.math.coefficients import LN2, LOG, LOG2_E, LOG10_2, LOG10_E, LOG_EXTENDED, TWO_THIRDS
 from opsdialect.lowering.math.floats import bits_of, format_of, ordered_sum, two_product
 from opsdialect.lowering.math.polynomials import polynomial

@@ -1,8 +1,8 @@
 """`logaddexp` and its derivatives, all from the ratio of the smaller of `exp(x)` and `exp(y)` to the larger."""
 
-from opsdialect.dialects.dtypes import FLOAT32, FLOAT64
-from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, larger, select, smaller
+from opsdialect.ir.dtypes import FLOAT32, FLOAT64
+from opsdialect.lowering.builder.control import rarely
+from opsdialect.lowering.builder.scalar import Scalar, larger, select, smaller
 from opsdialect.lowering.math.exponential import exp
 from opsdialect.lowering.math.extended import expm1_plus_exp
 from opsdialect.lowering.math.floats import two_sum

@@ -2,11 +2,12 @@
 
 import math
 
-from opsdialect.dialects import dtypes
-from opsdialect.lowering.loops.scalar import Scalar, select
+from opsdialect.ir import dtypes
+from opsdialect.lowering.builder.elements import Element, Narrow, literal
+from opsdialect.lowering.builder.scalar import Scalar, select
 from opsdialect.lowering.math.conversions import convert
 from opsdialect.lowering.math.floats import bits_of
-from opsdialect.lowering.math.registry import Element, Narrow, literal, routine
+from opsdialect.lowering.math.registry import routine
 
 
 def _bits(x: Element) -> Scalar:

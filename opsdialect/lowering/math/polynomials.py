@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from opsdialect.lowering.loops.scalar import Scalar, constant, fma
+from opsdialect.lowering.builder.scalar import Scalar, constant, fma
 
 Table = Mapping[str, Sequence[float]]
 """Numbers by the name of a dtype."""

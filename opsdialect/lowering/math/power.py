@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from opsdialect.lowering.loops.control import rarely, repeat_while
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, floor, fma, select
+from opsdialect.lowering.builder.control import rarely, repeat_while
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, floor, fma, select
 from opsdialect.lowering.math.basic import scale
 from opsdialect.lowering.math.coefficients import ROUGH_CBRT
 from opsdialect.lowering.math.exponential import exp

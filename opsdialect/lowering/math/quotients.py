@@ -2,9 +2,9 @@
 
 import math
 
-from opsdialect.dialects.dtypes import FLOAT32, FLOAT64
-from opsdialect.lowering.loops.control import rarely, repeat_while
-from opsdialect.lowering.loops.scalar import Scalar, constant, copysign, floor, fma, larger, select, shared
+from opsdialect.ir.dtypes import FLOAT32, FLOAT64
+from opsdialect.lowering.builder.control import rarely, repeat_while
+from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, floor, fma, larger, select, shared
 from opsdialect.lowering.math.floats import bits_of, flip_sign, format_of
 from opsdialect.lowering.math.registry import routine
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opsdialect.dialects.dtypes import FLOAT32, FLOAT64
-from opsdialect.lowering.loops.control import rarely
-from opsdialect.lowering.loops.scalar import Scalar, constant, fma, larger, lookup, round_even, select, shared
+from opsdialect.ir.dtypes import FLOAT32, FLOAT64
+from opsdialect.lowering.builder.control import rarely
+from opsdialect.lowering.builder.scalar import Scalar, constant, fma, larger, lookup, round_even, select, shared
 from opsdialect.lowering.math.coefficients import COS, HALF_PI, QUARTER_TURN_EXPONENTS, QUARTER_TURNS, SIN
 from opsdialect.lowering.math.floats import (
     bits_of,

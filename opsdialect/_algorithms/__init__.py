@@ -1,0 +1,1 @@
+"""Solvers, as programs in our own primitives."""

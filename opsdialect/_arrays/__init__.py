@@ -1,0 +1,1 @@
+"""`SparseArray` and `DeviceArray`, and what may be passed in their place."""

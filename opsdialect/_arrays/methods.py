@@ -1,0 +1,259 @@
+"""The operators and methods that sparse arrays and traced values have in common. Each is one op."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from opsdialect._arrays.keys import encode_key
+from opsdialect.ir.operators import Operators
+
+_Member = TypeVar("_Member")
+
+
+def _apply(name: str, *arguments: Any, **keywords: Any) -> Any:
+    from opsdialect._frontend.matrices import apply_method  # which needs the classes that have these methods
+
+    return apply_method(name, *arguments, **keywords)
+
+
+def as_numpy(name: str, *operands: Any) -> Any:
+    """What NumPy's function of this name gives."""
+    from opsdialect._interop.numpy_dispatch import call_named  # which needs the classes that have these methods
+
+    return call_named(name, operands)
+
+
+class _NotSparse(AttributeError, TypeError):
+    """`hasattr` takes it for a no."""
+
+
+class _OnlyIfSparse:
+    def __init__(self, member: Any) -> None:
+        self._member = member
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, array: ArrayMethods | None, owner: type | None = None) -> Any:
+        if array is not None and not array._is_sparse:
+            from opsdialect._frontend.tracing import users_line  # which needs the classes that have these methods
+
+            raise _NotSparse("{}:{}: {}: expected a sparse array, not {!r}".format(*users_line(), self._name, array))
+        return self._member.__get__(array, owner)
+
+    def __set__(self, array: ArrayMethods, value: Any) -> None:
+        self._member.__set__(array, value)
+
+
+def only_if_sparse(member: _Member) -> _Member:
+    """A method or property that a dense array lacks, as duck typing expects."""
+    return cast(_Member, _OnlyIfSparse(member))
+
+
+class ArrayMethods(Operators):
+    __slots__ = ()
+    __array_priority__ = 100  # SciPy's sparse arrays then leave `matrix + self` to the reflected operator
+
+    _fixes_indices = True
+    """Whether the integers in a key are compiled in. If not, new ones need no new code."""
+
+    @property
+    @abc.abstractmethod
+    def ndim(self) -> int: ...
+
+    @property
+    @abc.abstractmethod
+    def dtype(self) -> np.dtype[Any]: ...
+
+    @property
+    def _is_sparse(self) -> bool:
+        return False
+
+    def _operate(self, name: str, *operands: Any) -> Any:
+        if name in ("equal", "not_equal") and any(operand is None for operand in operands):
+            return NotImplemented  # so that `A in [None, A]` compares identities
+        return _apply(name, *operands)
+
+    @property
+    def real(self) -> Any:
+        """The real part."""
+        return self._operate("real", self)
+
+    @property
+    def imag(self) -> Any:
+        """The imaginary part."""
+        return self._operate("imag", self)
+
+    def conj(self) -> Any:
+        """The complex conjugate."""
+        return self._operate("conj", self)
+
+    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+        """The same values in another dtype. Without `copy`, this same array if it has that dtype."""
+        return self if not copy and self.dtype == dtype else _apply("astype", self, dtype)
+
+    def round(self, decimals: int = 0) -> Any:
+        """The nearest values with so many decimals. A tie goes to the even one."""
+        return _apply("round", self, decimals)
+
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        """The values held between the bounds that are given."""
+        return as_numpy("clip", self, min, max)
+
+    def sum(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+        """The sum over `axis`, as a dense array."""
+        return _apply("sum", self, axis, dtype, keepdims=keepdims)
+
+    def mean(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+        """The mean over `axis`, as a dense array."""
+        return _apply("mean", self, axis, dtype, keepdims=keepdims)
+
+    def max(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The largest element over `axis`, as a dense array."""
+        return _apply("max", self, axis, keepdims=keepdims)
+
+    def min(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The smallest element over `axis`, as a dense array."""
+        return _apply("min", self, axis, keepdims=keepdims)
+
+    def prod(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+        """The product over `axis`, as a dense array."""
+        return _apply("prod", self, axis, dtype, keepdims=keepdims)
+
+    def var(self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+        """The variance over `axis`, as a dense array."""
+        return _apply("var", self, axis, dtype, ddof=ddof, keepdims=keepdims)
+
+    def std(self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+        """The standard deviation over `axis`, as a dense array."""
+        return _apply("std", self, axis, dtype, ddof=ddof, keepdims=keepdims)
+
+    def any(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """Whether some element over `axis` is not zero."""
+        return _apply("any", self, axis, keepdims=keepdims)
+
+    def all(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """Whether no element over `axis` is zero."""
+        return _apply("all", self, axis, keepdims=keepdims)
+
+    def argmax(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The index of the first largest element."""
+        return _apply("argmax", self, axis, keepdims=keepdims)
+
+    def argmin(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The index of the first smallest element."""
+        return _apply("argmin", self, axis, keepdims=keepdims)
+
+    def cumsum(self, axis: Any = None, dtype: Any = None) -> Any:
+        """The running sum along `axis`."""
+        return _apply("cumsum", self, axis, dtype)
+
+    def cumprod(self, axis: Any = None, dtype: Any = None) -> Any:
+        """The running product along `axis`."""
+        return _apply("cumprod", self, axis, dtype)
+
+    def argsort(self, axis: Any = -1) -> Any:
+        """The indices that sort along `axis`, stably."""
+        return _apply("argsort", self, axis)
+
+    def take(self, indices: Any, axis: Any = None) -> Any:
+        """The slices at `indices` along `axis`."""
+        return _apply("take", self, indices, axis)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+        """A diagonal on two axes, as a new last axis."""
+        return _apply("diagonal", self, offset, axis1, axis2)
+
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Any:
+        """The sum of a diagonal."""
+        return _apply("trace", self, offset, axis1, axis2, dtype)
+
+    def squeeze(self, axis: Any = None) -> Any:
+        """The same elements without the given axes of extent 1, by default all of them."""
+        return _apply("squeeze", self, axis)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Any:
+        """Two axes exchanged."""
+        return _apply("swapaxes", self, axis1, axis2)
+
+    def reshape(self, *shape: Any) -> Any:
+        """The same elements in a new shape, given as one tuple or as several extents."""
+        return _apply("reshape", self, shape[0] if len(shape) == 1 else shape)
+
+    def ravel(self) -> Any:
+        """The same elements along one axis."""
+        return self.reshape(-1)
+
+    def transpose(self, *axes: Any) -> Any:
+        """The axes in the given order, by default reversed."""
+        return _apply("transpose", self, (axes[0] if len(axes) == 1 else axes) if axes else None)
+
+    @property
+    def T(self) -> Any:
+        """The axes reversed. A sparse array keeps its format."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Any:
+        """Each matrix of a batch transposed."""
+        return self.transpose(*range(self.ndim - 2), -1, -2)
+
+    @property
+    def H(self) -> Any:
+        """The conjugate transpose; of a batch, that of each matrix."""
+        transposed = self.mT if self.ndim > 1 else self
+        return transposed.conj() if self.dtype.kind == "c" else transposed
+
+    def __getitem__(self, key: Any) -> Any:
+        text, indices = encode_key(key, fixed=self._fixes_indices)
+        return _apply("getitem", self, *indices, key=text)
+
+    @only_if_sparse
+    def with_values(self, values: Any) -> Any:
+        """A sparse array with this pattern and the given values, one for each entry."""
+        return self._operate("with_values", self, values)
+
+    @only_if_sparse
+    def map(self, function: Callable[[Any], Any]) -> Any:
+        """A sparse array with this pattern, whose values are `function` of these. Absent entries stay absent."""
+        return self.with_values(function(self._operate("values", self)))
+
+    @only_if_sparse
+    def to_csr(self) -> Any:
+        """This sparse array in CSR format, with the same pattern."""
+        return self._operate("to_csr", self)
+
+    @only_if_sparse
+    def to_coo(self) -> Any:
+        """This sparse array in COO format, with the same pattern."""
+        return self._operate("to_coo", self)
+
+    def to_dense(self) -> Any:
+        """A dense array, with zeros for the absent entries."""
+        return self._operate("to_dense", self)
+
+
+class At:
+    """What `x.at` and `od.at(x)` give: index it, then `add` or `set`."""
+
+    def __init__(self, array: Any, fixed: bool, key: Any = ...) -> None:
+        self._array, self._fixed, self._key = array, fixed, key
+
+    def __getitem__(self, key: Any) -> At:
+        return At(self._array, self._fixed, key)
+
+    def _update(self, name: str, values: Any) -> Any:
+        text, indices = encode_key(self._key, self._fixed)
+        return _apply(name, self._array, values, *indices, key=text)
+
+    def add(self, values: Any) -> Any:
+        """A copy with `values` added at the key, once for each time that an index appears."""
+        return self._update("at_add", values)
+
+    def set(self, values: Any) -> Any:
+        """A copy with `values` at the key. Where an index repeats, the last value wins."""
+        return self._update("at_set", values)

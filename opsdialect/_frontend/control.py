@@ -1,0 +1,305 @@
+"""Loops and branches that compile into the program, `checkpoint` and `custom_vjp`. Each records one op with regions."""
+
+import functools
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from opsdialect._frontend import trees
+from opsdialect._frontend.advice import warn
+from opsdialect._frontend.captures import Capture
+from opsdialect._frontend.derivatives import trace_on
+from opsdialect._frontend.jit import run_traced
+from opsdialect._frontend.pickling import is_found_by_name, picklable, repeatable
+from opsdialect._frontend.tracing import (
+    Recording,
+    Traced,
+    active_trace,
+    at_users_line,
+    name_of,
+    on_copies,
+    standing_for,
+    trace_function,
+)
+from opsdialect._frontend.watching import Surroundings
+from opsdialect.dialects.ops import control, creation
+from opsdialect.dialects.prim.text import RUN_TIME
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Kind, Spec, scalar, tensor
+from opsdialect.ir.specs import spec_of
+
+
+def _strong(x: Traced, dtype: Any = None) -> Traced:
+    """A Python scalar as an array of rank 0."""
+    if x._spec.kind is not Kind.SCALAR:
+        return x
+    params = {"shape": (), "dtype": x.dtype if dtype is None else dtype}
+    converted: Traced = active_trace().apply(creation.full, [x], params)  # an integer must fit
+    return converted
+
+
+def _like(structure: trees.Structure, tree: Any, what: str, context: str) -> list[Traced]:
+    try:
+        leaves = trees.flatten_like(structure, tree, what)
+        for leaf in leaves:
+            if trees.flatten(leaf)[1] is not None:
+                raise TypeError(f"the {what} must keep their nesting, but an array became a {type(leaf).__name__}")
+        return [active_trace().lift(leaf) for leaf in leaves]
+    except TypeError as error:
+        raise at_users_line(error, context) from None
+
+
+def _with_changes(trace: Callable[[], Recording], function: object) -> tuple[Recording, list[str]]:
+    """A traced function, and the names of the NumPy arrays around it that it changed."""
+    surroundings = Surroundings(function)
+    recording = trace()
+    changed = [x.source for x in recording.captured if isinstance(x, Capture) and not x.is_current()]
+    return recording, surroundings.changed(among=changed)
+
+
+def _repeatable(trace: Callable[[], Recording], body: object, name: str) -> Recording:
+    """One trace stands for every step, so a second must be the same. It is if the body only fills a scratch array."""
+    recording, changed = _with_changes(trace, body)
+    if changed:
+        surroundings = Surroundings(body)
+        if not trace().is_like(recording) or surroundings.changed():
+            problem = f"the body changes `{changed[0]}`, but it is traced once and not at each step"
+            raise at_users_line(TypeError(f"{problem}; make that array part of the carry"), name)
+    return recording
+
+
+def _branch(function: Callable[..., Any], operands: Sequence[Any]) -> Recording:
+    recording, changed = _with_changes(lambda: trace_on(function, operands, "cond")[0], function)
+    if changed:
+        warn(f"cond: a branch changes `{changed[0]}`, whichever branch is taken; return a new array instead")
+    return recording
+
+
+def _settled(
+    name: str, init: Any, step: Callable[..., Any], extra: Sequence[Spec], extra_first: bool = False
+) -> tuple[list[Traced], Recording]:
+    """The initial carries and the traced step, once Python scalars among the carries have the dtypes it gives them.
+
+    `step(carry, *extra)` returns the next carry and whatever else.
+    """
+    leaves, structure = trees.flatten(init)
+
+    def flat(*arguments: Traced) -> Any:
+        split = len(extra) if extra_first else len(leaves)
+        carries, others = (
+            (arguments[split:], arguments[:split]) if extra_first else (arguments[:split], arguments[split:])
+        )
+        carry, rest = step(trees.unflatten(structure, map(standing_for, carries, leaves)), *others)
+        following = _like(structure, carry, "carries that the body returns", name)
+        adapts = [
+            old._spec.kind is not Kind.SCALAR and _kind_rank(new) <= _kind_rank(old)
+            for new, old in zip(following, carries)
+        ]
+        return [_strong(new, old.dtype) if adapt else new for new, old, adapt in zip(following, carries, adapts)], rest
+
+    def recording_on(carries: Sequence[Traced]) -> Recording:
+        specs = [carry._spec for carry in carries]
+        return _repeatable(
+            lambda: trace_function(flat, [*extra, *specs] if extra_first else [*specs, *extra], name), step, name
+        )
+
+    while True:  # each round strengthens or widens a Python scalar, or is the last
+        recording = recording_on(leaves)
+        specs = [spec_of(type_) for type_ in recording.result_types]
+        if any(x._spec == scalar(dtypes.INT64) and y == scalar(dtypes.UINT64) for x, y in zip(leaves, specs)):
+            raise at_users_line(OverflowError("a Python integer that a loop carries must stay below 2**63"), name)
+        adapted = [
+            _strong(leaf, spec.dtype) if spec != leaf._spec and _kind_rank(leaf) <= _kind_rank(spec) else leaf
+            for leaf, spec in zip(leaves, specs)
+        ]
+        if all(new is old for new, old in zip(adapted, leaves)):
+            return leaves, recording
+        leaves = adapted
+
+
+def _kind_rank(x: Traced | Spec) -> int:
+    return "bifc".index(dtypes.kind(x.dtype).replace("u", "i"))
+
+
+def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], init: Any) -> Any:
+    """`for i in range(lower, upper): init = body(i, init)`, as a native loop.
+
+    The carry may be nested, and may hold sparse arrays. It keeps its dtypes, shapes and patterns. The bounds may be
+    traced, in reverse mode too.
+    """
+
+    def record(operands: Any) -> Any:
+        lower, upper, init = operands
+        carries, step = _settled(
+            "fori_loop", init, lambda carry, i: (body(i, carry), None), [scalar(dtypes.INT64)], True
+        )
+        results = active_trace().record(control.fori_loop, [lower, upper, *carries], {}, [step])
+        return trees.unflatten(trees.flatten(init)[1], results)
+
+    return run_traced(record, (lower, upper, init), "fori_loop")
+
+
+def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], init: Any) -> Any:
+    """`while condition(init): init = body(init)`, as a native loop. It has forward mode, but no reverse mode."""
+
+    def record(init: Any) -> Any:
+        structure = trees.flatten(init)[1]
+        carries, step = _settled("while_loop", init, lambda carry: (body(carry), None), [])
+        state = [trees.unflatten(structure, carries)]
+        test = _repeatable(lambda: trace_on(condition, state, "while_loop")[0], condition, "while_loop")
+        return trees.unflatten(structure, active_trace().record(control.while_loop, carries, {}, [test, step]))
+
+    return run_traced(record, init, "while_loop")
+
+
+def scan(
+    f: Callable[[Any, Any], tuple[Any, Any]], init: Any, xs: Any = None, length: Any = None, reverse: bool = False
+) -> tuple[Any, Any]:
+    """Run `carry, y = f(carry, x)` for each row `x` of `xs`. Gives the last carry, and the `y`s stacked.
+
+    `xs` and the results may be nested, or None. With `reverse` the rows go from last to first, and each `y` stays in
+    its row. Reverse mode stores the carry of each step, and nothing else.
+    """
+
+    def record(operands: Any) -> tuple[Any, Any]:
+        (sequences, structure), init = trees.flatten(operands[1]), operands[0]
+
+        def step(carry: Any, *rows: Traced) -> tuple[Any, Any]:
+            pair = f(carry, trees.unflatten(structure, rows))
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise at_users_line(TypeError("the body must return a pair of the carry and an output"), "scan")
+            return pair[0], pair[1]
+
+        carries, body = _settled("scan", init, step, [tensor(x.dtype, x._spec.shape[1:]) for x in sequences])
+        is_traced = isinstance(length, Traced)
+        params = {"carries": len(carries), "reverse": bool(reverse)}
+        given = params if length is None else {**params, "length": (RUN_TIME if is_traced else length,)}
+        results = active_trace().record(
+            control.scan, [*carries, *sequences, *([length] if is_traced else [])], given, [body]
+        )
+        final, stacked = trees.unflatten(body.results, results)
+        return trees.unflatten(trees.flatten(init)[1], final), stacked
+
+    result: tuple[Any, Any] = run_traced(record, (init, xs), "scan")
+    return result
+
+
+def cond(predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., Any], *operands: Any) -> Any:
+    """`if_true(*operands) if predicate else if_false(*operands)`, where only the chosen branch runs.
+
+    The branches must give the same dtypes, shapes and patterns; a Python scalar adapts to the other branch's array.
+    """
+
+    def record(traced: Any) -> Any:
+        predicate, operands = traced
+        first, leaves = _branch(if_true, operands), trees.flatten(operands)[0]
+        second = _branch(lambda *xs: _like(first.results, if_false(*xs), "results of the branches", "cond"), operands)
+        pairs = list(zip(map(spec_of, first.result_types), map(spec_of, second.result_types)))
+        common = [max(pair, key=lambda spec: (spec.kind is not Kind.SCALAR, _kind_rank(spec))) for pair in pairs]
+
+        def adapted(branch: Recording) -> Recording:
+            def call(*arguments: Traced) -> list[Traced]:
+                results = zip(active_trace().call(branch, arguments), common)
+                return [_strong(x, spec.dtype) if _kind_rank(x) <= _kind_rank(spec) else x for x, spec in results]
+
+            return (
+                branch
+                if all(a == b for a, b in pairs)
+                else trace_function(call, [leaf._spec for leaf in leaves], "cond")
+            )
+
+        results = active_trace().record(control.cond, [predicate, *leaves], {}, [adapted(first), adapted(second)])
+        return trees.unflatten(first.results, results)
+
+    return run_traced(record, (predicate, operands), "cond")
+
+
+@repeatable
+def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, but reverse mode runs it again instead of keeping the values that it computes."""
+
+    @functools.wraps(f, updated=())
+    def checkpointed(*args: Any, **kwargs: Any) -> Any:
+        function = on_copies(f)
+
+        def record(args: Any) -> Any:
+            recording, leaves, _ = trace_on(functools.partial(function, **kwargs), args, name_of(f))
+            return trees.unflatten(
+                recording.results, active_trace().record(control.checkpoint, leaves, {}, [recording])
+            )
+
+        return run_traced(record, args, name_of(f))
+
+    return checkpointed
+
+
+class custom_vjp:
+    """A function with a reverse-mode rule of the user's, which `defvjp` gives. Use it as a decorator."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, f, updated=())
+        self._function, self._name = f, name_of(f)
+        self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
+
+    def defvjp(self, forward: Callable[..., Any], backward: Callable[..., Any]) -> None:
+        """`forward(*args)` gives `(result, residuals)`, and `backward(residuals, cotangent)` a tuple of cotangents.
+
+        There is one cotangent for each argument; None stands for zero.
+        """
+        self._rules = forward, backward
+
+    def __repr__(self) -> str:
+        return f"custom_vjp({self._name})"
+
+    def __call__(self, *args: Any) -> Any:
+        if self._rules is None:
+            raise at_users_line(TypeError(f"{self._name} has no rule yet; call its defvjp(forward, backward)"))
+        if self in _defining.get():  # its own rules may call it
+            return on_copies(self._function)(*args)
+        return run_traced(self._record, args, self._name)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if is_found_by_name(self):
+            return str(vars(self)["__qualname__"])
+        rules = self._rules and tuple(map(picklable, self._rules))
+        return custom_vjp, (picklable(self._function),), {"_rules": rules}
+
+    def _record(self, args: Any) -> Any:
+        assert self._rules is not None
+        forward, backward = self._rules
+        function, leaves, structure = trace_on(self._function, args, self._name)
+        outputs = [spec_of(type_) for type_ in function.result_types]
+
+        def run_forward(traced: Sequence[Traced]) -> Any:
+            return forward(*trees.unflatten(structure, (standing_for(x.copy(), y) for x, y in zip(traced, leaves))))
+
+        def replacement(*traced: Traced) -> list[Traced]:
+            return _like(function.results, run_forward(traced)[0], "forward rule's results", self._name)
+
+        def pullback(*traced: Traced) -> list[Any]:
+            given = iter(traced[len(leaves) :])
+            cotangent = [next(given) if dtypes.is_inexact(spec.dtype) else None for spec in outputs]
+            residuals = run_forward(traced)[1]
+            found = backward(residuals, trees.unflatten(function.results, cotangent))
+            if not isinstance(found, tuple | list) or len(found) != len(args):
+                raise at_users_line(TypeError(f"the backward rule must return a tuple of {len(args)}"), self._name)
+            filled = [trees.map_leaves(lambda _: None, x) if g is None else g for x, g in zip(args, found)]
+            pairs = zip(trees.flatten_like(structure, filled, "cotangents"), traced)
+            zeros = functools.partial(active_trace().apply, creation.zeros_like)
+            return [zeros([x]) if g is None else g for g, x in pairs if dtypes.is_inexact(x.dtype)]
+
+        specs = [leaf._spec for leaf in leaves]
+        token = _defining.set((*_defining.get(), self))
+        try:
+            floating = [spec for spec in outputs if dtypes.is_inexact(spec.dtype)]
+            bodies = [
+                function,
+                trace_function(replacement, specs, self._name),
+                trace_function(pullback, [*specs, *floating], self._name),
+            ]
+        finally:
+            _defining.reset(token)
+        return trees.unflatten(function.results, active_trace().record(control.custom_vjp, leaves, {}, bodies))
+
+
+_defining: ContextVar[tuple[custom_vjp, ...]] = ContextVar("defining", default=())

@@ -1,0 +1,206 @@
+"""The transforms that differentiate. Each traces its function, and records one `ops.grad`, `ops.vjp` or `ops.jvp`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opsdialect._frontend import trees
+from opsdialect._frontend.advice import ShapeCount
+from opsdialect._frontend.captures import Capture, snapshot
+from opsdialect._frontend.dispatch import apply
+from opsdialect._frontend.jit import as_arguments, as_positions, run_traced
+from opsdialect._frontend.pickling import repeatable
+from opsdialect._frontend.tracing import (
+    Recording,
+    active_trace,
+    at_users_line,
+    current_trace,
+    name_of,
+    on_copies,
+    spec_of_leaf,
+    standing_for,
+    trace_function,
+)
+from opsdialect.dialects.ops import derivatives
+from opsdialect.dialects.ops.derivatives import is_floating
+from opsdialect.ir.errors import USER_ERRORS
+
+Argnums = int | Sequence[int]
+
+
+def trace_on(
+    function: Callable[..., Any], args: Sequence[Any], name: str
+) -> tuple[Recording, list[Any], trees.Structure]:
+    leaves, structure = trees.flatten(tuple(args))
+    try:
+        specs = [spec_of_leaf(leaf) for leaf in leaves]
+    except USER_ERRORS as error:
+        raise at_users_line(error, f"an argument of {name}") from None
+
+    def flat(*traced: Any) -> Any:
+        return function(*trees.unflatten(structure, map(standing_for, traced, leaves)))
+
+    return trace_function(flat, specs, name), leaves, structure
+
+
+def argument_positions(argnums: Argnums, count: int) -> list[int]:
+    numbers = as_positions(argnums, "argnums")
+    if not all(-count <= number < count for number in numbers) or len({n % count for n in numbers}) < len(numbers):
+        raise at_users_line(
+            ValueError(f"argnums={argnums} must name distinct ones of the {count} positional arguments")
+        )
+    return [number % count for number in numbers]
+
+
+def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value: bool) -> Callable[..., Any]:
+    name = name_of(f, "grad")
+    shapes = ShapeCount(name)
+
+    @functools.wraps(f, updated=())
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        positions, function = argument_positions(argnums, len(args)), on_copies(f)
+
+        def of_variables(*variables: Any) -> Any:
+            chosen = dict(zip(positions, variables))
+            return function(*(chosen.get(position, argument) for position, argument in enumerate(args)), **kwargs)
+
+        def differentiate(variables: Sequence[Any]) -> Any:
+            recording, leaves, structure = trace_on(of_variables, variables, name)
+            loss = _loss_of(recording, leaves, has_aux, name)
+            # The value comes first, so that its checks are reported before those of the derivative.
+            outputs = active_trace().call(recording, leaves) if with_value or has_aux else []
+            gradients = trees.unflatten(
+                structure, active_trace().differentiate("grad", loss, leaves, range(len(leaves)))
+            )
+            result = gradients if isinstance(argnums, Sequence) else gradients[0]
+            if not with_value and not has_aux:
+                return result
+            value = trees.unflatten(recording.results, outputs)
+            return (value, result) if with_value else (result, value[1])
+
+        return run_traced(differentiate, [args[position] for position in positions], name, shapes)
+
+    return gradient
+
+
+def _loss_of(recording: Recording, leaves: Sequence[Any], has_aux: bool, name: str) -> Recording:
+    """The function that returns the loss alone."""
+    results = recording.results
+    if not has_aux and results is None:
+        return recording
+    if not has_aux or results is None or len(results[2]) != 2 or results[2][0] is not None:
+        wanted = "a pair of the loss and anything else" if has_aux else "one real scalar, unless has_aux=True"
+        raise at_users_line(TypeError(f"{name} must return {wanted}"), "grad")
+    return trace_function(
+        lambda *traced: active_trace().call(recording, traced)[0], [spec_of_leaf(leaf) for leaf in leaves], name
+    )
+
+
+@repeatable
+def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """The function that gives the gradient of the real scalar `f`, for the arguments in `argnums`.
+
+    For a complex argument the gradient is dL/dx + i dL/dy, so `z - rate * gradient` descends. For a sparse one it lies
+    on that argument's pattern. With `has_aux`, `f` returns `(loss, aux)` and this gives `(gradient, aux)`.
+    """
+    return _gradient(f, argnums, has_aux, with_value=False)
+
+
+@repeatable
+def value_and_grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """Like `grad`, but the function gives `(value, gradient)`, or with `has_aux`, `((value, aux), gradient)`."""
+    return _gradient(f, argnums, has_aux, with_value=True)
+
+
+def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """`f(*args)`, and the pullback from a cotangent of that to a tuple with one for each argument.
+
+    With `has_aux`, `f` returns `(result, aux)` and this gives `(result, pullback, aux)`.
+    """
+    name = name_of(f, "vjp")
+    leaves, structure = trees.flatten(args)
+    leaves = _snapshots(leaves, name)
+    recording = trace_on(f, trees.unflatten(structure, leaves), name)[0]
+    recording = replace(recording, captured=_snapshots(recording.captured, name))
+    if has_aux and (recording.results is None or len(recording.results[2]) != 2):
+        raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
+    outputs = recording.results[2][0] if has_aux and recording.results else recording.results
+
+    def pullback(cotangent: Any) -> Any:
+        try:
+            given = trees.flatten_like(outputs, cotangent, "cotangents")
+            floating = [_as_leaf(g) for g, type_ in zip(given, recording.result_types) if is_floating(type_)]
+        except TypeError as error:
+            raise at_users_line(error, "vjp") from None
+
+        def pull(operands: Any) -> Any:
+            specs = [spec_of_leaf(leaf) for leaf in leaves]
+            main = (
+                trace_function(lambda *xs: active_trace().call(recording, xs)[: len(given)], specs, name)
+                if has_aux
+                else recording
+            )
+            results = active_trace().differentiate("vjp", main, operands[0], range(len(leaves)), operands[1])
+            return trees.unflatten(structure, results[len(given) :])
+
+        return run_traced(pull, (leaves, floating), name)
+
+    value = run_traced(lambda xs: trees.unflatten(recording.results, active_trace().call(recording, xs)), leaves, name)
+    return (value[0], pullback, value[1]) if has_aux else (value, pullback)
+
+
+def _snapshots(leaves: Sequence[Any], name: str) -> list[Any]:
+    """The values as they are now, whatever is changed in place before the pullback is called."""
+    if trace := current_trace():
+        return [leaf if isinstance(leaf, Capture) else trace.lift(leaf).copy() for leaf in leaves]
+    as_arguments([leaf for leaf in leaves if not isinstance(leaf, Capture)], name)
+    return [leaf.frozen() if isinstance(leaf, Capture) else snapshot(leaf) for leaf in leaves]
+
+
+def _as_leaf(derivative: Any) -> Any:
+    if derivative is None:
+        raise TypeError("a floating value needs a tangent or cotangent; give zeros in place of None")
+    return np.asarray(derivative) if isinstance(derivative, list | tuple) else derivative
+
+
+def _nested_like(args: Sequence[Any], tangents: Any, transform: str) -> Any:
+    structure = trees.flatten(args)[1]
+    try:
+        if not isinstance(args, tuple | list):
+            raise TypeError("the arguments and the tangents must be tuples")
+        return trees.unflatten(structure, map(_as_leaf, trees.flatten_like(structure, tangents, "tangents")))
+    except TypeError as error:
+        raise at_users_line(error, transform) from None
+
+
+def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+    """`f(*args)`, and its derivative in the direction of `tangents`. A result that is not floating has None."""
+    name = name_of(f, "jvp")
+
+    def push(operands: Any) -> tuple[Any, Any]:
+        recording, leaves, _ = trace_on(f, operands[0], name)
+        results = active_trace().differentiate(
+            "jvp", recording, leaves, range(len(leaves)), trees.flatten(operands[1])[0]
+        )
+        changes = iter(results[len(recording.result_types) :])
+        aligned = [next(changes) if is_floating(type_) else None for type_ in recording.result_types]
+        return trees.unflatten(recording.results, results), trees.unflatten(recording.results, aligned)
+
+    result: tuple[Any, Any] = run_traced(push, (args, _nested_like(args, tangents, "jvp")), name)
+    return result
+
+
+def hvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, ...]:
+    """The Hessian of the real scalar `f` at `args`, times `tangents`: a tuple with one product for each argument."""
+    name, operands = name_of(f, "hvp"), (args, _nested_like(args, tangents, "hvp"))
+    gradient = grad(f, tuple(range(len(args))))
+    result: tuple[Any, ...] = run_traced(lambda traced: jvp(gradient, *traced)[1], operands, name)
+    return result
+
+
+def stop_gradient(x: Any) -> Any:
+    """`x`, which may be nested, with no derivative."""
+    return trees.map_leaves(lambda leaf: apply(derivatives.stop_gradient, [leaf]), x)

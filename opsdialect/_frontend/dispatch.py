@@ -1,0 +1,114 @@
+"""The Python functions of the ops. In a trace they record the op; outside one they compile it and run it."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from opsdialect._frontend import trees
+from opsdialect._frontend.in_place import note_views
+from opsdialect._frontend.jit import Bound, as_arguments, signature_of, trace_for
+from opsdialect._frontend.tracing import Traced, at_users_line, current_trace, trace_of
+from opsdialect.dialects.ops import arithmetic
+from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
+from opsdialect.dialects.ops.pointwise import Pointwise
+from opsdialect.dialects.prim.text import RUN_TIME
+from opsdialect.ir import dtypes
+from opsdialect.ir.errors import USER_ERRORS
+from opsdialect.ir.graph import Kind
+from opsdialect.ir.syntax import to_attribute
+
+_MOST_KEPT = 1024
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _slot(key: Hashable) -> list[Bound]:
+    """Where the code of one op for one signature is kept."""
+    return []
+
+
+def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
+    try:
+        operands = _with_long_integers_as_floats(operands)
+    except OverflowError as error:
+        raise at_users_line(error, declaration.name) from None
+    if trace := current_trace():
+        extents = [x for _, value in sorted(params.items()) for x in trees.flatten(value)[0] if isinstance(x, Traced)]
+        marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
+        result = trace.apply(declaration, [*operands, *extents], marked)
+        note_views(declaration.name, operands, params, result)
+        return result
+    arguments = as_arguments(operands, declaration.name)
+
+    def alone(*traced: Traced) -> Any:
+        trace = current_trace()
+        assert trace is not None
+        return trace.apply(declaration, traced, params)
+
+    try:
+        attributes = tuple((name, to_attribute(value)) for name, value in params.items())
+        slot = _slot((declaration, attributes, signature_of(arguments)))
+    except USER_ERRORS as error:
+        raise at_users_line(error, declaration.name) from None
+    try:
+        if not slot:  # the code serves every caller, so it names no line
+            slot.append(Bound(trace_for(alone, arguments, declaration.name, has_positions=False), arguments))
+        return slot[0](arguments)
+    except USER_ERRORS as error:
+        raise at_users_line(error) from None
+
+
+def _with_marked_extents(param: Any) -> Any:
+    """A traced integer in a shape becomes an operand, and leaves a mark in the attribute."""
+    if isinstance(param, Traced | tuple | list):
+        return tuple(RUN_TIME if isinstance(x, Traced) else x for x in trees.flatten(param)[0])
+    return param
+
+
+def _with_long_integers_as_floats(operands: Sequence[Any]) -> Sequence[Any]:
+    """Beside a float, a Python integer of any size is just a float."""
+    too_long = [type(x) is int and not -(2**63) <= x < 2**64 for x in operands]
+    if any(too_long) and any(hasattr(x, "dtype") and dtypes.is_inexact(x.dtype) for x in operands):
+        return [float(x) if converts else x for x, converts in zip(operands, too_long)]
+    return operands
+
+
+def _bind(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    try:
+        operands, params = declaration.split(declaration.signature.bind(*args, **kwargs))
+        if params.get("dtype") is not None:
+            params["dtype"] = dtypes.canonical(params["dtype"])
+    except TypeError as error:
+        raise at_users_line(error, declaration.name) from None
+    return operands, params
+
+
+def apply_named(name: str, *args: Any, **kwargs: Any) -> Any:
+    return apply(DECLARATIONS[name], *_bind(DECLARATIONS[name], args, kwargs))
+
+
+def function_of(declaration: Declaration, module: str) -> Callable[..., Any]:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        result = apply(declaration, *_bind(declaration, args, kwargs))
+        # Operators on Python scalars give Python scalars, but NumPy's functions give NumPy's.
+        if isinstance(declaration, Pointwise) and isinstance(result, Traced) and result._spec.kind is Kind.SCALAR:
+            return trace_of(result).apply(arithmetic.astype, [result], {"dtype": result.dtype})
+        return result
+
+    function.__name__ = function.__qualname__ = declaration.name
+    function.__module__, function.__doc__ = module, declaration.body.__doc__
+    function.__signature__ = declaration.outline  # type: ignore[attr-defined]
+    return function
+
+
+def export_ops(module: dict[str, Any]) -> list[str]:
+    """Define, among a public module's globals, the functions of the ops declared for it. Gives their names.
+
+    A function that the module has imported under another name takes that one, for `help`, `repr` and error messages.
+    """
+    for name in module["__all__"]:
+        if callable(function := module[name]) and function.__name__ != name:
+            function.__module__, function.__name__, function.__qualname__ = module["__name__"], name, name
+    namespace = module["__name__"].partition(".")[2]
+    names = sorted(name for name, declaration in DECLARATIONS.items() if declaration.namespace == namespace)
+    module.update({name: function_of(DECLARATIONS[name], module["__name__"]) for name in names})
+    return names

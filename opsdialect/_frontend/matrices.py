@@ -1,0 +1,82 @@
+"""SciPy's `spmatrix` and `numpy.matrix`, which always have two axes, and for which `*` is the matrix product.
+
+A traced value that stands for one has a mark, which operators, methods and NumPy's functions pass on. The functions of
+`od` ignore it, and their results have none.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsdialect._arrays.sparse_array import is_matrix
+from opsdialect._frontend.dispatch import apply_named
+from opsdialect._frontend.tracing import Traced, at_users_line, is_sparse
+
+_REDUCTIONS = {"all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"}
+_LIKE_THE_FIRST_OPERAND = {"at_add", "at_set", "getitem", "take"}
+
+FUNCTIONS_THAT_GIVE_MATRICES = _REDUCTIONS | {
+    *("amax", "amin", "argsort", "around", "clip", "concatenate", "cumprod", "cumsum", "diff", "dot"),
+    *("hstack", "imag", "nan_to_num", "ones_like", "real", "reshape", "round", "sort", "squeeze", "swapaxes"),
+    *("take", "transpose", "vstack", "zeros_like"),
+}
+FUNCTIONS_THAT_GIVE_ARRAYS = {
+    *("allclose", "copy", "diag", "diagonal", "iscomplexobj", "isrealobj", "linalg.norm", "ndim", "outer", "ravel"),
+    *("result_type", "shape", "size", "trace", "tril", "triu", "where"),
+}
+
+
+def refuse_matrix_product(name: str, operands: Sequence[Any]) -> None:
+    """Raise if an operator that is elementwise here is not so for these operands."""
+    if name == "multiply" and any(map(is_matrix, operands)) and all(map(np.ndim, operands)):
+        message = "`*` means a matrix product for {}; write `@` for that, or od.multiply"
+    elif name == "pow" and is_matrix(operands[0]):
+        message = "`**` means a matrix power for {}; write `A @ A` for that, or od.power"
+    else:
+        return
+    raise at_users_line(TypeError(message.format("SciPy's spmatrix and numpy.matrix")))
+
+
+def _gives_matrix(name: str, operands: Sequence[Any], result: Traced) -> bool:
+    if name in _LIKE_THE_FIRST_OPERAND:
+        return is_matrix(operands[0])
+    sparse = next(filter(is_sparse, operands), None)
+    if sparse is None:
+        return name != "to_dense"
+    if name in ("matmul", "dot") and not is_sparse(result):
+        return all(map(is_matrix, operands))
+    return is_matrix(sparse) and name not in ("diagonal", "to_dense", "values")
+
+
+def _gives_column(name: str, operands: Sequence[Any], options: Mapping[str, Any]) -> bool:
+    """Whether a result with one axis stands upright. Otherwise it becomes a row."""
+    if name == "getitem":
+        column = re.fullmatch(r"[^,]*, (-?\d+|\?)", options["key"])
+        return column is not None and (column[1] != "?" or not np.ndim(operands[-1]))
+    return name in _REDUCTIONS and (operands[1] if len(operands) > 1 else options.get("axis")) in (1, -1, (1,), (-1,))
+
+
+def as_for_matrices(name: str, operands: Sequence[Any], options: Mapping[str, Any], result: Any) -> Any:
+    """The result of an operation on arrays, with the shape and the mark that it has if an operand is a matrix."""
+    if isinstance(result, tuple):
+        return tuple(as_for_matrices(name, operands, options, part) for part in result)
+    if not isinstance(result, Traced) or not any(map(is_matrix, operands)):
+        return result
+    if name == "trace" and not is_sparse(operands[0]):
+        result = apply_named("reshape", result, (1, 1))
+    if not result.ndim or not _gives_matrix(name, operands, result):
+        return result
+    if result.ndim > 2:
+        raise at_users_line(ValueError("a matrix has two axes; make it an array with od.asarray first"), name)
+    if result.ndim == 1:
+        result = apply_named("expand_dims", result, int(_gives_column(name, operands, options)))
+    result._is_matrix = True
+    return result
+
+
+def apply_method(name: str, *arguments: Any, **keywords: Any) -> Any:
+    """An operator or a method."""
+    refuse_matrix_product(name, arguments)
+    return as_for_matrices(name, arguments, keywords, apply_named(name, *arguments, **keywords))

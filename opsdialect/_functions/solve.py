@@ -1,0 +1,48 @@
+"""`linalg.solve`."""
+
+from typing import Any
+
+from opsdialect._frontend.dispatch import apply
+from opsdialect._frontend.jit import run_traced
+from opsdialect._frontend.tracing import active_trace, at_users_line, trace_function, users_line
+from opsdialect.dialects.ops import linalg, products
+from opsdialect.ir import dtypes
+from opsdialect.ir.errors import ConvergenceError
+from opsdialect.ir.graph import tensor
+from opsdialect.ir.specs import spec_of
+
+
+def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any = None, M: Any = None) -> Any:
+    """The `x` with `A @ x == b`, for a sparse or dense square `A` and a vector or a matrix `b`.
+
+    "lu" calls SciPy's factorisation, and raises `numpy.linalg.LinAlgError` if `A` is singular. "cg" (for a Hermitian
+    definite `A`), "bicgstab" and "gmres" are compiled. They iterate until `norm(b - A @ x) <= rtol * norm(b)`, by
+    default 1e-10 in double precision and 1e-5 in single, for at most `maxiter` steps, by default ten for each row; else
+    they raise `ConvergenceError`. Without an `rtol`, a larger residual passes if rounding in `A @ x` accounts for it.
+    `M` approximates the inverse of `A`, as a matrix or as a linear function of a vector.
+
+    Derivatives are implicit, of any order: each takes one more solve, with the same checks.
+    """
+    if hasattr(M, "matvec"):
+        message = "M is compiled, so it cannot be a SciPy LinearOperator; pass a matrix, or a function of od's ops"
+        raise at_users_line(TypeError(message), "solve")
+    limits = {name: limit for name, limit in {"rtol": rtol, "maxiter": maxiter}.items() if limit is not None}
+    operands = [A, b, *limits.values()]
+    params = {"method": method, "limits": tuple(limits)} if limits else {"method": method}
+
+    def unconditioned(*operands: Any) -> Any:
+        try:
+            return apply(linalg.solve, operands, params)
+        except ConvergenceError as error:  # outside a trace the code serves every caller, so it names no line
+            raise ConvergenceError("{}:{}: {}".format(*users_line(), error), error.residual, error.steps) from None
+
+    def record(traced: Any) -> Any:
+        operands, inverse = traced
+        x = spec_of(trace_function(unconditioned, [operand._spec for operand in operands]).result_types[0])
+        precondition = M if callable(M) else lambda r: apply(products.matmul, [inverse, r])
+        region = trace_function(precondition, [tensor(dtypes.computed_as(x.dtype), x.shape[:1])], "M")
+        return active_trace().record(linalg.solve, operands, params, [region])[0]
+
+    if M is None:
+        return unconditioned(*operands)
+    return run_traced(record, (operands, None if callable(M) else M), "solve")

@@ -1,0 +1,1 @@
+"""Other libraries' ways in: NumPy's functions, PyTorch, and stored pickles."""

@@ -1,0 +1,362 @@
+"""The builder that op bodies and derivative rules are written in.
+
+Applying a primitive to values gives values. Equal applications are shared and simple identities are applied on
+the spot, so a pass reads a function into a `Graph`, builds what it wants, and writes back only what is live.
+"""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections.abc import Callable, Container, Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX
+
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import DType
+from opsdialect.ir.operators import Operators
+from opsdialect.ir.types import Layout, show_extents
+
+UNKNOWN = DYNAMIC_INDEX
+"""In a `Spec`, an extent that only the value itself can tell, at run time."""
+
+MAX_RANK = 32
+
+_T = TypeVar("_T")
+_serials = itertools.count()
+
+
+class Kind(enum.Enum):
+    SCALAR = enum.auto()
+    TENSOR = enum.auto()
+    SPARSE = enum.auto()
+    PATTERN = enum.auto()
+
+
+class Size:
+    """An extent that is known only at run time. Two are equal when they are the same value."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Size) and other.value is self.value
+
+    def __hash__(self) -> int:
+        return self.value.serial
+
+    def __repr__(self) -> str:
+        return "?"
+
+    def __add__(self, other: Extent) -> Extent:
+        return as_extent(self.value + _unwrap(other))
+
+    def __mul__(self, other: Extent) -> Extent:
+        return as_extent(self.value * _unwrap(other))
+
+    def __sub__(self, other: Extent) -> Extent:
+        return as_extent(self.value - _unwrap(other))
+
+    def __rsub__(self, other: int) -> Extent:
+        return as_extent(other - self.value)
+
+    def __floordiv__(self, other: Extent) -> Extent:
+        return as_extent(self.value // _unwrap(other))
+
+    def __rfloordiv__(self, other: int) -> Extent:
+        return as_extent(other // self.value)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+Extent = int | Size
+Shape = tuple[Extent, ...]
+
+
+def as_extent(value: Value) -> Extent:
+    return Size(value) if value.known is None else int(value.known)
+
+
+def _unwrap(extent: Extent) -> Value | int:
+    return extent.value if isinstance(extent, Size) else extent
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """A value's type, with its run-time extents named."""
+
+    kind: Kind
+    dtype: DType
+    shape: Shape = ()
+    layout: Layout | None = None
+
+    def __str__(self) -> str:
+        if self.kind is Kind.SCALAR:
+            return type(self.dtype.type(0).item()).__name__
+        prefix = f"{self.layout.format} " if self.layout else ""
+        name = "pattern" if self.kind is Kind.PATTERN else self.dtype
+        return f"{prefix}{name}[{', '.join(show_extents(self.shape))}]"
+
+
+def tensor(dtype: DType, shape: Iterable[Extent] = ()) -> Spec:
+    return Spec(Kind.TENSOR, dtype, tuple(shape))
+
+
+def scalar(dtype: DType) -> Spec:
+    return Spec(Kind.SCALAR, dtype)
+
+
+def pattern_spec(shape: Shape) -> Spec:
+    return Spec(Kind.PATTERN, dtypes.INT64, shape)
+
+
+class Value(Operators):
+    """A result of a node, or an input of the graph."""
+
+    __slots__ = ("known", "node", "serial", "spec")
+
+    def __init__(self, spec: Spec, node: Node | None = None) -> None:
+        self.spec = spec
+        self.node = node
+        self.serial = next(_serials)
+        self.known: Any = None
+        """The NumPy scalar that a constant of rank 0 holds."""
+
+    def name_extents(self) -> Value:
+        if UNKNOWN in self.shape:
+            dim = PRIMITIVES["dim"]
+            named = (Size(dim(self, axis=a)) if e == UNKNOWN else e for a, e in enumerate(self.shape))
+            self.spec = replace(self.spec, shape=tuple(named))
+        return self
+
+    @property
+    def kind(self) -> Kind:
+        return self.spec.kind
+
+    @property
+    def dtype(self) -> DType:
+        return self.spec.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self.spec.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.spec.shape)
+
+    def made_by(self, *primitives: Primitive) -> Node | None:
+        return self.node if self.node and self.node.primitive in primitives else None
+
+    def _operate(self, name: str, *operands: Any) -> Value:
+        return PRIMITIVES[name](*operands)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a value has no truth until run time")
+
+    def __repr__(self) -> str:
+        return f"<{self.node.primitive.name if self.node else 'input'}: {self.spec}>"
+
+
+class Node:
+    """One application of a primitive."""
+
+    __slots__ = ("inputs", "operands", "params", "primitive", "results", "serial")
+
+    def __init__(self, primitive: Primitive, operands: tuple[Value, ...], params: dict[str, Any]) -> None:
+        self.primitive = primitive
+        self.operands = operands
+        self.params = params
+        extents = (item for _, param in sorted(params.items()) if isinstance(param, tuple) for item in param)
+        self.inputs = (*operands, *(extent.value for extent in extents if isinstance(extent, Size)))
+        """The operands, and then the run-time extents among the parameters."""
+        self.results: tuple[Value, ...] = ()
+        self.serial = next(_serials)
+
+    @property
+    def result(self) -> Value:
+        return self.results[0]
+
+    def reapply(self, *operands: Value) -> Value:
+        return self.primitive(*operands, **self.params)
+
+
+class Graph:
+    """The nodes built so far. Use it as a context to make it the one that primitives build in."""
+
+    def __init__(self) -> None:
+        self.effects: dict[Node, None] = {}
+        """The nodes of the current region that must run even though nothing uses them."""
+        self.depth = 0
+        self.derivatives = 0
+        """How many derivatives are being taken of what is being built."""
+        self.memo: dict[Hashable, Any] = {}
+        self.position = ""
+        """The user's line and op that are being built, for run-time checks to name."""
+
+    def __enter__(self) -> Graph:
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _current.reset(self._token)
+
+    @contextmanager
+    def nested(self) -> Iterator[dict[Node, None]]:
+        """Build a region; gives its effects."""
+        outer, self.effects = self.effects, {}
+        self.depth += 1
+        yield self.effects
+        self.effects, self.depth = outer, self.depth - 1
+
+    @contextmanager
+    def at(self, position: str) -> Iterator[None]:
+        outer, self.position = self.position, position
+        yield
+        self.position = outer
+
+
+_current: ContextVar[Graph] = ContextVar("graph")
+current_graph = _current.get
+
+
+def new_input(spec: Spec) -> Value:
+    return Value(spec).name_extents()
+
+
+Tangents = Sequence[Value | None]
+"""One for each operand; None is an exact zero."""
+
+PRIMITIVES: dict[str, Primitive] = {}
+MAX_PRIMITIVES = 2_000_000
+
+
+class Primitive:
+    """An op of the `prim` dialect. Its rules are attached with the decorators below."""
+
+    def __init__(self, name: str, infer: Callable[..., Spec | Sequence[Spec]], dialect: str = "prim") -> None:
+        self.name = name
+        self.dialect = dialect
+        self.infer = infer
+        self.simplify: Callable[..., Value | None] | None = None
+        self.jvp: Callable[[Node, Tangents], Value | Tangents | None] | None = None
+        self.transpose: Callable[[Node, Value, int], Value] | None = None
+        self.vjp: Callable[[Node, Sequence[bool], Tangents], Tangents] | None = None
+        if dialect == "prim":
+            PRIMITIVES[name] = self
+
+    def __call__(self, *operands: Any, **params: Any) -> Value:
+        return self.apply(operands, params)[0]
+
+    def apply(self, operands: Sequence[Value], params: dict[str, Any]) -> tuple[Value, ...]:
+        graph = _current.get()
+        key = (self, *(operand.serial for operand in operands), *params.items())
+        found: Node | Value | None = graph.memo.get(key)
+        if found is None:
+            if len(graph.memo) > MAX_PRIMITIVES:
+                raise ValueError(f"a function has at most {MAX_PRIMITIVES:,} primitives, its derivatives included")
+            specs = self.infer(*operands, **params)
+            simpler = self.simplify(*operands, **params) if self.simplify else None
+            found = graph.memo[key] = self._create(operands, params, specs) if simpler is None else simpler
+        if isinstance(found, Value):
+            return (found,)
+        if not found.results:
+            graph.effects[found] = None
+        return found.results
+
+    def _create(self, operands: Sequence[Value], params: dict[str, Any], specs: Spec | Sequence[Spec]) -> Node:
+        node = Node(self, tuple(operands), params)
+        node.results = tuple(Value(spec, node) for spec in ([specs] if isinstance(specs, Spec) else specs))
+        for result in node.results:
+            result.name_extents()
+        return node
+
+    def simplifies(self, rule: Callable[..., Value | None]) -> None:
+        """`rule(*operands, **params)` gives an equal, simpler value, or None."""
+        self.simplify = rule
+
+    def differentiates(self, rule: Callable[[Node, Tangents], Value | Tangents | None]) -> None:
+        """`rule(node, tangents)` gives the result's tangent, built from primitives that are linear in them."""
+        self.jvp = rule
+
+    def transposes(self, rule: Callable[[Node, Value, int], Value]) -> None:
+        """`rule(node, cotangent, position)` gives the cotangent of one linear operand.
+
+        Unless it has a derivative of its own, the primitive is taken to be linear in its first operand.
+        """
+        self.transpose = rule
+        self.jvp = self.jvp or _linear_jvp
+
+    def pulls_back(self, rule: Callable[[Node, Sequence[bool], Tangents], Tangents]) -> None:
+        """`rule(node, which operands vary, cotangents)` gives the operands' cotangents, in place of a transpose."""
+        self.vjp = rule
+
+    def __repr__(self) -> str:
+        return f"{self.dialect}.{self.name}"
+
+
+def _linear_jvp(node: Node, tangents: Tangents) -> Value | None:
+    return None if tangents[0] is None else node.reapply(tangents[0], *node.operands[1:])
+
+
+def primitive(infer: Callable[..., Spec | Sequence[Spec]]) -> Primitive:
+    """Declare a primitive by its type rule, which raises on operands that it does not take."""
+    return Primitive(infer.__name__.strip("_"), infer)
+
+
+def expect(condition: bool, expectation: str) -> None:
+    if not condition:
+        raise TypeError(f"expected {expectation}")
+
+
+def expect_tensor(*values: Value) -> None:
+    expect(all(value.kind is Kind.TENSOR for value in values), "dense tensors")
+
+
+def may_equal(first: Shape, second: Shape) -> bool:
+    """Whether two shapes agree wherever both are static."""
+    return len(first) == len(second) and all(
+        a == b or isinstance(a, Size) or isinstance(b, Size) for a, b in zip(first, second)
+    )
+
+
+@primitive
+def dim(x: Value, *, axis: int) -> Spec:
+    """An extent of a tensor or pattern."""
+    expect(0 <= axis < x.rank, "an axis of the operand")
+    return scalar(dtypes.INT64)
+
+
+def ancestors(roots: Iterable[Value | Node], after: int = -1, given: Container[object] = frozenset()) -> list[Node]:
+    """The nodes that `roots` depend on, oldest first, down to the serial number `after` or to what is `given`."""
+    found: set[Node] = set()
+    pending = [root if isinstance(root, Node) else root.node for root in roots if root not in given]
+    while pending:
+        node = pending.pop()
+        if node is not None and node.serial > after and node not in found:
+            found.add(node)
+            pending.extend(value.node for value in node.inputs if value not in given)
+    return sorted(found, key=lambda node: node.serial)
+
+
+Recursion = Generator[Any, Any, _T]
+
+
+def unwind(recursion: Recursion[_T]) -> _T:
+    """Run a recursion that yields its recursive calls, without the Python stack: programs can be very deep."""
+    stack: list[Recursion[Any]] = [recursion]
+    result: Any = None
+    while stack:
+        try:
+            stack.append(stack[-1].send(result))
+            result = None
+        except StopIteration as finished:
+            stack.pop()
+            result = finished.value
+    return result  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The builder of the `loops` level: scalars, buffers and control flow as Python."""

@@ -1,0 +1,166 @@
+"""The order of a nest's loops, which of them runs in lanes, and how far each is unrolled."""
+
+import math
+from dataclasses import dataclass, replace
+
+from opsdialect.ir import dtypes
+from opsdialect.lowering.machine import Machine
+from opsdialect.lowering.schedule.nest import ASSUMED_ROW_LENGTH, ENTRIES, ROWS, Access, Nest
+from opsdialect.runtime.patterns.tiles import ENTRIES_IN_STEP, ROWS_IN_STEP
+
+HEAVY_COST = 16
+"""A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
+
+_ASSUMED_EXTENT = 1024
+_GATHER_COST_PER_LANE = 6
+_MOST_VECTORS = 8
+_MOST_ROWS = 6
+_REGISTERS_TO_DOUBLE, _LONG_EXTENT = 32, 512
+
+
+@dataclass(frozen=True)
+class Schedule:
+    order: tuple[int, ...]
+    lane_axis: int | None
+    width: int
+    unroll: dict[int, int]
+    """Along the lane axis it counts vectors."""
+    lanes_are_parts: bool = False
+    """Whether, with no axis in lanes, two lanes hold the parts of a complex factor."""
+    has_even_rows: bool = False
+    """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
+    reads_past_rows: bool = False
+    """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
+    is_second_try: bool = False
+    """Whether it runs only if a result of the first is not finite, and then adds whole terms in their order."""
+    by_runs: tuple["Schedule", ...] = ()
+    """What to use in its place for each of a tile's three runs of rows."""
+
+
+def choose(nest: Nest, machine: Machine) -> Schedule:
+    lengths = {axis: _likely_length(nest, axis) for axis in nest.axes}
+    free = [axis for axis in nest.axes if not (nest.pattern and axis == ROWS)]
+
+    def width_along(axis: int | None) -> int:
+        if axis is None:
+            return 1
+        # A heavy body is one long chain of dependent steps. Two vectors at once keep more units busy.
+        doubles = nest.cost > HEAVY_COST and machine.registers >= _REGISTERS_TO_DOUBLE and lengths[axis] >= _LONG_EXTENT
+        lanes = machine.vector_bytes // nest.element_size * (2 if doubles else 1)
+        return min(lanes, 1 << max(lengths[axis] - 1, 0).bit_length())
+
+    candidates: list[int | None] = [None] if nest.is_serial else [*reversed(free), None]
+    lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, lengths, axis, width_along(axis)))
+    width = width_along(lane_axis)
+    vectors = 1 if lane_axis is None else max(math.ceil(lengths[lane_axis] / width), 1)
+
+    def lanes_last(axes: list[int]) -> list[int]:
+        return sorted(axes, key=lambda axis: axis == lane_axis)
+
+    folded = nest.folded_by(nest.targets[0]) if nest.targets else set()
+    is_cheap = nest.cost <= HEAVY_COST
+    in_registers = (
+        bool(folded)
+        and all(nest.folded_by(target) == folded for target in nest.targets)
+        and (nest.is_contraction or nest.pattern is not None or vectors <= _MOST_VECTORS)
+    )
+    unroll = dict.fromkeys(nest.axes, 1)
+    if lane_axis is not None and is_cheap and vectors <= _MOST_VECTORS and _is_static(nest, lane_axis):
+        unroll[lane_axis] = vectors
+    if not in_registers:
+        return Schedule(tuple(lanes_last(nest.axes)), lane_axis, width, unroll)
+
+    # A block of results stays in registers while the folded axes run. Lanes go outermost, so that the strip of an
+    # operand which they read stays in cache for every row.
+    kept = sorted((axis for axis in free if axis not in folded), key=lambda axis: axis != lane_axis)
+    if nest.pattern and ENTRIES in kept:
+        kept.sort(key=lambda axis: axis != ENTRIES)
+    order = [*(axis for axis in nest.axes if axis not in free), *kept, *lanes_last([a for a in free if a in folded])]
+    if is_cheap:
+        unroll |= _register_block(nest, machine, lengths, kept, lane_axis, vectors)
+    if lane_axis is not None:
+        return Schedule(tuple(order), lane_axis, width, unroll)
+    paired = has_second_try(nest)
+    scalar = Schedule(tuple(order), None, 2 if paired else 1, unroll, lanes_are_parts=paired)
+    is_row_fold = nest.pattern is not None and folded == {ENTRIES} and len(order) == 2
+    return replace(scalar, by_runs=_for_runs(nest, scalar)) if is_row_fold and is_cheap else scalar
+
+
+def _for_runs(nest: Nest, scalar: Schedule) -> tuple[Schedule, ...]:
+    """A short row's loop costs as much as its body, and its end is mispredicted. So it takes fewer, larger steps."""
+    even = replace(scalar, unroll=scalar.unroll | {ROWS: ROWS_IN_STEP}, has_even_rows=True)
+    if scalar.lanes_are_parts:
+        return even, scalar, scalar
+    masked = replace(scalar, lane_axis=ENTRIES, width=ENTRIES_IN_STEP)
+    # An index that comes of one row and another's entry could be out of range.
+    is_safe = not any({ROWS, ENTRIES} <= access.axes for access in nest.reads)
+    return even, replace(masked, reads_past_rows=is_safe), masked
+
+
+def has_second_try(nest: Nest) -> bool:
+    """Whether it is a complex product that is summed in registers. Such a one adds up its terms' pieces apart, and
+    those sums can overflow where the pieces of each term cancel."""
+    if nest.factors is None:
+        return False
+    (target,), folded = nest.targets, nest.folded_by(nest.targets[0])
+    in_registers = bool(folded) and not (nest.pattern and ROWS in folded and target.keep)
+    return target.combiner == "sum" and dtypes.is_complex(target.buffer.dtype) and in_registers
+
+
+def second_try(nest: Nest, machine: Machine, first: Schedule) -> Schedule:
+    """Small code, with lanes for the results alone."""
+    folded = nest.folded_by(nest.targets[0])
+    order = (*(axis for axis in first.order if axis not in folded), *sorted(folded))
+    lane_axis = None if first.lane_axis in folded else first.lane_axis
+    width = machine.vector_bytes // nest.element_size if lane_axis is None else first.width
+    return Schedule(order, lane_axis, width, dict.fromkeys(order, 1), is_second_try=True)
+
+
+def _register_block(
+    nest: Nest, machine: Machine, lengths: dict[int, int], kept: list[int], lane_axis: int | None, vectors: int
+) -> dict[int, int]:
+    parts = sum(2 if dtypes.is_complex(target.buffer.dtype) else 1 for target in nest.targets)
+    budget = max(machine.registers * 3 // 4 // parts, 1)
+    moving = [access for access in nest.reads if lane_axis in access.axes]
+    # Unrolling an axis pays when some operand can be loaded once for all of its steps.
+    reusing = [
+        axis
+        for axis in kept
+        if axis != lane_axis and not (nest.pattern and axis == ENTRIES) and any(axis not in a.axes for a in moving)
+    ][-2:]
+    block = {}
+    if lane_axis is not None and lane_axis in kept and not (nest.pattern and lane_axis == ENTRIES):
+        block[lane_axis] = min(vectors, machine.registers // 8 if reusing else _MOST_VECTORS, budget)
+        budget //= block[lane_axis]
+        reusing = reusing[-1:]
+    for axis in reusing:
+        block[axis] = max(min(lengths[axis], _MOST_ROWS if lane_axis in kept else 4, budget), 1)
+        budget //= block[axis]
+    return block
+
+
+def _is_static(nest: Nest, axis: int) -> bool:
+    return nest.span(axis).known is not None and axis != nest.axes[0]
+
+
+def _likely_length(nest: Nest, axis: int) -> int:
+    if nest.pattern and axis == ENTRIES:
+        return ASSUMED_ROW_LENGTH
+    known = nest.span(axis).known
+    return _ASSUMED_EXTENT if known is None else max(known, 1)
+
+
+def _cost_per_point(nest: Nest, lengths: dict[int, int], lane_axis: int | None, width: int) -> float:
+    def cost_of(access: Access) -> float:
+        if lane_axis not in access.axes:
+            return 1 if lane_axis is None else 0.5
+        return 1 if access.contiguous == lane_axis else _GATHER_COST_PER_LANE * width
+
+    lanes = 1 if lane_axis is None else lengths[lane_axis] / math.ceil(lengths[lane_axis] / width)
+    cost = nest.cost + sum(map(cost_of, nest.reads))
+    for target in nest.targets:
+        folded = nest.folded_by(target)
+        steps = math.prod(lengths[axis] for axis in folded) / (lanes if lane_axis in folded else 1)
+        across_lanes = 2 * math.log2(width) if lane_axis in folded else 0
+        cost += (cost_of(Access.along(*target.keep)) + across_lanes) / max(steps, 1)
+    return cost / lanes * (0.5 if lane_axis is None and has_second_try(nest) else 1)

@@ -1,0 +1,1 @@
+"""The loops of a nest on a GPU."""

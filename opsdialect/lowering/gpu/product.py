@@ -1,0 +1,103 @@
+"""A dense product on a GPU. A block computes a square of the result from slabs of both factors in shared memory."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from opsdialect.dialects import loops
+from opsdialect.ir import dtypes
+from opsdialect.lowering.builder import control
+from opsdialect.lowering.builder.elements import Element, literal
+from opsdialect.lowering.builder.memory import Buffer
+from opsdialect.lowering.builder.scalar import Scalar, effect, index, smaller
+from opsdialect.lowering.gpu.generate import flatten, thread_number, unflatten
+from opsdialect.lowering.machine import BLOCK
+from opsdialect.lowering.math.basic import multiply_add, where
+from opsdialect.lowering.schedule import summation
+from opsdialect.lowering.schedule.folds import identity
+from opsdialect.lowering.schedule.nest import Nest, Point, Product, Range
+
+SIDE, _DEPTH = 64, 16
+_THREADS_ALONG = 16
+_EACH = SIDE // _THREADS_ALONG  # a thread keeps this many rows times this many columns in registers
+_PITCH = SIDE + 1  # so that a slab's columns lie in different banks
+_SHORTEST_SIDE = 16
+
+
+class ProductAxes(NamedTuple):
+    sides: tuple[int, int]
+    """For each factor, a kept axis that the other does not follow."""
+    folded: int
+
+
+def product_axes(nest: Nest) -> ProductAxes | None:
+    """The roles of the axes, if the nest is a product in which each element of both factors is used many times."""
+    if nest.pattern or nest.factors is None or nest.targets[0].combiner != "sum":
+        return None
+    (target,), (left, right) = nest.targets, nest.factors
+    folded, dtype = nest.folded_by(target), target.buffer.dtype
+    long = [axis for axis in nest.axes if axis not in folded and (nest.span(axis).known or SIDE) >= _SHORTEST_SIDE]
+    rows, columns = ([axis for axis in long if axis not in other] for other in (right, left))
+    if len(folded) != 1 or not dtypes.is_inexact(dtype) or not rows or not columns or rows[-1] == columns[-1]:
+        return None
+    return ProductAxes((rows[-1], columns[-1]), *folded)
+
+
+class Square:
+    """One tile, which `ranges` bound on every axis. Its sums go to `destination`."""
+
+    def __init__(self, nest: Nest, axes: ProductAxes, ranges: Mapping[int, Range], destination: Buffer) -> None:
+        self._nest, self._axes, self._destination, self._thread = nest, axes, destination, thread_number()
+        self._corner = {axis: start for axis, (start, _) in ranges.items()}
+        self._terms = ranges[axes.folded]
+        starts = (self._thread // _THREADS_ALONG, self._thread % _THREADS_ALONG)
+        self._places = [[start + n * _THREADS_ALONG for n in range(_EACH)] for start in starts]
+
+    def run(self) -> None:
+        nest, (target,) = self._nest, self._nest.targets
+        empty = [identity("sum", target.buffer.dtype)] * _EACH**2
+
+        def add_slabs(start: Scalar, carried: list[Scalar]) -> list[Scalar]:
+            slabs = [self._stage(side, start) for side in range(2)]
+            effect(loops.BarrierOp, [])
+
+            def add_products(step: Scalar, carried: list[Scalar]) -> list[Scalar]:
+                factors = [[slab.reload([step, n]) for n in places] for slab, places in zip(slabs, self._places)]
+                pairs = zip(itertools.product(*factors), unflatten(carried, empty))
+                return flatten([multiply_add(left, right, total) for (left, right), total in pairs])
+
+            totals = control.for_range(index(0), index(_DEPTH), 1, add_products, carried)
+            effect(loops.BarrierOp, [])
+            return totals
+
+        run = max(summation.longest_run("sum", target.buffer.dtype) or 0, summation.LONGEST_BUSY_RUN)
+        steps = index(run // _DEPTH) if summation.may_exceed(nest.length_in_tile(self._axes.folded), run) else None
+        totals = summation.for_range(*self._terms, _DEPTH, add_slabs, flatten(empty), steps)
+        result = self._destination.viewed_as(nest.extents[axis] for axis in target.keep)
+        for places, total in zip(itertools.product(*self._places), unflatten(totals, empty)):
+            own = {axis: self._corner[axis] + place for axis, place in zip(self._axes.sides, places)}
+            row_inside, column_inside = (position < nest.span(axis) for axis, position in own.items())
+            indices = self._indices(own)
+            result.store([indices[axis] for axis in target.keep], total, row_inside & column_inside)
+
+    def _indices(self, own: Mapping[int, Scalar]) -> Sequence[Scalar]:
+        return [own.get(axis, self._corner.get(axis, index(0))) for axis in range(len(self._nest.extents))]
+
+    def _stage(self, side: int, start: Scalar) -> Buffer:
+        """Compute a slab of one factor into shared memory, with zeros past the tile's last term."""
+        nest, axis, folded = self._nest, self._axes.sides[side], self._axes.folded
+        along_depth = any(axis in read.axes and read.contiguous == folded for read in nest.reads)
+        staged: list[tuple[list[Scalar], Element]] = []
+        for first in range(0, SIDE * _DEPTH, BLOCK):
+            n = self._thread + first
+            step, place = (n % _DEPTH, n // _DEPTH) if along_depth else (n // SIDE, n % SIDE)
+            wanted = {axis: self._corner[axis] + place, folded: start + step}
+            (term,) = nest.compute(Point(self._indices({a: smaller(x, nest.span(a) - 1) for a, x in wanted.items()})))
+            assert isinstance(term, Product)
+            factor = term[side]
+            staged.append(([step, place], where(wanted[folded] < self._terms[1], factor, literal(0, factor.dtype))))
+        (memory,) = effect(loops.SharedOp, [], [loops.buffer_type(factor.dtype)], length=_DEPTH * _PITCH)
+        slab = Buffer(factor.dtype, (index(_DEPTH), index(_PITCH)), memory)
+        for indices, element in staged:
+            slab.store(indices, element)
+        return slab

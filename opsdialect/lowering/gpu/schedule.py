@@ -1,0 +1,94 @@
+"""How the threads of a block share a nest: each axis gets some bits of the thread's number.
+
+The bits follow the lengths of the axes in this tile, so they are computed at run time where those are not known.
+That is how a sparse row gets a few threads, a warp or the whole block.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from opsdialect.ir.dtypes import INT64
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, smaller
+from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP
+from opsdialect.lowering.schedule.nest import ENTRIES, ROWS, Access, Nest, Target
+
+_BLOCK_BITS, _WARP_BITS = BLOCK.bit_length() - 1, WARP.bit_length() - 1
+_MOST_LANES = 4
+_COSTLIEST_IN_LANES = 100  # beyond it, arithmetic is the limit, and more lanes would only take more registers
+
+
+@dataclass(frozen=True)
+class Share:
+    """The bits of the thread's number that one axis has."""
+
+    shift: Scalar
+    bits: Scalar
+
+    @property
+    def threads(self) -> Scalar:
+        return index(1) << self.bits
+
+    @property
+    def mask(self) -> Scalar:
+        return (self.threads - 1) << self.shift
+
+    def position(self, thread: Scalar) -> Scalar:
+        return index(0) if self.bits.known == 0 else (thread >> self.shift) & (self.threads - 1)
+
+
+def _accesses(nest: Nest) -> list[Access]:
+    return [*nest.reads, *(Access.along(*target.keep) for target in nest.targets)]
+
+
+def coalesced_axis(nest: Nest) -> int | None:
+    """The axis along which neighbouring threads go, so that they touch neighbouring memory."""
+
+    def merit(axis: int) -> tuple[bool, int]:
+        # An access counts once for each of its axes, since one with more of them moves more memory.
+        return nest.span(axis).known != 1, sum(len(a.axes) for a in _accesses(nest) if a.contiguous == axis)
+
+    return max((axis for axis in reversed(nest.axes) if not (nest.pattern and axis == ROWS)), key=merit, default=None)
+
+
+def lane_count(nest: Nest, axis: int | None) -> int:
+    """How many adjacent points along `axis` a thread takes at once, for accesses of 16 bytes."""
+    if axis is None or nest.is_serial or nest.cost > _COSTLIEST_IN_LANES or (nest.pattern and axis == ENTRIES):
+        return 1
+    if any(axis in access.axes and access.contiguous != axis for access in _accesses(nest)):
+        return 1
+    size = max([nest.element_size, *(target.buffer.dtype.itemsize for target in nest.targets)])
+    lanes, length = min(ACCESS_BYTES // size, _MOST_LANES), nest.span(axis).known
+    return 1 if length is not None and axis != nest.axes[0] and length % lanes else lanes
+
+
+def passes(nest: Nest) -> list[list[Target]]:
+    """The targets that one run over the nest can serve: those that fold the same axes, and any that fold none."""
+    groups: dict[frozenset[int], list[Target]] = {}
+    for target in nest.targets:
+        groups.setdefault(frozenset(nest.folded_by(target)), []).append(target)
+    stored = groups.pop(frozenset(), [])
+    first, *rest = list(groups.values()) or [[]]
+    return [[*first, *stored], *rest]
+
+
+def share_threads(
+    kept: Sequence[int], folded: Sequence[int], lengths: Mapping[int, Scalar], coalesced: int | None, lanes: int
+) -> dict[int, Share]:
+    """The coalesced axis gets up to a warp. Then kept axes come first, since folding across threads takes steps."""
+    axes = [*kept, *folded]
+    wanted = {axis: _bits_for(ceil_divide(lengths[axis], lanes if axis == coalesced else 1)) for axis in axes}
+    bits = {axis: smaller(wanted[axis], _WARP_BITS) if axis == coalesced else index(0) for axis in axes}
+    spare = _BLOCK_BITS - sum(bits.values(), index(0))
+    for axis in (*reversed(kept), *reversed(folded)):
+        more = smaller(wanted[axis] - bits[axis], spare)
+        bits[axis], spare = bits[axis] + more, spare - more
+    shares, shift = {}, index(0)
+    for axis in sorted(axes, key=lambda axis: (axis != coalesced, -axis)):
+        shares[axis] = Share(shift, bits[axis] + spare if axis == axes[0] else bits[axis])
+        shift += shares[axis].bits
+    return shares
+
+
+def _bits_for(length: Scalar) -> Scalar:
+    """The logarithm of the threads that cover `length`, up to a block."""
+    return sum(((length > 1 << bit).to(INT64) for bit in range(_BLOCK_BITS)), index(0))

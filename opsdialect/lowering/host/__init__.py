@@ -1,0 +1,1 @@
+"""The host program, which allocates, plans, checks, calls and launches."""

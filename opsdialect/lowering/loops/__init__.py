@@ -1,1 +1,0 @@
-"""From `kernel` to `loops`: schedules, buffers and the host program."""

@@ -1,0 +1,172 @@
+"""A loop nest before it is scheduled: what it computes at each point, what it touches, and where results go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from opsdialect.dialects.kernel import STORE
+from opsdialect.ir.dtypes import BOOL
+from opsdialect.lowering.builder.elements import Element
+from opsdialect.lowering.builder.memory import Buffer, PatternRef, size_of
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, smaller
+
+ROWS, ENTRIES = 0, 1
+"""The first two axes of a nest over a pattern."""
+ASSUMED_ROW_LENGTH = 16
+
+
+class Product(NamedTuple):
+    """A term that is left unmultiplied, so that a sum can take it with an FMA."""
+
+    left: Element
+    right: Element
+
+
+@dataclass(frozen=True)
+class Point:
+    indices: Sequence[Scalar]
+    lane_axis: int | None = None
+    mask: Scalar | None = None
+    """False in the lanes that are past the end of the lane axis."""
+
+    @property
+    def is_active(self) -> Scalar:
+        return constant(True, BOOL) if self.mask is None else self.mask
+
+    def mask_for(self, axes: frozenset[int]) -> Scalar | None:
+        return self.mask if self.lane_axis in axes else None
+
+
+@dataclass(frozen=True)
+class Access:
+    """How the address of a load or store follows the axes of the nest."""
+
+    axes: frozenset[int]
+    spans: tuple[int | None, ...]
+    """For each long axis of the buffer, the axis that runs over just that one, if any."""
+    contiguous: int | None
+    """The axis along which it visits adjacent elements."""
+
+    @staticmethod
+    def along(*axes: int) -> Access:
+        return Access(frozenset(axes), axes, axes[-1] if axes else None)
+
+    def joins(self, axis: int) -> bool:
+        """Whether `axis` and the next one can be run as one."""
+        if not {axis, axis + 1} & self.axes:
+            return True
+        once = self.spans.count(axis) == self.spans.count(axis + 1) == 1
+        return once and self.spans.index(axis) + 1 == self.spans.index(axis + 1)
+
+
+class Stream(NamedTuple):
+    """A buffer that is run through in order, along these axes of the nest."""
+
+    buffer: Buffer
+    axes: tuple[int, ...]
+
+
+class Gathered(NamedTuple):
+    """A buffer that is read at the row which `rows` gives for each entry, and there along these axes of the nest."""
+
+    buffer: Buffer
+    rows: Buffer
+    axes: tuple[int, ...]
+
+
+@dataclass(eq=False)
+class Target:
+    buffer: Buffer
+    combiner: str
+    keep: tuple[int, ...]
+    escapes: bool = True
+    """Whether anything reads it after its launch."""
+    settled: Buffer | None = None
+    """For a sum that may run long in memory: as much memory again, in which to settle it."""
+
+    @property
+    def is_fold(self) -> bool:
+        return self.combiner != STORE
+
+
+@dataclass(eq=False)
+class Nest:
+    extents: Sequence[Scalar]
+    compute: Callable[[Point], Sequence[Element | Product]]
+    """Gives an element for each target."""
+    targets: Sequence[Target]
+    reads: Sequence[Access]
+    element_size: int
+    """In bytes, of the reals that it mostly computes on."""
+    cost: int = 1
+    pattern: PatternRef | None = None
+    pinned: frozenset[int] = frozenset()
+    """The axes whose index is used for more than addressing."""
+    is_contraction: bool = False
+    is_serial: bool = False
+    """Whether each point runs loops of its own, so that a CPU cannot take several in one vector."""
+    factors: tuple[frozenset[int], ...] | None = None
+    """If all that it computes is one `Product`: the axes that each factor follows."""
+    streams: Sequence[Stream] = ()
+    gathers: Sequence[Gathered] = ()
+    """These two have the reads that no earlier nest of the launch has brought into the cache."""
+    tile_lengths: dict[int, Scalar] = field(default_factory=dict)
+    """The most that a tile has of each axis that is cut."""
+    merged: frozenset[int] = field(init=False)
+    """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
+
+    def __post_init__(self) -> None:
+        accesses = [*self.reads, *(Access.along(*target.keep) for target in self.targets)]
+        self.merged = frozenset(
+            axis
+            for axis in range(ENTRIES + 1 if self.pattern else 0, len(self.extents) - 1)
+            if not {axis, axis + 1} & self.pinned and all(access.joins(axis) for access in accesses)
+        )
+
+    @property
+    def axes(self) -> list[int]:
+        return [axis for axis in range(len(self.extents)) if axis not in self.merged]
+
+    def span(self, axis: int, first: int = 0) -> Scalar:
+        """The extent of `axis` with those merged into it, going back no further than `first`."""
+        start = axis
+        while start > first and start - 1 in self.merged:
+            start -= 1
+        return size_of(self.extents[max(start, first) : axis + 1])
+
+    def length_in_tile(self, axis: int) -> Scalar:
+        """At most. It is a constant if either the span or the tiles' length is."""
+        if axis not in self.tile_lengths:
+            return self.span(axis)
+        lengths = [self.span(axis), self.tile_lengths[axis]]
+        known = [length.known for length in lengths if length.known is not None]
+        return index(min(known)) if known else smaller(*lengths)
+
+    def folded_by(self, target: Target) -> set[int]:
+        kept = {*target.keep, ROWS} if self.pattern and ENTRIES in target.keep else set(target.keep)
+        return set(self.axes) - kept
+
+    @property
+    def width(self) -> Scalar:
+        """The points for each row, or on a pattern, for each entry."""
+        return size_of(self.extents[ENTRIES + 1 if self.pattern else 1 :])
+
+    @property
+    def work(self) -> Scalar:
+        """Roughly, the vector instructions that it takes in all."""
+        points = size_of(self.extents[ENTRIES if self.pattern else 0 :])
+        each = (self.cost + len(self.reads) + len(self.targets)) * self.element_size
+        return points * each // (16 if self.pattern else 64)
+
+
+Range = tuple[Scalar, Scalar]
+
+
+class Segments(NamedTuple):
+    """A tile's rows."""
+
+    entries_of: Callable[[Scalar], Range]
+    for_runs: Callable[[Callable[[list[Range]], None]], None]
+    """Loops over the rows in groups of the three runs that `runtime.tiles.runs` describes."""

@@ -1,0 +1,1 @@
+"""How a launch is cut into tasks."""

@@ -1,0 +1,17 @@
+"""Whole modules as text: reading, checking and printing them."""
+
+from opsdialect.source.printing import ExactPrinter, show
+from opsdialect.source.reading import decode, parse, read_text, register_dialects
+from opsdialect.source.verifying import MAX_INLINED_OPS, stage_of, verify
+
+__all__ = [
+    "MAX_INLINED_OPS",
+    "ExactPrinter",
+    "decode",
+    "parse",
+    "read_text",
+    "register_dialects",
+    "show",
+    "stage_of",
+    "verify",
+]

@@ -1,0 +1,1 @@
+"""The GPU: its driver, its memory, and programs that run there."""

@@ -1,0 +1,1 @@
+"""Other libraries' routines that compiled code calls."""

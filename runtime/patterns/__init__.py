@@ -1,0 +1,1 @@
+"""Patterns, and the plans that are worked out from them."""

@@ -1,0 +1,79 @@
+"""The plan that shares a pattern's rows among tasks, by their entries."""
+
+import numpy as np
+
+from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen
+
+CAPACITY = 4096
+"""The most entries in a tile."""
+_LONGEST_WHOLE_ROW = CAPACITY // 2
+
+FIRST_ROW, END_ROW, FIRST_ENTRY, END_ENTRY, END_OWN_ROW, SHIFT, PIECES = range(FIELDS := 7)
+"""The columns of the table. The last three matter for the pieces of a long row: only its first piece owns the
+row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the row itself."""
+
+ROWS_IN_STEP = 4
+"""So many rows of one length can share a loop over their entries."""
+ENTRIES_IN_STEP = 4
+"""A row by itself takes so many of its entries at once."""
+_FEWEST_EVEN_ROWS = 4 * ROWS_IN_STEP  # a shorter run saves less than entering its loop costs
+
+
+def tiles(pattern: Pattern, *, size: int, longest: int = _LONGEST_WHOLE_ROW) -> tuple[Indices, int, Indices]:
+    """The table of tiles, how many of them (the first ones) are whole rows, and the row pointers."""
+    limits = min(size, CAPACITY - _LONGEST_WHOLE_ROW), min(longest, _LONGEST_WHOLE_ROW)
+    return pattern.plan(("tiles", *limits), lambda: _cut(pattern.pointers(), *limits))
+
+
+def runs(pattern: Pattern, **limits: int) -> tuple[Indices, Indices]:
+    """Each tile's rows as groups of three runs, any of which may be empty. Gives each tile's first group, and the
+    four bounds of each group.
+
+    The first run has equally long rows, a multiple of `ROWS_IN_STEP`. In the second, whole steps of `ENTRIES_IN_STEP`
+    may pass the end of a row, but not that of the tile. The third has the rest.
+    """
+    return pattern.plan(("runs", *limits.items()), lambda: _split_into_runs(*tiles(pattern, **limits)))
+
+
+def _split_into_runs(table: Indices, whole: int, pointers: Indices) -> tuple[Indices, Indices]:
+    firsts, ends, rows = table[:whole, FIRST_ROW], table[:whole, END_ROW], len(pointers) - 1
+    breaks = np.ones(rows + 1, bool)
+    breaks[1:-1] = np.diff(pointers, 2) != 0
+    breaks[table[:, FIRST_ROW]] = True
+    starts = np.flatnonzero(breaks)
+    sizes = np.diff(starts) // ROWS_IN_STEP * ROWS_IN_STEP
+    even = np.zeros(rows, np.int64)
+    even[starts[:-1]] = np.where(sizes >= _FEWEST_EVEN_ROWS, sizes, 0)
+
+    first = np.union1d(firsts, np.flatnonzero(even))
+    tile = np.searchsorted(firsts, first, "right") - 1
+    end = np.minimum(np.append(first[1:], rows)[: len(first)], ends[tile])
+    roomy = np.searchsorted(pointers, table[tile, END_ENTRY] - ENTRIES_IN_STEP + 1, "right") - 1
+    groups = np.stack([first, first + even[first], np.clip(roomy, first + even[first], end), end], axis=1)
+    pieces = table[whole:, [FIRST_ROW, FIRST_ROW, FIRST_ROW, END_ROW]]
+    pieces[:, 2] += (table[whole:, END_ENTRY] - table[whole:, FIRST_ENTRY]) % ENTRIES_IN_STEP == 0
+    places = np.concatenate([np.searchsorted(first, firsts), len(first) + np.arange(len(pieces) + 1)])
+    return frozen(places.astype(np.int64)), frozen(np.concatenate([groups, pieces]).copy(order="C"))
+
+
+def _cut(pointers: Indices, size: int, longest: int) -> tuple[Indices, int, Indices]:
+    rows = len(pointers) - 1
+    lengths = np.diff(pointers)
+    long_rows = np.flatnonzero(lengths > longest)
+
+    effort = pointers + np.arange(rows + 1)  # a row costs about what an entry does
+    even = np.searchsorted(effort, np.arange(0, effort[-1], size))
+    cuts = np.unique(np.concatenate([even, long_rows, long_rows + 1, [0, rows]]))
+    is_whole = ~np.isin(cuts[:-1], long_rows)
+    first, end = cuts[:-1][is_whole], cuts[1:][is_whole]
+    whole = np.zeros((len(first), FIELDS), np.int64)
+    whole[:, :SHIFT] = np.stack([first, end, pointers[first], pointers[end], end], axis=1)
+
+    counts = -(-lengths[long_rows] // size)
+    row = np.repeat(long_rows, counts)
+    number = np.arange(len(row)) - np.repeat(np.cumsum(counts) - counts, counts)
+    start, is_first = pointers[row] + number * size, number == 0
+    stop = np.minimum(start + size, pointers[row + 1])
+    shift = rows + np.arange(len(row)) - row
+    pieces = np.stack([row, row + 1, start, stop, row + is_first, shift, np.repeat(counts, counts) * is_first], axis=1)
+    return frozen(np.concatenate([whole, pieces])), len(whole), pointers
