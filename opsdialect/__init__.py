@@ -1,19 +1,27 @@
 """A differentiable compiler for dense, sparse and complex tensor programs."""
 
-from opsdialect import linalg, nn, random, sparse
+from opsdialect import (
+    _stored,  # noqa: F401  # importing it gives pickles their names
+    linalg,
+    nn,
+    random,
+    sparse,
+)
 from opsdialect._arrays.device_array import DeviceArray
+from opsdialect._arrays.operations import provide as _provide
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
-from opsdialect._frontend.control import checkpoint, cond, custom_vjp, fori_loop, scan, while_loop
+from opsdialect._frontend.control import checkpoint, cond, fori_loop, scan, while_loop
+from opsdialect._frontend.custom_rules import custom_vjp
 from opsdialect._frontend.derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
-from opsdialect._frontend.dispatch import export_ops as _export_ops
 from opsdialect._frontend.jit import jit
 from opsdialect._frontend.load import load
 from opsdialect._functions.arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._functions.construct import asarray, at
-from opsdialect._functions.elementwise import ALIASES as _ALIASES
 from opsdialect._functions.elementwise import clip
-from opsdialect._interop import released_names as _released_names
+from opsdialect._interop.array_operations import OPERATIONS as _OPERATIONS
+from opsdialect._interop.naming import publish as _publish
+from opsdialect._interop.released_names import admit_released_names as _admit_released_names
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.runtime.native.library import set_num_threads
 
@@ -58,7 +66,6 @@ __all__ = [
     "while_loop",
 ]
 
-__all__ += _export_ops(globals())
-__all__ += _ALIASES
-globals().update({alias: globals()[name] for alias, name in _ALIASES.items()})
-_released_names.install()
+__all__ += _publish(globals())
+_provide(_OPERATIONS)
+_admit_released_names()

@@ -1,7 +1,7 @@
 """Linear algebra."""
 
-from opsdialect._frontend.dispatch import export_ops as _export_ops
 from opsdialect._functions.solve import solve
+from opsdialect._interop.naming import publish as _publish
 
 __all__ = ["solve"]
-__all__ += _export_ops(globals())
+__all__ += _publish(globals())

@@ -1,8 +1,8 @@
 """Making sparse arrays, and the functions that are particular to them."""
 
-from opsdialect._frontend.dispatch import export_ops as _export_ops
 from opsdialect._functions.construct import coo, csr, diags, eye
 from opsdialect._functions.softmax import of_stored_entries as softmax
+from opsdialect._interop.naming import publish as _publish
 
 __all__ = ["coo", "csr", "diags", "eye", "softmax"]
-__all__ += _export_ops(globals())
+__all__ += _publish(globals())

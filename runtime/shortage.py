@@ -1,11 +1,13 @@
 """The error for memory that cannot be had. It names the size, and the line of the user's call."""
 
-from collections.abc import Callable
+from opsdialect.runtime.users_code import users_position
 
 _EXACT_BELOW = 2**53  # compiled code works out a size in floating point, where it cannot wrap
 
-locate: Callable[[MemoryError], Exception] = MemoryError
-"""Puts the user's line before the message. The API sets it, since only that knows which frames are its own."""
+
+def locate(error: MemoryError) -> MemoryError:
+    prefix = f"{users_position()}: "
+    return MemoryError(prefix + str(error).removeprefix(prefix))
 
 
 def bytes_text(size: float) -> str:

@@ -140,7 +140,7 @@ def is_on_gpu(x: Any) -> bool:
 
 
 def to_device(x: Any) -> DeviceArray:
-    """A copy of a NumPy array, or another library's device array as it is. Pickles name this function."""
+    """A copy of a NumPy array, or another library's device array as it is. Stored pickles call this."""
     if isinstance(x, DeviceArray):
         return x
     place = device_memory.from_dlpack if is_on_gpu(x) else DeviceMemory.of

@@ -9,25 +9,23 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from opsdialect._arrays.keys import encode_key
+from opsdialect._arrays.operations import operations
 from opsdialect.ir.operators import Operators
+from opsdialect.runtime.users_code import users_position
 
 _Member = TypeVar("_Member")
 
 
 def _apply(name: str, *arguments: Any, **keywords: Any) -> Any:
-    from opsdialect._frontend.matrices import apply_method  # which needs the classes that have these methods
-
-    return apply_method(name, *arguments, **keywords)
+    return operations().method(name, *arguments, **keywords)
 
 
 def as_numpy(name: str, *operands: Any) -> Any:
     """What NumPy's function of this name gives."""
-    from opsdialect._interop.numpy_dispatch import call_named  # which needs the classes that have these methods
-
-    return call_named(name, operands)
+    return operations().numpy_method(name, operands)
 
 
-class _NotSparse(AttributeError, TypeError):
+class NotSparseError(AttributeError, TypeError):
     """`hasattr` takes it for a no."""
 
 
@@ -40,9 +38,7 @@ class _OnlyIfSparse:
 
     def __get__(self, array: ArrayMethods | None, owner: type | None = None) -> Any:
         if array is not None and not array._is_sparse:
-            from opsdialect._frontend.tracing import users_line  # which needs the classes that have these methods
-
-            raise _NotSparse("{}:{}: {}: expected a sparse array, not {!r}".format(*users_line(), self._name, array))
+            raise NotSparseError(f"{users_position()}: {self._name}: expected a sparse array, not {array!r}")
         return self._member.__get__(array, owner)
 
     def __set__(self, array: ArrayMethods, value: Any) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.methods import ArrayMethods, as_numpy, only_if_sparse
+from opsdialect._arrays.operations import operations
 
 
 def _elementwise(name: str) -> Callable[[Any], Any]:
@@ -22,16 +24,12 @@ class NumPyAndSciPyMethods(ArrayMethods):
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        from opsdialect._interop.numpy_dispatch import call_ufunc
-
-        return call_ufunc(ufunc, method, inputs, keywords)
+        return operations().numpy_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(
         self, function: Callable[..., Any], types: Sequence[type], args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
-        from opsdialect._interop.numpy_dispatch import call_function
-
-        return call_function(function, args, kwargs)
+        return operations().numpy_function(function, args, kwargs)
 
     @property
     def data(self) -> Any:
@@ -40,8 +38,6 @@ class NumPyAndSciPyMethods(ArrayMethods):
 
     @data.setter
     def data(self, values: Any) -> None:
-        from opsdialect._frontend.tracing import at_users_line
-
         raise at_users_line(TypeError("data takes no assignment; A.with_values(v) gives an array with other values"))
 
     sin, sinh, arcsin, arcsinh = map(_elementwise, ("sin", "sinh", "arcsin", "arcsinh"))

@@ -61,18 +61,21 @@ def array_for_scipy(x: ArrayMethods) -> np.ndarray[Any, Any] | None:
     return box
 
 
+def _name_called(frames: list[FrameType]) -> str | None:
+    return next((frame.f_code.co_name for frame in reversed(frames) if frame.f_code.co_name not in _WRAPPERS), None)
+
+
 def _advice(frames: list[FrameType]) -> str:
-    name = next(
-        (frame.f_code.co_name for frame in reversed(frames) if frame.f_code.co_name not in _WRAPPERS), "function"
-    )
+    name = _name_called(frames) or "function"
     counterpart = _COUNTERPARTS.get(name, "it with od's functions")
     return f"SciPy's {name} cannot be compiled, so write {counterpart}"
 
 
-def advice_for_scipy(otherwise: str) -> str:
-    """What to write in place of the SciPy function that is running, if one is."""
+def advice_for_scipy(otherwise: str, already_refused: str = "") -> str:
+    """What to write in place of the SciPy function that is running, if one is and the message has not named it yet."""
     frames = _frames_in_scipy(_running())
-    return _advice(frames) if frames else otherwise
+    is_named = already_refused and _name_called(frames) in (None, already_refused)  # a wrapper has no name of its own
+    return _advice(frames) if frames and not is_named else otherwise
 
 
 def failure_in_scipy(error: Exception) -> tuple[str, str] | None:

@@ -111,7 +111,7 @@ class SparseArray(NumPyAndSciPyMethods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         pattern = self._pattern.plan("pickled", lambda: _PickledPattern(self._pattern))
-        return _unpickle_v2, (self._format, pattern, np.asarray(self._values))
+        return unpickle_v2, (self._format, pattern, np.asarray(self._values))
 
     def __repr__(self) -> str:
         return f"SparseArray({self._format}, shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"
@@ -131,8 +131,8 @@ def assembled(assembly: canonical.Assembly, values: NDArray[Any], format: Format
     return adopt(assembly.pattern, frozen(arranged), format)
 
 
-def _unpickle_v1(format: Format, shape: tuple[int, ...], coordinates: list[Any], values: NDArray[Any]) -> SparseArray:
-    """Pickles name this function, so it keeps its module, name and arguments."""
+def unpickle_v1(format: Format, shape: tuple[int, ...], coordinates: list[Any], values: NDArray[Any]) -> SparseArray:
+    """Stored pickles call this, so it keeps its arguments."""
     return assembled(canonical.from_coordinates(coordinates, shape), values, format)
 
 
@@ -143,16 +143,16 @@ class _PickledPattern:
         self._parts = pattern.shape, pattern.coordinates()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_pattern_v2, self._parts
+        return unpickle_pattern_v2, self._parts
 
 
-def _unpickle_pattern_v2(shape: tuple[int, ...], coordinates: list[Any]) -> canonical.Assembly:
-    """Pickles name this function, so it keeps its module, name and arguments."""
+def unpickle_pattern_v2(shape: tuple[int, ...], coordinates: list[Any]) -> canonical.Assembly:
+    """Stored pickles call this, so it keeps its arguments."""
     return canonical.from_coordinates(coordinates, shape)
 
 
-def _unpickle_v2(format: Format, assembly: canonical.Assembly, values: NDArray[Any]) -> SparseArray:
-    """Pickles name this function, so it keeps its module, name and arguments."""
+def unpickle_v2(format: Format, assembly: canonical.Assembly, values: NDArray[Any]) -> SparseArray:
+    """Stored pickles call this, so it keeps its arguments."""
     return assembled(assembly, values, format)
 
 

@@ -25,18 +25,18 @@ def replacing(path: Path) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()
-    staged = target.with_name(f".opsdialect-{uuid.uuid4().hex}")
+    temporary = target.with_name(f".opsdialect-{uuid.uuid4().hex}")
     try:
-        staged.touch(exist_ok=False)
+        temporary.touch(exist_ok=False)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     try:
-        yield staged
+        yield temporary
         if target.exists():
-            shutil.copymode(target, staged)
-        staged.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     finally:
-        staged.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _read_npy(path: Path) -> Any:

@@ -4,22 +4,17 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
-from opsdialect._frontend.advice import ShapeCount
+from opsdialect._frontend.calling.advice import ShapeCount
+from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.derivatives import Argnums, argument_positions, jvp, vjp
 from opsdialect._frontend.dispatch import apply
-from opsdialect._frontend.jit import run_traced
 from opsdialect._frontend.pickling import repeatable
-from opsdialect._frontend.tracing import (
-    Recording,
-    Traced,
-    active_trace,
-    at_users_line,
-    name_of,
-    on_copies,
-    standing_for,
-    trace_function,
-)
+from opsdialect._frontend.tracing.functions import name_of, on_copies
+from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.trace import active_trace, trace_function
+from opsdialect._frontend.tracing.traced import Traced, standing_for
 from opsdialect.dialects.ops import control, creation
 from opsdialect.dialects.ops.axes import one_axis
 from opsdialect.dialects.ops.batching import element_of

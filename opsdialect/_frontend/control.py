@@ -1,27 +1,20 @@
-"""Loops and branches that compile into the program, `checkpoint` and `custom_vjp`. Each records one op with regions."""
+"""Loops and branches that compile into the program, and `checkpoint`. Each records one op with regions."""
 
 import functools
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from typing import Any
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
-from opsdialect._frontend.advice import warn
-from opsdialect._frontend.captures import Capture
-from opsdialect._frontend.derivatives import trace_on
-from opsdialect._frontend.jit import run_traced
-from opsdialect._frontend.pickling import is_found_by_name, picklable, repeatable
-from opsdialect._frontend.tracing import (
-    Recording,
-    Traced,
-    active_trace,
-    at_users_line,
-    name_of,
-    on_copies,
-    standing_for,
-    trace_function,
-)
-from opsdialect._frontend.watching import Surroundings
+from opsdialect._frontend.calling.advice import warn
+from opsdialect._frontend.calling.without_jit import run_traced
+from opsdialect._frontend.pickling import repeatable
+from opsdialect._frontend.staleness.watching import Surroundings
+from opsdialect._frontend.tracing.captures import Capture
+from opsdialect._frontend.tracing.functions import lift_like, name_of, on_copies, trace_on
+from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.trace import active_trace, trace_function
+from opsdialect._frontend.tracing.traced import Traced, standing_for
 from opsdialect.dialects.ops import control, creation
 from opsdialect.dialects.prim.text import RUN_TIME
 from opsdialect.ir import dtypes
@@ -36,17 +29,6 @@ def _strong(x: Traced, dtype: Any = None) -> Traced:
     params = {"shape": (), "dtype": x.dtype if dtype is None else dtype}
     converted: Traced = active_trace().apply(creation.full, [x], params)  # an integer must fit
     return converted
-
-
-def _like(structure: trees.Structure, tree: Any, what: str, context: str) -> list[Traced]:
-    try:
-        leaves = trees.flatten_like(structure, tree, what)
-        for leaf in leaves:
-            if trees.flatten(leaf)[1] is not None:
-                raise TypeError(f"the {what} must keep their nesting, but an array became a {type(leaf).__name__}")
-        return [active_trace().lift(leaf) for leaf in leaves]
-    except TypeError as error:
-        raise at_users_line(error, context) from None
 
 
 def _with_changes(trace: Callable[[], Recording], function: object) -> tuple[Recording, list[str]]:
@@ -90,7 +72,7 @@ def _settled(
             (arguments[split:], arguments[:split]) if extra_first else (arguments[:split], arguments[split:])
         )
         carry, rest = step(trees.unflatten(structure, map(standing_for, carries, leaves)), *others)
-        following = _like(structure, carry, "carries that the body returns", name)
+        following = lift_like(structure, carry, "carries that the body returns", name)
         adapts = [
             old._spec.kind is not Kind.SCALAR and _kind_rank(new) <= _kind_rank(old)
             for new, old in zip(following, carries)
@@ -193,7 +175,9 @@ def cond(predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., An
     def record(traced: Any) -> Any:
         predicate, operands = traced
         first, leaves = _branch(if_true, operands), trees.flatten(operands)[0]
-        second = _branch(lambda *xs: _like(first.results, if_false(*xs), "results of the branches", "cond"), operands)
+        second = _branch(
+            lambda *xs: lift_like(first.results, if_false(*xs), "results of the branches", "cond"), operands
+        )
         pairs = list(zip(map(spec_of, first.result_types), map(spec_of, second.result_types)))
         common = [max(pair, key=lambda spec: (spec.kind is not Kind.SCALAR, _kind_rank(spec))) for pair in pairs]
 
@@ -231,75 +215,3 @@ def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
         return run_traced(record, args, name_of(f))
 
     return checkpointed
-
-
-class custom_vjp:
-    """A function with a reverse-mode rule of the user's, which `defvjp` gives. Use it as a decorator."""
-
-    def __init__(self, f: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, f, updated=())
-        self._function, self._name = f, name_of(f)
-        self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
-
-    def defvjp(self, forward: Callable[..., Any], backward: Callable[..., Any]) -> None:
-        """`forward(*args)` gives `(result, residuals)`, and `backward(residuals, cotangent)` a tuple of cotangents.
-
-        There is one cotangent for each argument; None stands for zero.
-        """
-        self._rules = forward, backward
-
-    def __repr__(self) -> str:
-        return f"custom_vjp({self._name})"
-
-    def __call__(self, *args: Any) -> Any:
-        if self._rules is None:
-            raise at_users_line(TypeError(f"{self._name} has no rule yet; call its defvjp(forward, backward)"))
-        if self in _defining.get():  # its own rules may call it
-            return on_copies(self._function)(*args)
-        return run_traced(self._record, args, self._name)
-
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        if is_found_by_name(self):
-            return str(vars(self)["__qualname__"])
-        rules = self._rules and tuple(map(picklable, self._rules))
-        return custom_vjp, (picklable(self._function),), {"_rules": rules}
-
-    def _record(self, args: Any) -> Any:
-        assert self._rules is not None
-        forward, backward = self._rules
-        function, leaves, structure = trace_on(self._function, args, self._name)
-        outputs = [spec_of(type_) for type_ in function.result_types]
-
-        def run_forward(traced: Sequence[Traced]) -> Any:
-            return forward(*trees.unflatten(structure, (standing_for(x.copy(), y) for x, y in zip(traced, leaves))))
-
-        def replacement(*traced: Traced) -> list[Traced]:
-            return _like(function.results, run_forward(traced)[0], "forward rule's results", self._name)
-
-        def pullback(*traced: Traced) -> list[Any]:
-            given = iter(traced[len(leaves) :])
-            cotangent = [next(given) if dtypes.is_inexact(spec.dtype) else None for spec in outputs]
-            residuals = run_forward(traced)[1]
-            found = backward(residuals, trees.unflatten(function.results, cotangent))
-            if not isinstance(found, tuple | list) or len(found) != len(args):
-                raise at_users_line(TypeError(f"the backward rule must return a tuple of {len(args)}"), self._name)
-            filled = [trees.map_leaves(lambda _: None, x) if g is None else g for x, g in zip(args, found)]
-            pairs = zip(trees.flatten_like(structure, filled, "cotangents"), traced)
-            zeros = functools.partial(active_trace().apply, creation.zeros_like)
-            return [zeros([x]) if g is None else g for g, x in pairs if dtypes.is_inexact(x.dtype)]
-
-        specs = [leaf._spec for leaf in leaves]
-        token = _defining.set((*_defining.get(), self))
-        try:
-            floating = [spec for spec in outputs if dtypes.is_inexact(spec.dtype)]
-            bodies = [
-                function,
-                trace_function(replacement, specs, self._name),
-                trace_function(pullback, [*specs, *floating], self._name),
-            ]
-        finally:
-            _defining.reset(token)
-        return trees.unflatten(function.results, active_trace().record(control.custom_vjp, leaves, {}, bodies))
-
-
-_defining: ContextVar[tuple[custom_vjp, ...]] = ContextVar("defining", default=())

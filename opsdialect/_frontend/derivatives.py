@@ -7,43 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
-from opsdialect._frontend.advice import ShapeCount
-from opsdialect._frontend.captures import Capture, snapshot
+from opsdialect._frontend.calling.advice import ShapeCount
+from opsdialect._frontend.calling.flattening import as_arguments, as_positions
+from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.dispatch import apply
-from opsdialect._frontend.jit import as_arguments, as_positions, run_traced
 from opsdialect._frontend.pickling import repeatable
-from opsdialect._frontend.tracing import (
-    Recording,
-    active_trace,
-    at_users_line,
-    current_trace,
-    name_of,
-    on_copies,
-    spec_of_leaf,
-    standing_for,
-    trace_function,
-)
+from opsdialect._frontend.tracing.captures import Capture, snapshot
+from opsdialect._frontend.tracing.functions import name_of, on_copies, trace_on
+from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.trace import active_trace, current_trace, trace_function
+from opsdialect._frontend.tracing.traced import spec_of_leaf
 from opsdialect.dialects.ops import derivatives
 from opsdialect.dialects.ops.derivatives import is_floating
-from opsdialect.ir.errors import USER_ERRORS
 
 Argnums = int | Sequence[int]
-
-
-def trace_on(
-    function: Callable[..., Any], args: Sequence[Any], name: str
-) -> tuple[Recording, list[Any], trees.Structure]:
-    leaves, structure = trees.flatten(tuple(args))
-    try:
-        specs = [spec_of_leaf(leaf) for leaf in leaves]
-    except USER_ERRORS as error:
-        raise at_users_line(error, f"an argument of {name}") from None
-
-    def flat(*traced: Any) -> Any:
-        return function(*trees.unflatten(structure, map(standing_for, traced, leaves)))
-
-    return trace_function(flat, specs, name), leaves, structure
 
 
 def argument_positions(argnums: Argnums, count: int) -> list[int]:

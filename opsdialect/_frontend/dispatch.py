@@ -4,10 +4,15 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
-from opsdialect._frontend.in_place import note_views
-from opsdialect._frontend.jit import Bound, as_arguments, signature_of, trace_for
-from opsdialect._frontend.tracing import Traced, at_users_line, current_trace, trace_of
+from opsdialect._frontend.calling.bound import Bound
+from opsdialect._frontend.calling.flattening import as_arguments
+from opsdialect._frontend.calling.signatures import signature_of
+from opsdialect._frontend.tracing.functions import trace_for
+from opsdialect._frontend.tracing.in_place import note_views
+from opsdialect._frontend.tracing.trace import active_trace, current_trace, trace_of
+from opsdialect._frontend.tracing.traced import Traced
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
 from opsdialect.dialects.ops.pointwise import Pointwise
@@ -40,9 +45,7 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     arguments = as_arguments(operands, declaration.name)
 
     def alone(*traced: Traced) -> Any:
-        trace = current_trace()
-        assert trace is not None
-        return trace.apply(declaration, traced, params)
+        return active_trace().apply(declaration, traced, params)
 
     try:
         attributes = tuple((name, to_attribute(value)) for name, value in params.items())
@@ -52,7 +55,7 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     try:
         if not slot:  # the code serves every caller, so it names no line
             slot.append(Bound(trace_for(alone, arguments, declaration.name, has_positions=False), arguments))
-        return slot[0](arguments)
+        return trees.unflatten(slot[0].results, slot[0].run(arguments))
     except USER_ERRORS as error:
         raise at_users_line(error) from None
 
@@ -98,17 +101,3 @@ def function_of(declaration: Declaration, module: str) -> Callable[..., Any]:
     function.__module__, function.__doc__ = module, declaration.body.__doc__
     function.__signature__ = declaration.outline  # type: ignore[attr-defined]
     return function
-
-
-def export_ops(module: dict[str, Any]) -> list[str]:
-    """Define, among a public module's globals, the functions of the ops declared for it. Gives their names.
-
-    A function that the module has imported under another name takes that one, for `help`, `repr` and error messages.
-    """
-    for name in module["__all__"]:
-        if callable(function := module[name]) and function.__name__ != name:
-            function.__module__, function.__name__, function.__qualname__ = module["__name__"], name, name
-    namespace = module["__name__"].partition(".")[2]
-    names = sorted(name for name, declaration in DECLARATIONS.items() if declaration.namespace == namespace)
-    module.update({name: function_of(DECLARATIONS[name], module["__name__"]) for name in names})
-    return names

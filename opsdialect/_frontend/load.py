@@ -14,19 +14,13 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from opsdialect import source
 from opsdialect._arrays.arguments import Argument, device_for, is_number, is_on_device, spec_of_argument
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import SparseArray, adopt
-from opsdialect._frontend.executable import compile_for
-from opsdialect._frontend.jit import as_arguments
-from opsdialect._frontend.tracing import (
-    Recording,
-    Trace,
-    Traced,
-    active_trace,
-    at_users_line,
-    current_trace,
-    spec_of_leaf,
-    trace_function,
-)
+from opsdialect._frontend.calling.executable import compile_for
+from opsdialect._frontend.calling.flattening import as_arguments
+from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, trace_function
+from opsdialect._frontend.tracing.traced import Traced, spec_of_leaf
 from opsdialect.dialects.ops import arithmetic, creation, structure
 from opsdialect.dialects.ops.batching import Vmap, element_of
 from opsdialect.dialects.ops.declare import DeclaredOp
@@ -42,7 +36,7 @@ from opsdialect.runtime.patterns import canonical
 from opsdialect.transforms.rebuild import functions_of, is_private
 
 if TYPE_CHECKING:
-    from opsdialect._frontend.lowered import Lowered
+    from opsdialect._frontend.calling.lowered import Lowered
 
 _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
@@ -124,7 +118,7 @@ class LoadedFunction:
 
     def lower(self, *args: Any) -> "Lowered":
         """The function's program. The file gives its types, so the arguments may be left out."""
-        from opsdialect._frontend.lowered import Lowered  # and with it the compiler
+        from opsdialect._frontend.calling.lowered import Lowered  # and with it the compiler
 
         return Lowered(self._alone())
 

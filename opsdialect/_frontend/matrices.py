@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend.dispatch import apply_named
-from opsdialect._frontend.tracing import Traced, at_users_line, is_sparse
+from opsdialect._frontend.tracing.traced import Traced, is_sparse
 
 _REDUCTIONS = {"all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"}
 _LIKE_THE_FIRST_OPERAND = {"at_add", "at_set", "getitem", "take"}
@@ -74,9 +75,3 @@ def as_for_matrices(name: str, operands: Sequence[Any], options: Mapping[str, An
         result = apply_named("expand_dims", result, int(_gives_column(name, operands, options)))
     result._is_matrix = True
     return result
-
-
-def apply_method(name: str, *arguments: Any, **keywords: Any) -> Any:
-    """An operator or a method."""
-    refuse_matrix_product(name, arguments)
-    return as_for_matrices(name, arguments, keywords, apply_named(name, *arguments, **keywords))

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.dispatch import apply_named
-from opsdialect._frontend.tracing import Traced, at_users_line
+from opsdialect._frontend.tracing.traced import Traced
 from opsdialect.ir import dtypes
 
 

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arrays.arguments import as_argument, is_on_device, owned
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.device_array import check_device, is_on_gpu, to_device
 from opsdialect._arrays.methods import At
 from opsdialect._arrays.sparse_array import SparseArray, adopt, assembled, check_vectors, is_scipy
 from opsdialect._frontend.dispatch import apply
-from opsdialect._frontend.tracing import Traced, at_users_line, current_trace
+from opsdialect._frontend.tracing.trace import current_trace
+from opsdialect._frontend.tracing.traced import Traced
 from opsdialect.dialects.ops import arithmetic, construction, creation
 from opsdialect.ir import dtypes
 from opsdialect.ir.errors import USER_ERRORS

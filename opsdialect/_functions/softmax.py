@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.dispatch import apply
-from opsdialect._frontend.tracing import at_users_line, spec_of_leaf
+from opsdialect._frontend.tracing.traced import spec_of_leaf
 from opsdialect.dialects.ops import nn
 
 

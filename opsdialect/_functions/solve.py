@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from opsdialect._arrays.blame import at_users_line
+from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.dispatch import apply
-from opsdialect._frontend.jit import run_traced
-from opsdialect._frontend.tracing import active_trace, at_users_line, trace_function, users_line
+from opsdialect._frontend.tracing.trace import active_trace, trace_function
 from opsdialect.dialects.ops import linalg, products
 from opsdialect.ir import dtypes
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.ir.graph import tensor
 from opsdialect.ir.specs import spec_of
+from opsdialect.runtime.users_code import users_position
 
 
 def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any = None, M: Any = None) -> Any:
@@ -34,7 +36,7 @@ def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any 
         try:
             return apply(linalg.solve, operands, params)
         except ConvergenceError as error:  # outside a trace the code serves every caller, so it names no line
-            raise ConvergenceError("{}:{}: {}".format(*users_line(), error), error.residual, error.steps) from None
+            raise ConvergenceError(f"{users_position()}: {error}", error.residual, error.steps) from None
 
     def record(traced: Any) -> Any:
         operands, inverse = traced

@@ -1,1 +1,1 @@
-"""Other libraries' ways in: NumPy's functions, PyTorch, and stored pickles."""
+"""Other libraries' ways in: NumPy's functions, PyTorch, and the names that pickles hold."""

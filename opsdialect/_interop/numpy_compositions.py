@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import opsdialect as od
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.methods import ArrayMethods
-from opsdialect._frontend.tracing import Traced, at_users_line, is_sparse
+from opsdialect._frontend.tracing.traced import Traced, is_sparse
+from opsdialect._functions.catalogue import od
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
 

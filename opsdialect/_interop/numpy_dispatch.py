@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-import opsdialect as od
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.scipy_callers import advice_for_scipy
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend import matrices, trees
-from opsdialect._frontend.tracing import at_users_line, is_sparse
+from opsdialect._frontend.tracing.traced import is_sparse
+from opsdialect._functions.catalogue import FUNCTIONS, od
 from opsdialect._interop.numpy_compositions import COMPOSED
 from opsdialect._interop.spelling import as_written, library_of
 
@@ -49,7 +50,7 @@ _ADVICE = {
 def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
     advice = _ADVICE.get(name + suffix, "write it with od's functions, or call it on dense arrays outside the trace")
     problem = f"{as_written(original, suffix)} cannot be compiled"
-    return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
+    return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice, already_refused=name)}"))
 
 
 def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Exception:
@@ -60,9 +61,8 @@ def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Excep
 def counterpart(name: str, original: Any = None) -> Callable[..., Any]:
     """`original` is the function that was called, if there may be no counterpart."""
     namespace, _, last = _RENAMED.get(name, name).rpartition(".")
-    module = {"": od, "linalg": od.linalg, "nn": od.nn}.get(namespace)
-    if module and last in module.__all__:
-        return getattr(module, last)  # type: ignore[no-any-return]
+    if namespace in ("", "linalg", "nn") and last in FUNCTIONS[namespace]:
+        return FUNCTIONS[namespace][last]
     if name not in COMPOSED:
         raise _unsupported(original, name)
     composed: Callable[..., Any] = COMPOSED[name]

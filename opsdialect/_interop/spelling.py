@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._frontend.tracing import users_frame
+from opsdialect.runtime.users_code import users_frame
 
 _MOST_DOTS = 3
 

@@ -10,7 +10,7 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from opsdialect.dialects.ops.control import cond
-from opsdialect.dialects.ops.declare import DeclaredOp, describe_call
+from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.regions import Body
@@ -44,7 +44,7 @@ class Reader:
         if op.results and not op.regions and self._keeps(op):
             return kept.apply(operands, {"op": op})
         name = op.name.partition(".")[2]
-        context = describe_call(name, op.operand_types) if isinstance(op, DeclaredOp) else ""
+        context = op.describe() if isinstance(op, DeclaredOp) else ""
         position = ": ".join(filter(None, (position_of(op), name if isinstance(op, DerivativeOp) else context)))
         try:
             with current_graph().at(position):

@@ -8,10 +8,11 @@ from support import dense, normal
 
 import opsdialect as od
 from opsdialect import source
-from opsdialect._frontend.captures import settled
+from opsdialect._frontend.calling.lowered import Lowered
 from opsdialect._frontend.load import LoadedModule
-from opsdialect._frontend.lowered import Lowered
-from opsdialect._frontend.tracing import spec_of_leaf, trace_function
+from opsdialect._frontend.tracing.captures import settled
+from opsdialect._frontend.tracing.trace import trace_function
+from opsdialect._frontend.tracing.traced import spec_of_leaf
 from opsdialect.ir.graph import UNKNOWN
 
 

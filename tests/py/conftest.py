@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import opsdialect as od
-from opsdialect._frontend import dispatch, executable
+from opsdialect._frontend import dispatch
+from opsdialect._frontend.calling import executable
 from opsdialect.runtime.cuda import driver as cuda
 from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.native.llvm import Processor

@@ -37,6 +37,8 @@ class Declaration:
         self.namespace = namespace
         """The module that offers it to users: "" for the top level, None if only methods and operators do."""
         self.signature = inspect.signature(body)
+        self.title: Callable[[Mapping[str, Attribute]], str] = lambda attributes: self.name
+        """What messages call the op, given its attributes."""
         DECLARATIONS[self.name] = self
 
     def __call__(self, *operands: Any, **params: Any) -> Any:
@@ -118,6 +120,9 @@ class DeclaredOp(CompactOp):
 
     def build_in_graph(self, inputs: Sequence[Value], bodies: Sequence[Body] = ()) -> tuple[Value, ...]:
         return self.DECLARATION.decompose(inputs, params_of(self), bodies)
+
+    def describe(self) -> str:
+        return describe_call(self.DECLARATION.title(self.attributes), self.operand_types)
 
     def check(self) -> None:
         operands, attributes = tuple(self.operand_types), tuple(self.attributes.items())

@@ -14,6 +14,7 @@ from opsdialect.dialects.prim.elementary import exp2
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, UINT64
 from opsdialect.ir.graph import Kind, Value, expect
+from opsdialect.ir.syntax import from_attribute
 
 _Operator = Callable[..., Value]
 
@@ -41,6 +42,12 @@ OPERATORS: dict[str, tuple[_Operator, _Operator | None]] = {
 }
 """By the name of the op for arrays: the operator on 64 bits and, if it can overflow, roughly the same on floats."""
 
+_SYMBOLS = {
+    **{"add": "+", "subtract": "-", "multiply": "*", "negative": "-", "positive": "+", "pow": "**"},
+    **{"floor_divide": "//", "remainder": "%", "bitwise_left_shift": "<<", "bitwise_right_shift": ">>"},
+    **{"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^", "bitwise_invert": "~"},
+}
+_AS_WRITTEN = {"abs": "abs", **{name: f"operator {symbol}" for name, symbol in _SYMBOLS.items()}}
 _UNARY = ("negative", "positive", "abs", "bitwise_invert")
 _MODULAR = ("add", "subtract", "multiply", "bitwise_and")  # they take a negative number beside one of 2**63 or more
 _LOGICAL = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert")
@@ -66,6 +73,9 @@ def integer_operator(*operands: Value, name: str) -> Value:
         error = roughly(*(convert(x, dtype=FLOAT64) for x in integers)) - convert(result, dtype=FLOAT64)
         check((error < 2.0**62) & (error > -(2.0**62)), OverflowError, _OVERFLOW)
     return result
+
+
+integer_operator.title = lambda attributes: _AS_WRITTEN[from_attribute(attributes["name"])]
 
 
 def _check_domain(name: str, right: Value) -> None:

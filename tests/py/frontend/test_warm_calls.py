@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import opsdialect as od
-from opsdialect._frontend.executable import Executable
+from opsdialect._frontend.calling.executable import Executable
 
 Pair = namedtuple("Pair", "left right")
 MATRIX = np.arange(6.0).reshape(2, 3)

@@ -8,7 +8,7 @@ from support import assert_close, assert_identical, normal, random_sparse, whole
 
 import opsdialect as od
 from opsdialect import source
-from opsdialect._frontend.executable import Executable
+from opsdialect._frontend.calling.executable import Executable
 from opsdialect.runtime.native.llvm import host_processor
 
 needs_avx2 = pytest.mark.skipif(

@@ -163,7 +163,7 @@ def test_a_fork_while_another_thread_holds_a_lock():
 
 DISCARDING = """
 import gc, resource, sys, numpy as np, opsdialect as od
-from opsdialect._frontend import executable
+from opsdialect._frontend.calling import executable
 from opsdialect.lowering.binary import compile_binary
 from opsdialect.runtime.program import Program
 

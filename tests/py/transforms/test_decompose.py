@@ -11,8 +11,8 @@ from xdsl.context import Context
 
 import opsdialect as od
 from opsdialect import source
-from opsdialect._frontend.captures import settled
-from opsdialect._frontend.tracing import trace_function
+from opsdialect._frontend.tracing.captures import settled
+from opsdialect._frontend.tracing.trace import trace_function
 from opsdialect.dialects.ops.declare import DECLARATIONS
 from opsdialect.transforms.decompose import Decompose
 

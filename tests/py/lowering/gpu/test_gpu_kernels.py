@@ -7,7 +7,7 @@ from array_cases import from_text
 from support import assert_equal, assert_identical, dense, normal, whole_numbers
 
 import opsdialect as od
-from opsdialect._frontend.tree import flatten
+from opsdialect._frontend.trees import flatten
 
 pytestmark = pytest.mark.usefixtures("gpu")
 

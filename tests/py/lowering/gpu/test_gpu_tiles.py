@@ -7,7 +7,7 @@ import pytest
 from support import assert_equal, whole_numbers
 
 import opsdialect as od
-from opsdialect._frontend.tree import flatten
+from opsdialect._frontend.trees import flatten
 from opsdialect.runtime.cuda import driver as cuda
 
 

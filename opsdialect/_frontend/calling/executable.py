@@ -10,8 +10,6 @@ from xdsl.dialects.builtin import ModuleOp
 from opsdialect import source
 from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.sparse_array import SparseArray, adopt
-from opsdialect._frontend.tracing import at_users_line
-from opsdialect.runtime import shortage
 from opsdialect.runtime.native.cache import cached
 from opsdialect.runtime.native.llvm import compiling
 from opsdialect.runtime.patterns.pattern import Pattern, frozen
@@ -20,8 +18,6 @@ from opsdialect.runtime.program import Program
 _MOST_KEPT = 256
 
 Runnable = Callable[[Sequence[Argument]], list[Any]]
-
-shortage.locate = at_users_line
 
 
 def _text_of(module: ModuleOp) -> str:
@@ -63,7 +59,7 @@ class Executable:
 def compile_for(module: ModuleOp, entry: str, device: str, text: str | None = None) -> Runnable:
     if device != "cuda":
         return Executable(module, entry, text=text)
-    from opsdialect._frontend.device_executable import DeviceExecutable
+    from opsdialect._frontend.calling.device_executable import DeviceExecutable
 
     return DeviceExecutable(module, entry)
 

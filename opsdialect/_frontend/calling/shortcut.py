@@ -15,8 +15,8 @@ import numpy as np
 from opsdialect._arrays.arguments import Argument, as_argument, is_number
 from opsdialect._arrays.sparse_array import SparseArray, adopt, is_scipy
 from opsdialect._frontend import trees
-from opsdialect._frontend.executable import Executable
-from opsdialect._frontend.watching import GONE, Watch
+from opsdialect._frontend.calling.executable import Executable
+from opsdialect._frontend.staleness.watching import GONE, Watch
 from opsdialect.ir import dtypes
 from opsdialect.runtime.patterns.pattern import Pattern, frozen
 
@@ -32,7 +32,7 @@ def always_miss(args: tuple[Any, ...]) -> Any:
 class _Source:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.names: dict[str, Any] = {}
+        self.names: dict[str, Any] = {"__name__": __name__}  # by this, errors know the code as ours
         self.arrays: list[str] = []
         """The expressions for what the native call takes."""
         self._numbers = itertools.count()
@@ -140,6 +140,6 @@ def shortcut(
     )
     source.lines.append(f"return {source.put_together(results, values)}")
     text = "def call(args):\n" + "".join(f"    {line}\n" for line in source.lines)
-    exec(compile(text, f"{__file__}:generated", "exec"), source.names)  # by this name, errors know it as our code
+    exec(compile(text, f"{__file__}:generated", "exec"), source.names)
     made: Shortcut = source.names.pop("call")
     return made

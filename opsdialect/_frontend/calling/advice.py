@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from opsdialect._frontend.tracing import users_line
+from opsdialect.runtime.users_code import users_line
 
 _PATIENCE = 8
 

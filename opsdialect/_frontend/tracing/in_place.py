@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._frontend.tracing import Slice, Traced, at_users_line, is_sparse, trace_of, users_line
+from opsdialect._arrays.blame import at_users_line
+from opsdialect._frontend.tracing.trace import trace_of
+from opsdialect._frontend.tracing.traced import Slice, Traced, is_sparse, standing_for
 from opsdialect.dialects.ops import arithmetic, indexing
 from opsdialect.ir import dtypes
+from opsdialect.runtime.users_code import users_position
 
 _VIEWS = {
     *("broadcast_to", "diagonal", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
@@ -73,6 +76,12 @@ def _fitted(name: str, result: Traced, target: Traced) -> Traced:
     return converted
 
 
+def copy_of(x: Traced) -> Traced:
+    """A stand-in for the same value, with memory of its own."""
+    trace = trace_of(x)
+    return standing_for(Traced(trace, trace.lift(x)._ssa), x)
+
+
 def update(name: str, target: Traced, other: Any) -> Traced:
     """What an in-place operator gives."""
     result: Traced = target._operate(name, target, other)
@@ -87,7 +96,7 @@ def update(name: str, target: Traced, other: Any) -> Traced:
     while (part := changed[-1][0]._slice) is not None:
         whole = trace.apply(indexing.at_set, [part.base, changed[-1][1], *part.indices], part.params)
         changed.append((part.base, whole))
-    memory.changes, memory.changed_at = memory.changes + 1, "{}:{}".format(*users_line())
+    memory.changes, memory.changed_at = memory.changes + 1, users_position()
     for stand_in, value in changed:
         stand_in._ssa, stand_in._changes_seen = value._ssa, memory.changes
     return target

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import is_scipy
-from opsdialect._frontend.captures import owner_of
-from opsdialect._frontend.reachable import Reference, is_array, reachable_state
+from opsdialect._frontend.staleness.reachable import Reference, is_array, reachable_state
+from opsdialect._frontend.tracing.captures import owner_of
 
 _MOST_BYTES_COMPARED_WHOLE = 4096
 _SAMPLES, _CANDIDATES = 16, 4096
@@ -80,8 +81,13 @@ class Surroundings:
         now = {(x.name, x.contents) for x in Surroundings(self._function)._arrays} if self._arrays else set()
         return [x.name for x in self._arrays if (x.name, x.contents) not in now or x.is_among(owners)]
 
-    def written_to(self) -> list[Any]:
-        return [x.reference.target for x in self._arrays if x.read() != x.contents]
+    def refuse_changes_to(self, arguments: Sequence[Any], name: str) -> None:
+        """Raise if the function has written to an array that shares memory with one of its arguments."""
+        arrays = [x.data if is_scipy(x) else x for x in arguments]
+        for written in [x.reference.target for x in self._arrays if x.read() != x.contents]:
+            if any(isinstance(x, np.ndarray) and np.shares_memory(x, written) for x in arrays):
+                problem = f"{name} changes an array that it captured, and that array is one of its arguments too"
+                raise at_users_line(ValueError(f"{problem}; pass a copy"))
 
     def watch(self, captured: Sequence[Any], has_numpy_scalars: bool, ignored: Collection[str]) -> "Watch":
         """What to look at before each call of the trace that has just been made."""

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arrays.sparse_array import is_scipy
-from opsdialect._frontend.operands import uses_in
+from opsdialect._frontend.staleness.operands import uses_in
 
 _MOST_OBJECTS, _MOST_ITEMS = 2000, 256
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "xdsl", "opsdialect"}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from opsdialect._arrays.arguments import is_number
-from opsdialect._frontend.tracing import Traced, trace_of
+from opsdialect._frontend.tracing.trace import trace_of
+from opsdialect._frontend.tracing.traced import Traced
 from opsdialect.dialects.ops.python_scalars import OPERATORS, integer_operator
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
@@ -18,11 +19,11 @@ def _is_python_integer(x: Any) -> bool:
 
 def python_operator(name: str, operands: Sequence[Any]) -> Any:
     """What Python gives, if all the operands are its integers or booleans. Otherwise None: NumPy's rule holds."""
-    if not all(map(_is_python_integer, operands)):
+    if (name not in OPERATORS and name != "divmod") or not all(map(_is_python_integer, operands)):
         return None
     if name == "divmod":
         return tuple(python_operator(part, operands) for part in ("floor_divide", "remainder"))
     if name == "pow" and isinstance(operands[1], int) and operands[1] < 0:
         return operands[0] ** float(operands[1])
     trace = trace_of(next(x for x in operands if isinstance(x, Traced)))
-    return trace.apply(integer_operator, operands, {"name": name}) if name in OPERATORS else None
+    return trace.apply(integer_operator, operands, {"name": name})

@@ -1,0 +1,37 @@
+"""How an array's methods reach the code that carries them out.
+
+`A @ x` and `np.sin(A)` trace, compile and run, and the code for that needs the array classes. So the classes cannot
+import it. They call it through the one table below, which `opsdialect/__init__.py` provides before any array exists.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Operations(NamedTuple):
+    method: Callable[..., Any]
+    """`method(name, *operands, **attributes)`: an operator or a method, by the name of its op."""
+    in_place: Callable[[str, Any, Any], Any]
+    """`in_place(name, x, y)`: `x += y` and its kin, for a traced `x`."""
+    copy: Callable[[Any], Any]
+    """A traced value that in-place operators change apart from the given one."""
+    numpy_method: Callable[[str, Sequence[Any]], Any]
+    """A method that does what NumPy's function of the given name does."""
+    numpy_ufunc: Callable[[np.ufunc, str, Sequence[Any], Mapping[str, Any]], Any]
+    """`__array_ufunc__`."""
+    numpy_function: Callable[[Callable[..., Any], Sequence[Any], Mapping[str, Any]], Any]
+    """`__array_function__`."""
+
+
+_provided: Operations
+
+
+def provide(table: Operations) -> None:
+    global _provided
+    _provided = table
+
+
+def operations() -> Operations:
+    return _provided

@@ -1,0 +1,1 @@
+"""The steps of a call: flatten, look up, compile and run."""

@@ -1,0 +1,53 @@
+"""The first step of a call: its arguments as a flat list of arrays, apart from all that is not traced."""
+
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsdialect._arrays.arguments import Argument, as_argument
+from opsdialect._arrays.blame import at_users_line
+from opsdialect._frontend.tracing.traced import Traced, escaped
+from opsdialect.ir.errors import USER_ERRORS
+
+
+class FlatCall(NamedTuple):
+    leaves: list[Any]
+    """The arrays and numbers among the arguments."""
+    rest: Hashable
+    """A key for all else: the nesting, and the static arguments."""
+    function: Callable[..., Any]
+    """The user's function, as one of the leaves alone."""
+
+
+def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
+    for leaf in leaves:
+        if isinstance(leaf, Traced):
+            raise escaped(leaf)
+    try:
+        return [as_argument(leaf) for leaf in leaves]
+    except USER_ERRORS as error:
+        raise at_users_line(error, f"an argument of {name}") from None
+
+
+def as_positions(argnums: Any, keyword: str) -> list[int]:
+    positions = argnums if isinstance(argnums, Sequence) else (argnums,)
+    if not all(isinstance(position, int | np.integer) for position in positions):
+        raise at_users_line(TypeError(f"{keyword} must be an integer or a sequence of them, not {argnums!r}"))
+    return list(map(int, positions))
+
+
+def names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[str]:
+    """The names by which the arguments at these positions can be passed too."""
+    try:
+        parameters = inspect.signature(function).parameters.values() if positions else ()
+    except ValueError:  # a built-in function
+        return []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if any(p.kind is p.VAR_POSITIONAL for p in parameters):
+        return [names[position] for position in positions if 0 <= position < len(names)]
+    if not all(-len(names) <= position < len(names) for position in positions):
+        message = f"static_argnums={positions}, but the function has {len(names)} positional parameters"
+        raise at_users_line(ValueError(message), "jit")
+    return [names[position] for position in positions]

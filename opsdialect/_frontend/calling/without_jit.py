@@ -1,0 +1,27 @@
+"""The call of a transform or a loop. Outside `jit` it takes the same steps as `jit` does, but traces every time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from opsdialect._frontend import trees
+from opsdialect._frontend.calling.advice import ShapeCount
+from opsdialect._frontend.calling.bound import Bound
+from opsdialect._frontend.calling.flattening import as_arguments
+from opsdialect._frontend.calling.signatures import signature_of
+from opsdialect._frontend.staleness.watching import Surroundings
+from opsdialect._frontend.tracing.functions import trace_for
+from opsdialect._frontend.tracing.trace import current_trace
+
+
+def run_traced(function: Callable[..., Any], tree: Any, name: str, shapes: ShapeCount | None = None) -> Any:
+    """`function(tree)` on traced values: in the current trace, or else traced anew, compiled and run."""
+    if trace := current_trace():
+        return function(trees.map_leaves(trace.lift, tree))
+    leaves, structure = trees.flatten(tree)
+    arguments = as_arguments(leaves, name)
+    if shapes:
+        shapes.note(signature_of(arguments), signature_of(arguments, dynamic=True))
+    surroundings = Surroundings(function)
+    recording = trace_for(lambda *traced: function(trees.unflatten(structure, traced)), arguments, name)
+    surroundings.refuse_changes_to(leaves, name)
+    return trees.unflatten(recording.results, Bound(recording, arguments).run(arguments))

@@ -1,0 +1,1 @@
+"""Noticing that the arrays around a function have changed since it was traced."""

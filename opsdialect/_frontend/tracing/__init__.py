@@ -1,0 +1,1 @@
+"""From a Python function to `ops` IR. Nothing here compiles or runs."""

@@ -1,0 +1,198 @@
+"""`Traced`: what a user's function gets in place of an array."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from opsdialect._arrays.arguments import as_argument, spec_of_argument
+from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.methods import At, only_if_sparse
+from opsdialect._arrays.operations import operations
+from opsdialect._arrays.protocols import NumPyAndSciPyMethods
+from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
+from opsdialect.ir import dtypes
+from opsdialect.ir.graph import Spec
+from opsdialect.ir.specs import spec_of
+
+
+@dataclass(eq=False, slots=True)
+class Memory:
+    """What an array and its views would share in NumPy."""
+
+    trace: object
+    """The one that made it, in which alone it may change."""
+    changes: int = 0
+    changed_at: str = ""
+
+
+class Slice(NamedTuple):
+    """How a view was taken by indexing."""
+
+    base: Traced
+    indices: Sequence[Any]
+    params: Mapping[str, Any]
+
+
+def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
+    def operate(self: Traced, other: Any) -> Traced:
+        result: Traced = operations().in_place(name, self, other)
+        return result
+
+    return operate
+
+
+class Traced(NumPyAndSciPyMethods):
+    """What stands for an array, a sparse array or a Python scalar while a function is traced."""
+
+    __slots__ = ("_changes_seen", "_is_matrix", "_memory", "_slice", "_ssa", "_trace")
+
+    def __init__(self, trace: object, ssa: SSAValue) -> None:
+        self._trace, self._ssa, self._is_matrix = trace, ssa, False
+        self._memory, self._changes_seen = Memory(trace), 0
+        self._slice: Slice | None = None
+
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("subtract"), _in_place("multiply")
+    __itruediv__, __ifloordiv__, __imod__ = _in_place("divide"), _in_place("floor_divide"), _in_place("remainder")
+    __ipow__, __imatmul__ = _in_place("pow"), _in_place("matmul")
+    __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
+    __ilshift__, __irshift__ = _in_place("bitwise_left_shift"), _in_place("bitwise_right_shift")
+
+    def copy(self) -> Traced:
+        """The same value, which an in-place operator changes on its own. It costs nothing when the function runs."""
+        copied: Traced = operations().copy(self)
+        return copied
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Traced:
+        return self.copy()
+
+    @property
+    def _spec(self) -> Spec:
+        return spec_of(self._ssa.type)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._spec.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._spec.shape)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """An extent that is known only at run time is a traced integer."""
+        static: Any = self._spec.shape
+        return tuple(e if e >= 0 else operations().method("dim", self, axis=a) for a, e in enumerate(static))
+
+    @property
+    def format(self) -> str:
+        if self._spec.layout is None:
+            raise AttributeError("only a sparse array has a format")
+        return self._spec.layout.format
+
+    @property
+    def _is_sparse(self) -> bool:
+        return self._spec.layout is not None
+
+    values = only_if_sparse(property(lambda self: self._operate("values", self)))
+    nnz = only_if_sparse(property(lambda self: self._operate("nnz", self)))
+
+    @property
+    def size(self) -> Any:
+        """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
+        return math.prod((self.values if self._is_sparse else self).shape)
+
+    @property
+    def at(self) -> At:
+        """`x.at[key].add(v)` and `x.at[key].set(v)` give updated copies."""
+        return At(self, fixed=True)
+
+    def conj(self) -> Any:
+        """The complex conjugate. As in NumPy, that of a real dense array is this same array."""
+        return super().conj() if self._spec.layout or dtypes.is_complex(self.dtype) else self
+
+    def todense(self) -> Any:
+        """A dense array, with zeros for the absent entries. That of an `spmatrix` acts as a `numpy.matrix`."""
+        return standing_for(self.to_dense(), self)
+
+    @property
+    def A(self) -> Traced:
+        """What stands for a `numpy.matrix`, as an array."""
+        if not self._is_matrix or self._spec.layout:
+            raise AttributeError("only a numpy.matrix has A and A1")
+        array: Traced = self.reshape(self.shape)
+        array._is_matrix = False
+        return array
+
+    @property
+    def A1(self) -> Any:
+        """What stands for a `numpy.matrix`, as a vector."""
+        return self.A.ravel()
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        raise at_users_line(TypeError("a traced value takes no assignment; x.at[key].set(v) gives an updated copy"))
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise at_users_line(TypeError("a scalar has no length"))
+        if isinstance(length := self.shape[0], Traced):
+            raise self._unknown("length", "write x.shape[0] for len(x), and od.scan for a loop over its rows")
+        return operator.index(length)
+
+    def __iter__(self) -> Iterator[Traced]:
+        return iter([self[row] for row in range(len(self))])
+
+    def _unknown(self, wanted: str, advice: str) -> Exception:
+        problem = f"a traced {self._spec} has no {wanted} until the function runs"
+        return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
+
+    def __bool__(self) -> bool:
+        raise self._unknown("truth", "use od.where or od.cond, or name the argument in static_argnums")
+
+    def __index__(self) -> int:
+        raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
+
+    def __round__(self, decimals: int | None = None) -> Any:
+        if decimals is None and not self.ndim:  # Python gives an integer, of any size
+            raise self._unknown("value", "write od.round(x), and .astype(int) for an integer")
+        return self.round(decimals or 0)
+
+    def __pow__(self, exponent: Any, modulus: Any = None) -> Any:
+        if modulus is not None:
+            raise at_users_line(TypeError("pow with a modulus cannot be compiled; write x**y % m if that fits 64 bits"))
+        return super().__pow__(exponent)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
+        if (stand_in := array_for_scipy(self)) is not None:
+            return stand_in
+        raise self._unknown("elements", "use od.asarray, od.stack, od.take or od.at(a)[key].set(x) in place of NumPy's")
+
+    def __repr__(self) -> str:
+        return f"Traced({self._spec})"
+
+
+def escaped(value: Traced) -> Exception:
+    return at_users_line(ValueError(f"{value!r} is used after its function has ended; return it instead"))
+
+
+def standing_for(traced: Traced, given: Any) -> Traced:
+    """`traced`, which remembers if the user gave a matrix for which `*` has another meaning."""
+    traced._is_matrix = is_matrix(given)
+    return traced
+
+
+def is_sparse(x: object) -> bool:
+    return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(x)
+
+
+def spec_of_leaf(leaf: Any) -> Spec:
+    return leaf._spec if isinstance(leaf, Traced) else spec_of_argument(as_argument(leaf))

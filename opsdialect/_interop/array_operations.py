@@ -1,0 +1,15 @@
+"""What the arrays' methods do. This is the lowest layer that can see all of it."""
+
+from opsdialect._arrays.operations import Operations
+from opsdialect._frontend.methods import apply_method
+from opsdialect._frontend.tracing.in_place import copy_of, update
+from opsdialect._interop.numpy_dispatch import call_function, call_named, call_ufunc
+
+OPERATIONS = Operations(
+    method=apply_method,
+    in_place=update,
+    copy=copy_of,
+    numpy_method=call_named,
+    numpy_ufunc=call_ufunc,
+    numpy_function=call_function,
+)
