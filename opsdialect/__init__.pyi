@@ -1,13 +1,14 @@
 # tools/document_api.py writes this file from the module and the declarations of its ops.
 """A differentiable compiler for dense, sparse and complex tensor programs."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from opsdialect import linalg, nn, random, sparse
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
-from opsdialect._frontend.control import checkpoint, cond, custom_vjp, fori_loop, scan, while_loop
+from opsdialect._frontend.control import checkpoint, cond, fori_loop, scan, while_loop
+from opsdialect._frontend.custom_rules import custom_vjp
 from opsdialect._frontend.derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
 from opsdialect._frontend.jit import jit
 from opsdialect._frontend.load import load
@@ -16,6 +17,7 @@ from opsdialect._functions.construct import asarray, at
 from opsdialect._functions.elementwise import clip
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.runtime.native.library import set_num_threads
+from opsdialect.typing import Array, ArrayLike, Axes, DTypeLike, Integer, Shape
 
 __all__ = [
     "ConvergenceError",
@@ -197,374 +199,416 @@ __all__ = [
 ]
 __version__: str
 
-def abs(x: Any, /) -> Any:
+def abs(x: ArrayLike, /) -> Array:
     """The modulus. Its slope is `sign(x)`, so 0 at 0."""
 
-def acos(x: Any, /) -> Any:
+def acos(x: ArrayLike, /) -> Array:
     """The inverse cosine."""
 
-def acosh(x: Any, /) -> Any:
+def acosh(x: ArrayLike, /) -> Array:
     """The inverse hyperbolic cosine."""
 
-def add(x: Any, y: Any, /) -> Any:
+def add(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x + y`."""
 
-def all(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def all(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """Whether no element over `axis` is zero."""
 
-def angle(z: Any, /, deg: bool = False) -> Any:
+def angle(z: ArrayLike, /, deg: bool = False) -> Array:
     """The argument of a complex number, in radians or degrees. Its slope at 0 is 0."""
 
-def any(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def any(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """Whether some element over `axis` is not zero."""
 
-def argmax(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def argmax(x: ArrayLike, /, axis: Integer | None = None, *, keepdims: bool = False) -> Array:
     """The index of the first NaN, or else of the first largest element; by default in the flattened array."""
 
-def argmin(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def argmin(x: ArrayLike, /, axis: Integer | None = None, *, keepdims: bool = False) -> Array:
     """The index of the first NaN, or else of the first smallest element; by default in the flattened array."""
 
-def argsort(x: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any = None, descending: bool = False) -> Any:
+def argsort(
+    x: ArrayLike,
+    /,
+    axis: Integer | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> Array:
     """The indices that sort `x` along `axis`. NaN comes last, and equal elements always keep their order."""
 
-def asin(x: Any, /) -> Any:
+def asin(x: ArrayLike, /) -> Array:
     """The inverse sine."""
 
-def asinh(x: Any, /) -> Any:
+def asinh(x: ArrayLike, /) -> Array:
     """The inverse hyperbolic sine."""
 
-def astype(x: Any, /, dtype: Any) -> Any:
+def astype(x: ArrayLike, /, dtype: DTypeLike) -> Array:
     """`x` converted to `dtype`. A float that an integer type cannot hold saturates, and NaN becomes 0."""
 
-def atan(x: Any, /) -> Any:
+def atan(x: ArrayLike, /) -> Array:
     """The inverse tangent."""
 
-def atan2(y: Any, x: Any, /) -> Any:
+def atan2(y: ArrayLike, x: ArrayLike, /) -> Array:
     """The angle of the point `(x, y)`, from -pi to pi. Its slopes at the origin are 0."""
 
-def atanh(x: Any, /) -> Any:
+def atanh(x: ArrayLike, /) -> Array:
     """The inverse hyperbolic tangent."""
 
-def bitwise_and(x: Any, y: Any, /) -> Any:
+def bitwise_and(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x & y`."""
 
-def bitwise_invert(x: Any, /) -> Any:
+def bitwise_invert(x: ArrayLike, /) -> Array:
     """`~x`."""
 
-def bitwise_left_shift(x: Any, y: Any, /) -> Any:
+def bitwise_left_shift(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x << y`. A count that is negative, or not below the width, shifts every bit out."""
 
-def bitwise_or(x: Any, y: Any, /) -> Any:
+def bitwise_or(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x | y`."""
 
-def bitwise_right_shift(x: Any, y: Any, /) -> Any:
+def bitwise_right_shift(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x >> y`, keeping the sign. A count that is negative, or not below the width, shifts every bit out."""
 
-def bitwise_xor(x: Any, y: Any, /) -> Any:
+def bitwise_xor(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x ^ y`."""
 
-def broadcast_to(x: Any, /, shape: Any) -> Any:
+def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
     """`x` repeated along new leading axes, and along those of extent 1."""
 
-def cbrt(x: Any, /) -> Any:
+def cbrt(x: ArrayLike, /) -> Array:
     """The real cube root."""
 
-def ceil(x: Any, /) -> Any:
+def ceil(x: ArrayLike, /) -> Array:
     """The smallest integer not below `x`."""
 
-def conj(x: Any, /) -> Any:
+def conj(x: ArrayLike, /) -> Array:
     """The complex conjugate."""
 
-def copysign(x: Any, y: Any, /) -> Any:
+def copysign(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The size of `x` with the sign of `y`."""
 
-def cos(x: Any, /) -> Any:
+def cos(x: ArrayLike, /) -> Array:
     """The cosine."""
 
-def cosh(x: Any, /) -> Any:
+def cosh(x: ArrayLike, /) -> Array:
     """The hyperbolic cosine."""
 
-def cumprod(x: Any, /, axis: Any = None, dtype: Any = None) -> Any:
+def cumprod(x: ArrayLike, /, axis: Integer | None = None, dtype: DTypeLike | None = None) -> Array:
     """The running product along `axis`, by default of the flattened array. A sparse array keeps its entries."""
 
-def cumsum(x: Any, /, axis: Any = None, dtype: Any = None) -> Any:
+def cumsum(x: ArrayLike, /, axis: Integer | None = None, dtype: DTypeLike | None = None) -> Array:
     """The running sum along `axis`, by default of the flattened array."""
 
-def deg2rad(x: Any, /) -> Any:
+def deg2rad(x: ArrayLike, /) -> Array:
     """Degrees as radians."""
 
-def diagonal(x: Any, /, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
+def diagonal(x: ArrayLike, /, offset: Integer = 0, axis1: Integer = 0, axis2: Integer = 1) -> Array:
     """The elements `x[i, i + offset]` on two axes, as a new last axis.
 
     That of a sparse matrix is a dense vector, as in SciPy. With more axes it stays sparse.
     """
 
-def divide(x: Any, y: Any, /) -> Any:
+def divide(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x / y`, a true division even by a scalar."""
 
-def divmod(x: Any, y: Any, /) -> Any:
+def divmod(x: ArrayLike, y: ArrayLike, /) -> tuple[Array, Array]:
     """`x // y` and `x % y`."""
 
-def equal(x: Any, y: Any, /) -> Any:
+def equal(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x == y`."""
 
-def erf(x: Any, /) -> Any:
+def erf(x: ArrayLike, /) -> Array:
     """The error function."""
 
-def erfc(x: Any, /) -> Any:
+def erfc(x: ArrayLike, /) -> Array:
     """`1 - erf(x)`, accurate where it is small."""
 
-def exp(x: Any, /) -> Any:
+def exp(x: ArrayLike, /) -> Array:
     """`e ** x`."""
 
-def exp2(x: Any, /) -> Any:
+def exp2(x: ArrayLike, /) -> Array:
     """`2 ** x`."""
 
-def expand_dims(x: Any, /, axis: Any = 0) -> Any:
+def expand_dims(x: ArrayLike, /, axis: Axes = 0) -> Array:
     """`x` with new axes of extent 1, at the given places in the result."""
 
-def expm1(x: Any, /) -> Any:
+def expm1(x: ArrayLike, /) -> Array:
     """`exp(x) - 1`, accurate near 0."""
 
-def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Any:
+def eye(N: Integer, M: Integer | None = None, k: Integer = 0, dtype: DTypeLike | None = None) -> Array:
     """An `N` by `M` matrix with ones on the diagonal `k`, by default square and float64."""
 
-def flip(x: Any, /, axis: Any = None) -> Any:
+def flip(x: ArrayLike, /, axis: Axes | None = None) -> Array:
     """`x` reversed along the given axes, by default all."""
 
-def floor(x: Any, /) -> Any:
+def floor(x: ArrayLike, /) -> Array:
     """The largest integer not above `x`."""
 
-def floor_divide(x: Any, y: Any, /) -> Any:
+def floor_divide(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x // y`. An integer divided by 0 gives 0."""
 
-def fmod(x: Any, y: Any, /) -> Any:
+def fmod(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The remainder of a truncated division, exactly, with the sign of `x`. An integer modulo 0 is 0."""
 
-def full_like(x: Any, /, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+def full_like(
+    x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, shape: Shape | None = None
+) -> Array:
     """An array filled with `fill_value`, by default with the shape and dtype of `x`."""
 
-def greater(x: Any, y: Any, /) -> Any:
+def greater(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x > y`."""
 
-def greater_equal(x: Any, y: Any, /) -> Any:
+def greater_equal(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x >= y`."""
 
-def hypot(x: Any, y: Any, /) -> Any:
+def hypot(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`sqrt(x**2 + y**2)`, without overflow or underflow on the way. Its slopes at the origin are 0."""
 
-def imag(x: Any, /) -> Any:
+def imag(x: ArrayLike, /) -> Array:
     """The imaginary part."""
 
-def isfinite(x: Any, /) -> Any:
+def isfinite(x: ArrayLike, /) -> Array:
     """Whether `x` is neither infinite nor NaN."""
 
-def isinf(x: Any, /) -> Any:
+def isinf(x: ArrayLike, /) -> Array:
     """Whether `x`, or either of its parts, is infinite."""
 
-def isnan(x: Any, /) -> Any:
+def isnan(x: ArrayLike, /) -> Array:
     """Whether `x`, or either of its parts, is NaN."""
 
-def less(x: Any, y: Any, /) -> Any:
+def less(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x < y`."""
 
-def less_equal(x: Any, y: Any, /) -> Any:
+def less_equal(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x <= y`."""
 
-def linspace(start: Any, stop: Any, num: Any = 50, endpoint: bool = True, *, dtype: Any = None, axis: Any = 0) -> Any:
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: Integer = 50,
+    endpoint: bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    axis: Integer = 0,
+) -> Array:
     """`num` evenly spaced numbers from `start` to `stop`. For arrays of those, they run along a new axis."""
 
-def log(x: Any, /) -> Any:
+def log(x: ArrayLike, /) -> Array:
     """The natural logarithm."""
 
-def log10(x: Any, /) -> Any:
+def log10(x: ArrayLike, /) -> Array:
     """The logarithm to base 10."""
 
-def log1p(x: Any, /) -> Any:
+def log1p(x: ArrayLike, /) -> Array:
     """`log(1 + x)`, accurate near 0."""
 
-def log2(x: Any, /) -> Any:
+def log2(x: ArrayLike, /) -> Array:
     """The logarithm to base 2."""
 
-def logaddexp(x: Any, y: Any, /) -> Any:
+def logaddexp(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`log(exp(x) + exp(y))`, without overflow, and accurate near 0 too."""
 
-def logical_and(x: Any, y: Any, /) -> Any:
+def logical_and(x: ArrayLike, y: ArrayLike, /) -> Array:
     """Whether neither is zero."""
 
-def logical_not(x: Any, /) -> Any:
+def logical_not(x: ArrayLike, /) -> Array:
     """Whether `x` is zero."""
 
-def logical_or(x: Any, y: Any, /) -> Any:
+def logical_or(x: ArrayLike, y: ArrayLike, /) -> Array:
     """Whether either is not zero."""
 
-def logical_xor(x: Any, y: Any, /) -> Any:
+def logical_xor(x: ArrayLike, y: ArrayLike, /) -> Array:
     """Whether exactly one is not zero."""
 
-def logsumexp(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def logsumexp(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """`log(sum(exp(x)))` over `axis`, without overflow, and accurate when one element dominates."""
 
-def matmul(x: Any, y: Any, /) -> Any:
+def matmul(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x @ y`, with NumPy's batches and vectors. The result is sparse if both operands are, and otherwise dense."""
 
-def matrix_transpose(x: Any, /) -> Any:
+def matrix_transpose(x: ArrayLike, /) -> Array:
     """Each matrix of a batch transposed."""
 
-def max(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def max(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """The largest element over `axis`, or NaN if there is one. Ties share the gradient equally."""
 
-def maximum(x: Any, y: Any, /) -> Any:
+def maximum(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The larger, or NaN if either is. Ties share the gradient equally."""
 
-def mean(x: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def mean(x: ArrayLike, /, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """The mean over `axis`. That of integers is float64."""
 
-def min(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
+def min(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """The smallest element over `axis`, or NaN if there is one. Ties share the gradient equally."""
 
-def minimum(x: Any, y: Any, /) -> Any:
+def minimum(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The smaller, or NaN if either is. Ties share the gradient equally."""
 
-def multiply(x: Any, y: Any, /) -> Any:
+def multiply(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x * y`. A real factor scales each part of a complex one."""
 
-def nan_to_num(x: Any, /, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+def nan_to_num(x: ArrayLike, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Array:
     """`x` with numbers in place of NaN and the infinities; for those, by default, the ends of the dtype's range."""
 
-def negative(x: Any, /) -> Any:
+def negative(x: ArrayLike, /) -> Array:
     """`-x`."""
 
-def nextafter(x: Any, y: Any, /) -> Any:
+def nextafter(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The float next to `x` in the direction of `y`. Its slope is 1 for `x` and 0 for `y`."""
 
-def not_equal(x: Any, y: Any, /) -> Any:
+def not_equal(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x != y`."""
 
-def ones(shape: Any, dtype: Any = None) -> Any:
+def ones(shape: Shape, dtype: DTypeLike | None = None) -> Array:
     """An array of ones, by default float64."""
 
-def ones_like(x: Any, /, dtype: Any = None, *, shape: Any = None) -> Any:
+def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, shape: Shape | None = None) -> Array:
     """Ones, by default with the shape and dtype of `x`."""
 
-def outer(x: Any, y: Any, /) -> Any:
+def outer(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The matrix of all products of an element of `x` and one of `y`."""
 
-def permute_dims(x: Any, /, axes: Any = None) -> Any:
+def permute_dims(x: ArrayLike, /, axes: Axes | None = None) -> Array:
     """`x` with its axes in the given order, as `transpose` gives it."""
 
-def positive(x: Any, /) -> Any:
+def positive(x: ArrayLike, /) -> Array:
     """`+x`."""
 
-def pow(x: Any, y: Any, /) -> Any:
+def pow(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x ** y`. An integer to a negative integer power raises ValueError."""
 
-def prod(x: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def prod(x: ArrayLike, /, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """The product over `axis`. Its derivatives of every order are right at zeros too."""
 
-def rad2deg(x: Any, /) -> Any:
+def rad2deg(x: ArrayLike, /) -> Array:
     """Radians as degrees."""
 
-def real(x: Any, /) -> Any:
+def real(x: ArrayLike, /) -> Array:
     """The real part."""
 
-def reciprocal(x: Any, /) -> Any:
+def reciprocal(x: ArrayLike, /) -> Array:
     """`1 / x`. That of an integer is truncated, and 0 at 0."""
 
-def remainder(x: Any, y: Any, /) -> Any:
+def remainder(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x % y`, exactly, with the sign of `y`. An integer modulo 0 is 0."""
 
-def reshape(x: Any, /, shape: Any) -> Any:
+def reshape(x: ArrayLike, /, shape: Shape) -> Array:
     """The same elements in row-major order, in a new shape. One extent may be -1, for whatever is left."""
 
-def rint(x: Any, /) -> Any:
+def rint(x: ArrayLike, /) -> Array:
     """The nearest integer as a float; of two, the even one."""
 
-def round(x: Any, /, decimals: Any = 0) -> Any:
+def round(x: ArrayLike, /, decimals: Integer = 0) -> Array:
     """`rint(x * 10**decimals) / 10**decimals`, in the dtype of `x`."""
 
-def rsqrt(x: Any, /) -> Any:
+def rsqrt(x: ArrayLike, /) -> Array:
     """`1 / sqrt(x)`."""
 
-def sign(x: Any, /) -> Any:
+def sign(x: ArrayLike, /) -> Array:
     """`x / abs(x)`, and 0 at 0."""
 
-def signbit(x: Any, /) -> Any:
+def signbit(x: ArrayLike, /) -> Array:
     """Whether the sign bit is set, as it is in -0.0."""
 
-def sin(x: Any, /) -> Any:
+def sin(x: ArrayLike, /) -> Array:
     """The sine."""
 
-def sinh(x: Any, /) -> Any:
+def sinh(x: ArrayLike, /) -> Array:
     """The hyperbolic sine."""
 
-def sort(x: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any = None, descending: bool = False) -> Any:
+def sort(
+    x: ArrayLike,
+    /,
+    axis: Integer | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> Array:
     """The elements in order along `axis`. NaN comes last, and the sort is stable whatever `kind` and `stable` say."""
 
-def sqrt(x: Any, /) -> Any:
+def sqrt(x: ArrayLike, /) -> Array:
     """The square root; of a complex number, the one with a non-negative real part."""
 
-def square(x: Any, /) -> Any:
+def square(x: ArrayLike, /) -> Array:
     """`x * x`."""
 
-def squeeze(x: Any, /, axis: Any = None) -> Any:
+def squeeze(x: ArrayLike, /, axis: Axes | None = None) -> Array:
     """`x` without the given axes of extent 1, by default all of them."""
 
 def std(
-    x: Any, /, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: bool = False, correction: Any = None
-) -> Any:
+    x: ArrayLike,
+    /,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+    correction: float | None = None,
+) -> Array:
     """The square root of `var`. Like `abs`, it has slope 0 where it is 0."""
 
-def subtract(x: Any, y: Any, /) -> Any:
+def subtract(x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x - y`."""
 
-def sum(x: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def sum(x: ArrayLike, /, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Array:
     """The sum over `axis`: one axis, several, or by default all."""
 
-def swapaxes(x: Any, /, axis1: Any, axis2: Any) -> Any:
+def swapaxes(x: ArrayLike, /, axis1: Integer, axis2: Integer) -> Array:
     """`x` with two axes exchanged."""
 
-def take(x: Any, /, indices: Any, axis: Any = None) -> Any:
+def take(x: ArrayLike, /, indices: ArrayLike, axis: Integer | None = None) -> Array:
     """The slices at `indices` along `axis`, by default of the flattened array. One out of range raises IndexError."""
 
-def take_along_axis(x: Any, /, indices: Any, axis: Any = -1) -> Any:
+def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: Integer | None = -1) -> Array:
     """From each line along `axis`, the elements at that line of `indices`. The result is dense."""
 
-def tan(x: Any, /) -> Any:
+def tan(x: ArrayLike, /) -> Array:
     """The tangent."""
 
-def tanh(x: Any, /) -> Any:
+def tanh(x: ArrayLike, /) -> Array:
     """The hyperbolic tangent."""
 
-def tensordot(x: Any, y: Any, /, axes: Any = 2) -> Any:
+def tensordot(x: ArrayLike, y: ArrayLike, /, axes: Integer | Sequence[Axes] = 2) -> Array:
     """The sum of products over the last `axes` of `x` and the first of `y`, or over two lists of axes."""
 
-def tile(x: Any, /, reps: Any) -> Any:
+def tile(x: ArrayLike, /, reps: Shape) -> Array:
     """`x` repeated so many times along each axis."""
 
-def trace(x: Any, /, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None) -> Any:
+def trace(
+    x: ArrayLike, /, offset: Integer = 0, axis1: Integer = 0, axis2: Integer = 1, dtype: DTypeLike | None = None
+) -> Array:
     """The sum of a diagonal."""
 
-def transpose(x: Any, /, axes: Any = None) -> Any:
+def transpose(x: ArrayLike, /, axes: Axes | None = None) -> Array:
     """`x` with its axes in the given order, by default reversed. A sparse array keeps its format."""
 
-def trunc(x: Any, /) -> Any:
+def trunc(x: ArrayLike, /) -> Array:
     """`x` without its fraction."""
 
 def var(
-    x: Any, /, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: bool = False, correction: Any = None
-) -> Any:
+    x: ArrayLike,
+    /,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+    correction: float | None = None,
+) -> Array:
     """The sum of `abs(x - mean) ** 2` over `axis`, divided by the number of elements less `ddof`."""
 
-def vdot(x: Any, y: Any, /) -> Any:
+def vdot(x: ArrayLike, y: ArrayLike, /) -> Array:
     """The sum of `conj(x) * y` over all elements."""
 
-def where(condition: Any, x: Any, y: Any, /) -> Any:
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x` where the condition holds and `y` elsewhere. What is not chosen adds nothing to any derivative."""
 
-def zeros(shape: Any, dtype: Any = None) -> Any:
+def zeros(shape: Shape, dtype: DTypeLike | None = None) -> Array:
     """An array of zeros, by default float64."""
 
-def zeros_like(x: Any, /, dtype: Any = None, *, shape: Any = None) -> Any:
+def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, shape: Shape | None = None) -> Array:
     """Zeros, by default with the shape and dtype of `x`. Those of a sparse array lie on its pattern."""
 
 absolute = abs

@@ -5,21 +5,31 @@ The functions of ops are made at import, so editors and type checkers know them 
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
 import textwrap
+import typing
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
 import opsdialect as od
+import opsdialect.typing
 from opsdialect._functions.elementwise import ALIASES
-from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
+from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration, Operand
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/api.md"
 MODULES = [od, od.linalg, od.nn, od.random, od.sparse]
 LIST_BEGINS = "<!-- tools/document_api.py writes what follows. -->\n"
+BY_NAME = {
+    "dtype": "DTypeLike",
+    **dict.fromkeys(("shape", "reps"), "Shape"),
+    **dict.fromkeys(("M", "N", "num", "num_classes"), "Integer"),
+    "tensordot.axes": "Integer | Sequence[Axes]",
+}
+"""The types of the attributes for which a declaration's annotation does not tell."""
 
 
 def declarations_in(module: ModuleType) -> list[Declaration]:
@@ -33,13 +43,26 @@ class Verbatim(str):
     __repr__ = str.__str__
 
 
+def public_type(declaration: Declaration, parameter: inspect.Parameter) -> str:
+    """What a user may pass. The declaration's own annotation says what that has become in the compiler."""
+    if parameter.kind is parameter.POSITIONAL_ONLY or parameter.annotation is Operand:
+        return "ArrayLike"
+    own = inspect.formatannotation(parameter.annotation)
+    written = BY_NAME.get(f"{declaration.name}.{parameter.name}") or BY_NAME.get(parameter.name)
+    if not written:
+        written = re.sub(r"\bint\b", "Integer", own.replace("int | tuple[int, ...]", "Axes")).removesuffix(" | None")
+    if "Any" in written:
+        raise TypeError(f"{declaration.name}: annotate `{parameter.name}`, or give it a type in BY_NAME")
+    return f"{written} | None" if parameter.default is None or own.endswith(" | None") else written
+
+
 def definition(declaration: Declaration) -> str:
-    """A declaration's annotations speak of IR values, so only those of flags and words carry over."""
     parameters = [
-        p.replace(annotation=p.annotation if p.annotation in (bool, str) else Verbatim("Any"))
-        for p in declaration.signature.parameters.values()
+        p.replace(annotation=Verbatim(public_type(declaration, p))) for p in declaration.signature.parameters.values()
     ]
-    signature = inspect.Signature(parameters, return_annotation=Verbatim("Any"))
+    results = ["Array"] * len(typing.get_args(declaration.signature.return_annotation))
+    returned = f"tuple[{', '.join(results)}]" if results else "Array"
+    signature = inspect.Signature(parameters, return_annotation=Verbatim(returned))
     return f"def {declaration.name}{signature}:\n{docstring(declaration.body, '    ')}"
 
 
@@ -65,14 +88,17 @@ def stub(module: ModuleType, path: Path) -> str:
     lines = [
         "# tools/document_api.py writes this file from the module and the declarations of its ops.",
         docstring(module),
-        "from typing import Any",
+        "from collections.abc import Sequence",
+        f"from opsdialect.typing import {', '.join(opsdialect.typing.__all__)}",
         *public_imports(module),
         f"__all__ = {sorted(module.__all__)}",
         *(["__version__: str"] if module is od else []),
         *map(definition, declarations),
         *(f"{alias} = {name}" for alias, name in aliases.items()),
     ]
-    return through_ruff(through_ruff("\n".join(lines), path, "check", "--select=I,RUF022", "--fix"), path, "format")
+    return through_ruff(
+        through_ruff("\n".join(lines), path, "check", "--select=F401,I,RUF022", "--fix"), path, "format"
+    )
 
 
 def page() -> str:

@@ -19,10 +19,10 @@ def is_number(x: object) -> bool:
     return isinstance(x, Number) and not isinstance(x, np.generic)
 
 
-def as_argument(x: Any) -> Argument:
+def as_argument(x: object) -> Argument:
     """`x` for the length of one call: no copy is made that can be avoided."""
     if type(x) is np.ndarray or isinstance(x, SparseArray | np.matrix) or is_number(x):
-        return x  # type: ignore[no-any-return]
+        return x  # type: ignore[return-value]
     if is_scipy(x):
         assembly, values, format = scipy_parts(x)
         array = adopt(assembly.pattern, assembly.arrange(values), format)
@@ -52,7 +52,7 @@ def device_for(arguments: list[Argument], asked: str | None = None) -> str:
     return asked or found
 
 
-def owned(x: Any) -> Argument:
+def owned(x: object) -> Argument:
     """`x` in memory that nobody else can change."""
     if is_scipy(x):
         return assembled(*scipy_parts(x))

@@ -1,16 +1,15 @@
 """Python's `x[key]` as the attribute and operands of an indexing op."""
 
 import operator
-from typing import Any
 
 import numpy as np
 
 
-def encode_key(key: Any, fixed: bool) -> tuple[str, list[Any]]:
+def encode_key(key: object, fixed: bool) -> tuple[str, list[object]]:
     """With `fixed`, integers are written into the text; otherwise they are operands, like arrays."""
-    operands: list[Any] = []
+    operands: list[object] = []
 
-    def part(index: Any) -> str:
+    def part(index: object) -> str:
         if isinstance(index, int | np.integer) and not isinstance(index, bool):
             index = min(max(int(index), -(2**63)), 2**63 - 1)
             if fixed:
@@ -22,7 +21,7 @@ def encode_key(key: Any, fixed: bool) -> tuple[str, list[Any]]:
         operands.append(index)
         return "?"
 
-    def item(entry: Any) -> str:
+    def item(entry: object) -> str:
         if entry is None or entry is Ellipsis:
             return "None" if entry is None else "..."
         if not isinstance(entry, slice):

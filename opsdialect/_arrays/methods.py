@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
+from opsdialect._arrays.argument_types import ArrayLike, Axes, DTypeLike, Integer, Shape
 from opsdialect._arrays.keys import encode_key
 from opsdialect._arrays.operations import operations
 from opsdialect.ir.operators import Operators
 from opsdialect.runtime.users_code import users_position
 
 _Member = TypeVar("_Member")
+_Array = TypeVar("_Array", bound="ArrayMethods")
 
 
-def _apply(name: str, *arguments: Any, **keywords: Any) -> Any:
+def _apply(name: str, *arguments: object, **keywords: object) -> Any:
     return operations().method(name, *arguments, **keywords)
 
 
-def as_numpy(name: str, *operands: Any) -> Any:
+def _dense(name: str, *arguments: object, **keywords: object) -> NDArray[Any]:
+    """To a type checker, a traced or device array passes for NumPy's."""
+    return cast("NDArray[Any]", _apply(name, *arguments, **keywords))
+
+
+def _same_kind(name: str, array: _Array, *arguments: object) -> _Array:
+    return cast(_Array, _apply(name, array, *arguments))
+
+
+def as_numpy(name: str, *operands: object) -> Any:
     """What NumPy's function of this name gives."""
     return operations().numpy_method(name, operands)
 
@@ -59,6 +71,10 @@ class ArrayMethods(Operators):
 
     @property
     @abc.abstractmethod
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    @abc.abstractmethod
     def ndim(self) -> int: ...
 
     @property
@@ -69,94 +85,104 @@ class ArrayMethods(Operators):
     def _is_sparse(self) -> bool:
         return False
 
-    def _operate(self, name: str, *operands: Any) -> Any:
+    def _operate(self, name: str, *operands: object) -> Self:
         if name in ("equal", "not_equal") and any(operand is None for operand in operands):
-            return NotImplemented  # so that `A in [None, A]` compares identities
-        return _apply(name, *operands)
+            return NotImplemented  # type: ignore[no-any-return]  # so that `A in [None, A]` compares identities
+        return cast(Self, _apply(name, *operands))
+
+    if TYPE_CHECKING:  # these give a sparse or a dense array, by the other operand
+
+        def __add__(self, other: ArrayLike) -> Any: ...
+
+        __radd__ = __sub__ = __rsub__ = __matmul__ = __rmatmul__ = __add__
 
     @property
-    def real(self) -> Any:
+    def real(self) -> Self:
         """The real part."""
         return self._operate("real", self)
 
     @property
-    def imag(self) -> Any:
+    def imag(self) -> Self:
         """The imaginary part."""
         return self._operate("imag", self)
 
-    def conj(self) -> Any:
+    def conj(self) -> Self:
         """The complex conjugate."""
         return self._operate("conj", self)
 
-    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
         """The same values in another dtype. Without `copy`, this same array if it has that dtype."""
-        return self if not copy and self.dtype == dtype else _apply("astype", self, dtype)
+        return self if not copy and self.dtype == dtype else _same_kind("astype", self, dtype)
 
-    def round(self, decimals: int = 0) -> Any:
+    def round(self, decimals: int = 0) -> Self:
         """The nearest values with so many decimals. A tie goes to the even one."""
-        return _apply("round", self, decimals)
+        return _same_kind("round", self, decimals)
 
-    def clip(self, min: Any = None, max: Any = None) -> Any:
+    def clip(self, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Any:
         """The values held between the bounds that are given."""
         return as_numpy("clip", self, min, max)
 
-    def sum(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    def sum(self, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The sum over `axis`, as a dense array."""
-        return _apply("sum", self, axis, dtype, keepdims=keepdims)
+        return _dense("sum", self, axis, dtype, keepdims=keepdims)
 
-    def mean(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    def mean(self, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The mean over `axis`, as a dense array."""
-        return _apply("mean", self, axis, dtype, keepdims=keepdims)
+        return _dense("mean", self, axis, dtype, keepdims=keepdims)
 
-    def max(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def max(self, axis: Axes | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The largest element over `axis`, as a dense array."""
-        return _apply("max", self, axis, keepdims=keepdims)
+        return _dense("max", self, axis, keepdims=keepdims)
 
-    def min(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def min(self, axis: Axes | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The smallest element over `axis`, as a dense array."""
-        return _apply("min", self, axis, keepdims=keepdims)
+        return _dense("min", self, axis, keepdims=keepdims)
 
-    def prod(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    def prod(self, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The product over `axis`, as a dense array."""
-        return _apply("prod", self, axis, dtype, keepdims=keepdims)
+        return _dense("prod", self, axis, dtype, keepdims=keepdims)
 
-    def var(self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    def var(
+        self, axis: Axes | None = None, dtype: DTypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
+    ) -> NDArray[Any]:
         """The variance over `axis`, as a dense array."""
-        return _apply("var", self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        return _dense("var", self, axis, dtype, ddof=ddof, keepdims=keepdims)
 
-    def std(self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    def std(
+        self, axis: Axes | None = None, dtype: DTypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
+    ) -> NDArray[Any]:
         """The standard deviation over `axis`, as a dense array."""
-        return _apply("std", self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        return _dense("std", self, axis, dtype, ddof=ddof, keepdims=keepdims)
 
-    def any(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def any(self, axis: Axes | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """Whether some element over `axis` is not zero."""
-        return _apply("any", self, axis, keepdims=keepdims)
+        return _dense("any", self, axis, keepdims=keepdims)
 
-    def all(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def all(self, axis: Axes | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """Whether no element over `axis` is zero."""
-        return _apply("all", self, axis, keepdims=keepdims)
+        return _dense("all", self, axis, keepdims=keepdims)
 
-    def argmax(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def argmax(self, axis: Integer | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The index of the first largest element."""
-        return _apply("argmax", self, axis, keepdims=keepdims)
+        return _dense("argmax", self, axis, keepdims=keepdims)
 
-    def argmin(self, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def argmin(self, axis: Integer | None = None, *, keepdims: bool = False) -> NDArray[Any]:
         """The index of the first smallest element."""
-        return _apply("argmin", self, axis, keepdims=keepdims)
+        return _dense("argmin", self, axis, keepdims=keepdims)
 
-    def cumsum(self, axis: Any = None, dtype: Any = None) -> Any:
+    def cumsum(self, axis: Integer | None = None, dtype: DTypeLike | None = None) -> NDArray[Any]:
         """The running sum along `axis`."""
-        return _apply("cumsum", self, axis, dtype)
+        return _dense("cumsum", self, axis, dtype)
 
-    def cumprod(self, axis: Any = None, dtype: Any = None) -> Any:
+    def cumprod(self, axis: Integer | None = None, dtype: DTypeLike | None = None) -> Any:
         """The running product along `axis`."""
         return _apply("cumprod", self, axis, dtype)
 
-    def argsort(self, axis: Any = -1) -> Any:
+    def argsort(self, axis: Integer | None = -1) -> NDArray[Any]:
         """The indices that sort along `axis`, stably."""
-        return _apply("argsort", self, axis)
+        return _dense("argsort", self, axis)
 
-    def take(self, indices: Any, axis: Any = None) -> Any:
+    def take(self, indices: ArrayLike, axis: Integer | None = None) -> Any:
         """The slices at `indices` along `axis`."""
         return _apply("take", self, indices, axis)
 
@@ -164,92 +190,92 @@ class ArrayMethods(Operators):
         """A diagonal on two axes, as a new last axis."""
         return _apply("diagonal", self, offset, axis1, axis2)
 
-    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Any:
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None) -> NDArray[Any]:
         """The sum of a diagonal."""
-        return _apply("trace", self, offset, axis1, axis2, dtype)
+        return _dense("trace", self, offset, axis1, axis2, dtype)
 
-    def squeeze(self, axis: Any = None) -> Any:
+    def squeeze(self, axis: Axes | None = None) -> Self:
         """The same elements without the given axes of extent 1, by default all of them."""
-        return _apply("squeeze", self, axis)
+        return _same_kind("squeeze", self, axis)
 
-    def swapaxes(self, axis1: int, axis2: int) -> Any:
+    def swapaxes(self, axis1: int, axis2: int) -> Self:
         """Two axes exchanged."""
-        return _apply("swapaxes", self, axis1, axis2)
+        return _same_kind("swapaxes", self, axis1, axis2)
 
-    def reshape(self, *shape: Any) -> Any:
+    def reshape(self, *shape: Shape) -> Self:
         """The same elements in a new shape, given as one tuple or as several extents."""
-        return _apply("reshape", self, shape[0] if len(shape) == 1 else shape)
+        return _same_kind("reshape", self, shape[0] if len(shape) == 1 else shape)
 
-    def ravel(self) -> Any:
+    def ravel(self) -> Self:
         """The same elements along one axis."""
         return self.reshape(-1)
 
-    def transpose(self, *axes: Any) -> Any:
+    def transpose(self, *axes: Axes | None) -> Self:
         """The axes in the given order, by default reversed."""
-        return _apply("transpose", self, (axes[0] if len(axes) == 1 else axes) if axes else None)
+        return _same_kind("transpose", self, (axes[0] if len(axes) == 1 else axes) if axes else None)
 
     @property
-    def T(self) -> Any:
+    def T(self) -> Self:
         """The axes reversed. A sparse array keeps its format."""
         return self.transpose()
 
     @property
-    def mT(self) -> Any:
+    def mT(self) -> Self:
         """Each matrix of a batch transposed."""
         return self.transpose(*range(self.ndim - 2), -1, -2)
 
     @property
-    def H(self) -> Any:
+    def H(self) -> Self:
         """The conjugate transpose; of a batch, that of each matrix."""
         transposed = self.mT if self.ndim > 1 else self
         return transposed.conj() if self.dtype.kind == "c" else transposed
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> Any:
         text, indices = encode_key(key, fixed=self._fixes_indices)
         return _apply("getitem", self, *indices, key=text)
 
     @only_if_sparse
-    def with_values(self, values: Any) -> Any:
+    def with_values(self, values: ArrayLike) -> Self:
         """A sparse array with this pattern and the given values, one for each entry."""
         return self._operate("with_values", self, values)
 
     @only_if_sparse
-    def map(self, function: Callable[[Any], Any]) -> Any:
+    def map(self, function: Callable[[NDArray[Any]], ArrayLike]) -> Self:
         """A sparse array with this pattern, whose values are `function` of these. Absent entries stay absent."""
-        return self.with_values(function(self._operate("values", self)))
+        return self.with_values(function(_dense("values", self)))
 
     @only_if_sparse
-    def to_csr(self) -> Any:
+    def to_csr(self) -> Self:
         """This sparse array in CSR format, with the same pattern."""
         return self._operate("to_csr", self)
 
     @only_if_sparse
-    def to_coo(self) -> Any:
+    def to_coo(self) -> Self:
         """This sparse array in COO format, with the same pattern."""
         return self._operate("to_coo", self)
 
-    def to_dense(self) -> Any:
+    def to_dense(self) -> NDArray[Any]:
         """A dense array, with zeros for the absent entries."""
-        return self._operate("to_dense", self)
+        return _dense("to_dense", self)
 
 
 class At:
     """What `x.at` and `od.at(x)` give: index it, then `add` or `set`."""
 
-    def __init__(self, array: Any, fixed: bool, key: Any = ...) -> None:
+    def __init__(self, array: ArrayLike, fixed: bool, key: object = ...) -> None:
         self._array, self._fixed, self._key = array, fixed, key
 
-    def __getitem__(self, key: Any) -> At:
+    def __getitem__(self, key: object) -> At:
         return At(self._array, self._fixed, key)
 
-    def _update(self, name: str, values: Any) -> Any:
+    def _update(self, name: str, values: ArrayLike) -> NDArray[Any]:
         text, indices = encode_key(self._key, self._fixed)
-        return _apply(name, self._array, values, *indices, key=text)
+        return _dense(name, self._array, values, *indices, key=text)
 
-    def add(self, values: Any) -> Any:
+    def add(self, values: ArrayLike) -> NDArray[Any]:
         """A copy with `values` added at the key, once for each time that an index appears."""
         return self._update("at_add", values)
 
-    def set(self, values: Any) -> Any:
+    def set(self, values: ArrayLike) -> NDArray[Any]:
         """A copy with `values` at the key. Where an index repeats, the last value wins."""
         return self._update("at_set", values)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,7 +111,7 @@ class SparseArray(NumPyAndSciPyMethods):
         raise ValueError("the truth of a sparse array is ambiguous")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        pattern = self._pattern.plan("pickled", lambda: _PickledPattern(self._pattern))
+        pattern = _pickled.get(self._pattern) or _pickled.setdefault(self._pattern, _PickledPattern(self._pattern))
         return unpickle_v2, (self._format, pattern, np.asarray(self._values))
 
     def __repr__(self) -> str:
@@ -144,6 +145,9 @@ class _PickledPattern:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle_pattern_v2, self._parts
+
+
+_pickled: WeakKeyDictionary[Pattern, _PickledPattern] = WeakKeyDictionary()
 
 
 def unpickle_pattern_v2(shape: tuple[int, ...], coordinates: list[Any]) -> canonical.Assembly:

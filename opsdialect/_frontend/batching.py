@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ParamSpec
 
+from opsdialect._arrays.argument_types import Tree
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.advice import ShapeCount
@@ -21,8 +22,12 @@ from opsdialect.dialects.ops.batching import element_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.errors import USER_ERRORS
 
+_P = ParamSpec("_P")
+MappedAxes = int | tuple[Any, ...] | list[Any] | dict[Any, Any] | None
+"""An axis or None, or these nested like the values that they are for."""
 
-def _axes_for(axes: Any, tree: Any, what: str) -> list[int | None]:
+
+def _axes_for(axes: Any, tree: Tree, what: str) -> list[int | None]:
     """An axis for each leaf. One that stands where the tree has a container goes for all that is in it."""
     if not isinstance(axes, tuple | list | dict):
         return [axes] * len(trees.flatten(tree)[0])
@@ -33,7 +38,7 @@ def _axes_for(axes: Any, tree: Any, what: str) -> list[int | None]:
     return [axis for pair in zip(axes, tree) for axis in _axes_for(*pair, what)]
 
 
-def _moved(x: Traced, source: int, destination: int) -> Any:
+def _moved(x: Traced, source: int, destination: int) -> Traced:
     order = [axis for axis in range(x.ndim) if axis != one_axis(source, x.ndim)]
     order.insert(one_axis(destination, x.ndim), one_axis(source, x.ndim))
     return x if order == sorted(order) else x.transpose(order)
@@ -43,8 +48,9 @@ def _batch_axis(x: Traced) -> int:
     return -1 if x._spec.layout else 0
 
 
+# What `f` takes and gives as a number is an array outside it, so its own types do not carry over.
 @repeatable
-def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable[..., Any]:
+def vmap(f: Callable[..., object], in_axes: MappedAxes = 0, out_axes: MappedAxes = 0) -> Callable[..., Tree]:
     """`f` mapped over an axis of its arguments, with the results stacked along `out_axes`.
 
     `in_axes` is an axis, None for an argument that is not mapped, or a tuple of these. A sparse argument is mapped over
@@ -117,7 +123,7 @@ def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> 
     def derivative(*args: Any, **kwargs: Any) -> Any:
         positions, function = argument_positions(argnums, len(args)), on_copies(f)
 
-        def record(variables: Any) -> Any:
+        def record(variables: Tree) -> Any:
             inputs, structure = trees.flatten(tuple(variables))
 
             def of_leaves(*leaves: Any) -> Any:
@@ -164,7 +170,7 @@ def _block(f: Recording, inputs: list[Traced], which: int, output: Traced, place
 
 
 @repeatable
-def jacobian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
+def jacobian(f: Callable[_P, object], argnums: Argnums = 0) -> Callable[_P, Tree]:
     """The function that gives the derivative of each element of `f` for each element of its real dense arguments.
 
     The result's axes come first. It uses forward mode if the argument is smaller or the result complex, else reverse;
@@ -174,6 +180,6 @@ def jacobian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
 
 
 @repeatable
-def hessian(f: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any]:
+def hessian(f: Callable[_P, object], argnums: Argnums = 0) -> Callable[_P, Tree]:
     """The function that gives the second derivatives of `f` for its real dense arguments, forward over reverse."""
     return _jacobian(_jacobian(f, argnums, forward=None), argnums, forward=True)

@@ -2,8 +2,10 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ParamSpec, TypeVar, TypeVarTuple
 
+from opsdialect._arrays.argument_types import ArrayLike, DTypeLike, Integer, Tree
+from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.advice import warn
@@ -21,8 +23,13 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind, Spec, scalar, tensor
 from opsdialect.ir.specs import spec_of
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_Carry = TypeVar("_Carry")
+_Operands = TypeVarTuple("_Operands")
 
-def _strong(x: Traced, dtype: Any = None) -> Traced:
+
+def _strong(x: Traced, dtype: DTypeLike | None = None) -> Traced:
     """A Python scalar as an array of rank 0."""
     if x._spec.kind is not Kind.SCALAR:
         return x
@@ -58,7 +65,7 @@ def _branch(function: Callable[..., Any], operands: Sequence[Any]) -> Recording:
 
 
 def _settled(
-    name: str, init: Any, step: Callable[..., Any], extra: Sequence[Spec], extra_first: bool = False
+    name: str, init: Tree, step: Callable[..., Any], extra: Sequence[Spec], extra_first: bool = False
 ) -> tuple[list[Traced], Recording]:
     """The initial carries and the traced step, once Python scalars among the carries have the dtypes it gives them.
 
@@ -103,14 +110,14 @@ def _kind_rank(x: Traced | Spec) -> int:
     return "bifc".index(dtypes.kind(x.dtype).replace("u", "i"))
 
 
-def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], init: Any) -> Any:
+def fori_loop(lower: Integer, upper: Integer, body: Callable[[Array, _Carry], _Carry], init: _Carry) -> _Carry:
     """`for i in range(lower, upper): init = body(i, init)`, as a native loop.
 
     The carry may be nested, and may hold sparse arrays. It keeps its dtypes, shapes and patterns. The bounds may be
     traced, in reverse mode too.
     """
 
-    def record(operands: Any) -> Any:
+    def record(operands: Tree) -> Tree:
         lower, upper, init = operands
         carries, step = _settled(
             "fori_loop", init, lambda carry, i: (body(i, carry), None), [scalar(dtypes.INT64)], True
@@ -118,25 +125,31 @@ def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], init: Any
         results = active_trace().record(control.fori_loop, [lower, upper, *carries], {}, [step])
         return trees.unflatten(trees.flatten(init)[1], results)
 
-    return run_traced(record, (lower, upper, init), "fori_loop")
+    result: _Carry = run_traced(record, (lower, upper, init), "fori_loop")
+    return result
 
 
-def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], init: Any) -> Any:
+def while_loop(condition: Callable[[_Carry], ArrayLike], body: Callable[[_Carry], _Carry], init: _Carry) -> _Carry:
     """`while condition(init): init = body(init)`, as a native loop. It has forward mode, but no reverse mode."""
 
-    def record(init: Any) -> Any:
+    def record(init: Tree) -> Tree:
         structure = trees.flatten(init)[1]
         carries, step = _settled("while_loop", init, lambda carry: (body(carry), None), [])
         state = [trees.unflatten(structure, carries)]
         test = _repeatable(lambda: trace_on(condition, state, "while_loop")[0], condition, "while_loop")
         return trees.unflatten(structure, active_trace().record(control.while_loop, carries, {}, [test, step]))
 
-    return run_traced(record, init, "while_loop")
+    result: _Carry = run_traced(record, init, "while_loop")
+    return result
 
 
 def scan(
-    f: Callable[[Any, Any], tuple[Any, Any]], init: Any, xs: Any = None, length: Any = None, reverse: bool = False
-) -> tuple[Any, Any]:
+    f: Callable[[_Carry, Tree], tuple[_Carry, object]],
+    init: _Carry,
+    xs: Tree = None,
+    length: Integer | None = None,
+    reverse: bool = False,
+) -> tuple[_Carry, Tree]:
     """Run `carry, y = f(carry, x)` for each row `x` of `xs`. Gives the last carry, and the `y`s stacked.
 
     `xs` and the results may be nested, or None. With `reverse` the rows go from last to first, and each `y` stays in
@@ -146,7 +159,7 @@ def scan(
     def record(operands: Any) -> tuple[Any, Any]:
         (sequences, structure), init = trees.flatten(operands[1]), operands[0]
 
-        def step(carry: Any, *rows: Traced) -> tuple[Any, Any]:
+        def step(carry: Tree, *rows: Traced) -> tuple[Any, Any]:
             pair = f(carry, trees.unflatten(structure, rows))
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise at_users_line(TypeError("the body must return a pair of the carry and an output"), "scan")
@@ -162,17 +175,21 @@ def scan(
         final, stacked = trees.unflatten(body.results, results)
         return trees.unflatten(trees.flatten(init)[1], final), stacked
 
-    result: tuple[Any, Any] = run_traced(record, (init, xs), "scan")
-    return result
+    return run_traced(record, (init, xs), "scan")
 
 
-def cond(predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., Any], *operands: Any) -> Any:
+def cond(
+    predicate: ArrayLike,
+    if_true: Callable[[*_Operands], _R],
+    if_false: Callable[[*_Operands], _R],
+    *operands: *_Operands,
+) -> _R:
     """`if_true(*operands) if predicate else if_false(*operands)`, where only the chosen branch runs.
 
     The branches must give the same dtypes, shapes and patterns; a Python scalar adapts to the other branch's array.
     """
 
-    def record(traced: Any) -> Any:
+    def record(traced: Tree) -> Tree:
         predicate, operands = traced
         first, leaves = _branch(if_true, operands), trees.flatten(operands)[0]
         second = _branch(
@@ -195,18 +212,19 @@ def cond(predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., An
         results = active_trace().record(control.cond, [predicate, *leaves], {}, [adapted(first), adapted(second)])
         return trees.unflatten(first.results, results)
 
-    return run_traced(record, (predicate, operands), "cond")
+    result: _R = run_traced(record, (predicate, operands), "cond")
+    return result
 
 
 @repeatable
-def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
+def checkpoint(f: Callable[_P, _R]) -> Callable[_P, _R]:
     """`f`, but reverse mode runs it again instead of keeping the values that it computes."""
 
     @functools.wraps(f, updated=())
     def checkpointed(*args: Any, **kwargs: Any) -> Any:
         function = on_copies(f)
 
-        def record(args: Any) -> Any:
+        def record(args: Tree) -> Tree:
             recording, leaves, _ = trace_on(functools.partial(function, **kwargs), args, name_of(f))
             return trees.unflatten(
                 recording.results, active_trace().record(control.checkpoint, leaves, {}, [recording])

@@ -3,8 +3,9 @@
 import functools
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+from opsdialect._arrays.argument_types import Tree
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.without_jit import run_traced
@@ -16,16 +17,18 @@ from opsdialect.dialects.ops import control, creation
 from opsdialect.ir import dtypes
 from opsdialect.ir.specs import spec_of
 
+_R = TypeVar("_R")
 
-class custom_vjp:
+
+class custom_vjp(Generic[_R]):
     """A function with a reverse-mode rule of the user's, which `defvjp` gives. Use it as a decorator."""
 
-    def __init__(self, f: Callable[..., Any]) -> None:
+    def __init__(self, f: Callable[..., _R]) -> None:
         functools.update_wrapper(self, f, updated=())
         self._function, self._name = f, name_of(f)
         self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
 
-    def defvjp(self, forward: Callable[..., Any], backward: Callable[..., Any]) -> None:
+    def defvjp(self, forward: Callable[..., tuple[_R, Tree]], backward: Callable[[Tree, Tree], Sequence[Tree]]) -> None:
         """`forward(*args)` gives `(result, residuals)`, and `backward(residuals, cotangent)` a tuple of cotangents.
 
         There is one cotangent for each argument; None stands for zero.
@@ -35,12 +38,15 @@ class custom_vjp:
     def __repr__(self) -> str:
         return f"custom_vjp({self._name})"
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: Tree) -> _R:
         if self._rules is None:
             raise at_users_line(TypeError(f"{self._name} has no rule yet; call its defvjp(forward, backward)"))
+        result: _R
         if self in _defining.get():  # its own rules may call it
-            return on_copies(self._function)(*args)
-        return run_traced(self._record, args, self._name)
+            result = on_copies(self._function)(*args)
+        else:
+            result = run_traced(self._record, args, self._name)
+        return result
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if is_found_by_name(self):
@@ -48,7 +54,7 @@ class custom_vjp:
         rules = self._rules and tuple(map(picklable, self._rules))
         return custom_vjp, (picklable(self._function),), {"_rules": rules}
 
-    def _record(self, args: Any) -> Any:
+    def _record(self, args: Tree) -> Tree:
         assert self._rules is not None
         forward, backward = self._rules
         function, leaves, structure = trace_on(self._function, args, self._name)
@@ -86,4 +92,4 @@ class custom_vjp:
         return trees.unflatten(function.results, active_trace().record(control.custom_vjp, leaves, {}, bodies))
 
 
-_defining: ContextVar[tuple[custom_vjp, ...]] = ContextVar("defining", default=())
+_defining: ContextVar[tuple[object, ...]] = ContextVar("defining", default=())

@@ -3,10 +3,11 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, ParamSpec, TypeVar, overload
 
 import numpy as np
 
+from opsdialect._arrays.argument_types import ArrayLike, Tree
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.advice import ShapeCount
@@ -23,6 +24,10 @@ from opsdialect.dialects.ops import derivatives
 from opsdialect.dialects.ops.derivatives import is_floating
 
 Argnums = int | Sequence[int]
+Pullback = Callable[[Tree], tuple[Tree, ...]]
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_T = TypeVar("_T")
 
 
 def argument_positions(argnums: Argnums, count: int) -> list[int]:
@@ -79,7 +84,7 @@ def _loss_of(recording: Recording, leaves: Sequence[Any], has_aux: bool, name: s
 
 
 @repeatable
-def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+def grad(f: Callable[_P, ArrayLike], argnums: Argnums = 0, has_aux: bool = False) -> Callable[_P, Tree]:
     """The function that gives the gradient of the real scalar `f`, for the arguments in `argnums`.
 
     For a complex argument the gradient is dL/dx + i dL/dy, so `z - rate * gradient` descends. For a sparse one it lies
@@ -89,12 +94,18 @@ def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> 
 
 
 @repeatable
-def value_and_grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Callable[..., Any]:
+def value_and_grad(f: Callable[_P, _R], argnums: Argnums = 0, has_aux: bool = False) -> Callable[_P, tuple[_R, Tree]]:
     """Like `grad`, but the function gives `(value, gradient)`, or with `has_aux`, `((value, aux), gradient)`."""
     return _gradient(f, argnums, has_aux, with_value=True)
 
 
-def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, ...]:
+@overload
+def vjp(f: Callable[..., _R], *args: Tree, has_aux: Literal[False] = False) -> tuple[_R, Pullback]: ...
+@overload
+def vjp(f: Callable[..., tuple[_R, _T]], *args: Tree, has_aux: Literal[True]) -> tuple[_R, Pullback, _T]: ...
+@overload
+def vjp(f: Callable[..., object], *args: Tree, has_aux: bool) -> tuple[Tree, ...]: ...
+def vjp(f: Callable[..., object], *args: Tree, has_aux: bool = False) -> tuple[Tree, ...]:
     """`f(*args)`, and the pullback from a cotangent of that to a tuple with one for each argument.
 
     With `has_aux`, `f` returns `(result, aux)` and this gives `(result, pullback, aux)`.
@@ -108,14 +119,14 @@ def vjp(f: Callable[..., Any], *args: Any, has_aux: bool = False) -> tuple[Any, 
         raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
     outputs = recording.results[2][0] if has_aux and recording.results else recording.results
 
-    def pullback(cotangent: Any) -> Any:
+    def pullback(cotangent: Tree) -> Any:
         try:
             given = trees.flatten_like(outputs, cotangent, "cotangents")
             floating = [_as_leaf(g) for g, type_ in zip(given, recording.result_types) if is_floating(type_)]
         except TypeError as error:
             raise at_users_line(error, "vjp") from None
 
-        def pull(operands: Any) -> Any:
+        def pull(operands: Tree) -> Any:
             specs = [spec_of_leaf(leaf) for leaf in leaves]
             main = (
                 trace_function(lambda *xs: active_trace().call(recording, xs)[: len(given)], specs, name)
@@ -145,7 +156,7 @@ def _as_leaf(derivative: Any) -> Any:
     return np.asarray(derivative) if isinstance(derivative, list | tuple) else derivative
 
 
-def _nested_like(args: Sequence[Any], tangents: Any, transform: str) -> Any:
+def _nested_like(args: Sequence[Any], tangents: Tree, transform: str) -> Any:
     structure = trees.flatten(args)[1]
     try:
         if not isinstance(args, tuple | list):
@@ -155,11 +166,11 @@ def _nested_like(args: Sequence[Any], tangents: Any, transform: str) -> Any:
         raise at_users_line(error, transform) from None
 
 
-def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+def jvp(f: Callable[..., _R], args: Sequence[Tree], tangents: Sequence[Tree]) -> tuple[_R, _R]:
     """`f(*args)`, and its derivative in the direction of `tangents`. A result that is not floating has None."""
     name = name_of(f, "jvp")
 
-    def push(operands: Any) -> tuple[Any, Any]:
+    def push(operands: Tree) -> tuple[Any, Any]:
         recording, leaves, _ = trace_on(f, operands[0], name)
         results = active_trace().differentiate(
             "jvp", recording, leaves, range(len(leaves)), trees.flatten(operands[1])[0]
@@ -168,11 +179,10 @@ def jvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> 
         aligned = [next(changes) if is_floating(type_) else None for type_ in recording.result_types]
         return trees.unflatten(recording.results, results), trees.unflatten(recording.results, aligned)
 
-    result: tuple[Any, Any] = run_traced(push, (args, _nested_like(args, tangents, "jvp")), name)
-    return result
+    return run_traced(push, (args, _nested_like(args, tangents, "jvp")), name)
 
 
-def hvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, ...]:
+def hvp(f: Callable[..., ArrayLike], args: Sequence[Tree], tangents: Sequence[Tree]) -> tuple[Tree, ...]:
     """The Hessian of the real scalar `f` at `args`, times `tangents`: a tuple with one product for each argument."""
     name, operands = name_of(f, "hvp"), (args, _nested_like(args, tangents, "hvp"))
     gradient = grad(f, tuple(range(len(args))))
@@ -180,6 +190,7 @@ def hvp(f: Callable[..., Any], args: Sequence[Any], tangents: Sequence[Any]) -> 
     return result
 
 
-def stop_gradient(x: Any) -> Any:
+def stop_gradient(x: _T) -> _T:
     """`x`, which may be nested, with no derivative."""
-    return trees.map_leaves(lambda leaf: apply(derivatives.stop_gradient, [leaf]), x)
+    stopped: _T = trees.map_leaves(lambda leaf: apply(derivatives.stop_gradient, [leaf]), x)
+    return stopped

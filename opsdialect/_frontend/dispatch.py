@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
+from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.bound import Bound
@@ -31,7 +32,8 @@ def _slot(key: Hashable) -> list[Bound]:
     return []
 
 
-def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Any:
+def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Array:
+    """The result of an op. Of one with several, it is their tuple."""
     try:
         operands = _with_long_integers_as_floats(operands)
     except OverflowError as error:
@@ -39,7 +41,7 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     if trace := current_trace():
         extents = [x for _, value in sorted(params.items()) for x in trees.flatten(value)[0] if isinstance(x, Traced)]
         marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
-        result = trace.apply(declaration, [*operands, *extents], marked)
+        result: Array = trace.apply(declaration, [*operands, *extents], marked)
         note_views(declaration.name, operands, params, result)
         return result
     arguments = as_arguments(operands, declaration.name)
@@ -55,7 +57,7 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     try:
         if not slot:  # the code serves every caller, so it names no line
             slot.append(Bound(trace_for(alone, arguments, declaration.name, has_positions=False), arguments))
-        return trees.unflatten(slot[0].results, slot[0].run(arguments))
+        return cast(Array, trees.unflatten(slot[0].results, slot[0].run(arguments)))
     except USER_ERRORS as error:
         raise at_users_line(error) from None
 
@@ -85,16 +87,16 @@ def _bind(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, An
     return operands, params
 
 
-def apply_named(name: str, *args: Any, **kwargs: Any) -> Any:
+def apply_named(name: str, *args: object, **kwargs: object) -> Array:
     return apply(DECLARATIONS[name], *_bind(DECLARATIONS[name], args, kwargs))
 
 
-def function_of(declaration: Declaration, module: str) -> Callable[..., Any]:
-    def function(*args: Any, **kwargs: Any) -> Any:
+def function_of(declaration: Declaration, module: str) -> Callable[..., Array]:
+    def function(*args: object, **kwargs: object) -> Array:
         result = apply(declaration, *_bind(declaration, args, kwargs))
         # Operators on Python scalars give Python scalars, but NumPy's functions give NumPy's.
         if isinstance(declaration, Pointwise) and isinstance(result, Traced) and result._spec.kind is Kind.SCALAR:
-            return trace_of(result).apply(arithmetic.astype, [result], {"dtype": result.dtype})
+            result = trace_of(result).apply(arithmetic.astype, [result], {"dtype": result.dtype})
         return result
 
     function.__name__ = function.__qualname__ = declaration.name

@@ -121,7 +121,8 @@ class Compiled(Generic[_P, _R]):
     ) -> Callable[_Rest, _R]: ...
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else functools.partial(self, instance)
+        function: Callable[..., _R] = self
+        return self if instance is None else functools.partial(function, instance)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """The function and the options, without the code. If `jit` decorated it, its name stands for both."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from xdsl.dialects import arith
@@ -13,7 +13,9 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from opsdialect import source
+from opsdialect._arrays.argument_types import ArrayLike
 from opsdialect._arrays.arguments import Argument, device_for, is_number, is_on_device, spec_of_argument
+from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import SparseArray, adopt
 from opsdialect._frontend.calling.executable import compile_for
@@ -101,22 +103,21 @@ class LoadedFunction:
             self._executables[device] = compile_for(self._alone(), self.__name__, device)
         return self._executables[device](arguments)
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: ArrayLike) -> Array:
         if len(args) != len(self._parameters):
             expected = ", ".join(map(str, self._parameters))
             raise at_users_line(TypeError(f"expected the arguments ({expected}), got {len(args)}"), self.__name__)
         trace, arguments = current_trace(), list[Any]()
-        for position, (given, wanted) in enumerate(
-            zip(args if trace else as_arguments(args, self.__name__), self._parameters)
-        ):
+        passed: Sequence[Any] = args if trace else as_arguments(args, self.__name__)
+        for position, (given, wanted) in enumerate(zip(passed, self._parameters)):
             try:
                 arguments.append(_conform_traced(trace, given, wanted) if trace else conform(given, wanted))
             except USER_ERRORS as error:
                 raise at_users_line(error, f"argument {position} of {self.__name__}") from None
         results = _retrace(self._function.body.block, arguments) if trace else self._run(arguments)
-        return results[0] if len(results) == 1 else tuple(results)
+        return cast(Array, results[0] if len(results) == 1 else tuple(results))
 
-    def lower(self, *args: Any) -> "Lowered":
+    def lower(self, *args: ArrayLike) -> "Lowered":
         """The function's program. The file gives its types, so the arguments may be left out."""
         from opsdialect._frontend.calling.lowered import Lowered  # and with it the compiler
 

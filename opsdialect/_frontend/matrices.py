@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.argument_types import Tree
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend.dispatch import apply_named
@@ -59,7 +60,7 @@ def _gives_column(name: str, operands: Sequence[Any], options: Mapping[str, Any]
     return name in _REDUCTIONS and (operands[1] if len(operands) > 1 else options.get("axis")) in (1, -1, (1,), (-1,))
 
 
-def as_for_matrices(name: str, operands: Sequence[Any], options: Mapping[str, Any], result: Any) -> Any:
+def as_for_matrices(name: str, operands: Sequence[Any], options: Mapping[str, Any], result: Tree) -> Tree:
     """The result of an operation on arrays, with the shape and the mark that it has if an operand is a matrix."""
     if isinstance(result, tuple):
         return tuple(as_for_matrices(name, operands, options, part) for part in result)

@@ -4,6 +4,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from opsdialect._arrays.argument_types import Tree
+
 Structure = tuple[Any, tuple[Any, ...], tuple[Any, ...]] | None
 """A container's type, its keys if it is a dict, and its children's structures; None for a leaf."""
 
@@ -14,10 +16,10 @@ _DICTS: dict[type, type] = {dict: dict, OrderedDict: OrderedDict, defaultdict: d
 """Each kind of dict that is a container, and what it comes back as. SciPy's DOK arrays are dicts too, but leaves."""
 
 
-def flatten(tree: Any) -> tuple[list[Any], Structure]:
+def flatten(tree: Tree) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
 
-    def visit(node: Any, depth: int) -> Structure:
+    def visit(node: Tree, depth: int) -> Structure:
         if depth > MAX_DEPTH:
             raise ValueError(f"tuples, lists and dicts nest at most {MAX_DEPTH} deep, and none may hold itself")
         if isinstance(node, tuple | list):
@@ -32,11 +34,11 @@ def flatten(tree: Any) -> tuple[list[Any], Structure]:
     return leaves, visit(tree, 0)
 
 
-def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+def unflatten(structure: Structure, leaves: Iterable[object]) -> Tree:
     return _build(structure, iter(leaves))
 
 
-def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
+def _build(structure: Structure, leaves: Iterator[object]) -> Tree:
     if structure is None:
         return next(leaves)
     kind, keys, children = structure
@@ -48,7 +50,7 @@ def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
     return kind(*items) if hasattr(kind, "_fields") else None if structure == _NOTHING else kind(items)
 
 
-def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
+def flatten_like(structure: Structure, tree: Tree, what: str) -> list[Any]:
     """The leaves of a tree that must have the given structure, though a list may stand for a tuple."""
     if structure is None:
         return [tree]
@@ -62,6 +64,6 @@ def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
     return [leaf for child, item in zip(children, tree) for leaf in flatten_like(child, item, what)]
 
 
-def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+def map_leaves(function: Callable[[Any], Any], tree: Tree) -> Tree:
     leaves, structure = flatten(tree)
     return unflatten(structure, map(function, leaves))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from opsdialect._arrays.array_type import Array
 from opsdialect._frontend.dispatch import function_of
 from opsdialect._functions.arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._functions.construct import asarray
@@ -12,8 +13,8 @@ from opsdialect._functions.solve import solve
 from opsdialect.dialects.ops.declare import DECLARATIONS
 
 
-def _functions_of_ops() -> dict[str, dict[str, Callable[..., Any]]]:
-    functions: dict[str, dict[str, Callable[..., Any]]] = {}
+def _functions_of_ops() -> dict[str, dict[str, Callable[..., Array]]]:
+    functions: dict[str, dict[str, Callable[..., Array]]] = {}
     for name, declaration in sorted(DECLARATIONS.items()):
         if declaration.namespace is not None:
             module = f"opsdialect.{declaration.namespace}".rstrip(".")
@@ -25,16 +26,13 @@ def _functions_of_ops() -> dict[str, dict[str, Callable[..., Any]]]:
 OF_OPS = _functions_of_ops()
 """By namespace, such as "linalg" or "" for the top level, and then by name."""
 
-_WRITTEN_IN_PYTHON: dict[str, list[Callable[..., Any]]] = {
-    "": [arange, asarray, clip, concat, einsum, full, pad, roll, split, stack],
-    "linalg": [solve],
+_WITH_NUMPY_NAMESAKES: list[Any] = [arange, asarray, clip, concat, einsum, full, pad, roll, split, stack]
+_WRITTEN_IN_PYTHON: dict[str, dict[str, Any]] = {
+    "": {function.__name__: function for function in _WITH_NUMPY_NAMESAKES},
+    "linalg": {"solve": solve},
 }
-"""Those that have a namesake in NumPy."""
 
-FUNCTIONS = {
-    namespace: functions | {function.__name__: function for function in _WRITTEN_IN_PYTHON.get(namespace, ())}
-    for namespace, functions in OF_OPS.items()
-}
+FUNCTIONS = {namespace: functions | _WRITTEN_IN_PYTHON.get(namespace, {}) for namespace, functions in OF_OPS.items()}
 
 od = SimpleNamespace(**FUNCTIONS[""], **{name: SimpleNamespace(**FUNCTIONS[name]) for name in FUNCTIONS if name})
 """The same functions, spelled as a user spells them."""

@@ -1,12 +1,15 @@
 """Making arrays of the user's data."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from opsdialect._arrays.argument_types import ArrayLike, DTypeLike, Integer
 from opsdialect._arrays.arguments import as_argument, is_on_device, owned
+from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.device_array import check_device, is_on_gpu, to_device
 from opsdialect._arrays.methods import At
@@ -22,7 +25,7 @@ from opsdialect.runtime.patterns import canonical
 from opsdialect.runtime.patterns.pattern import frozen
 
 
-def asarray(x: Any, dtype: Any = None, *, device: str | None = None) -> Any:
+def asarray(x: ArrayLike, dtype: DTypeLike | None = None, *, device: str | None = None) -> Array:
     """A `SparseArray` for a sparse `x`, and a NumPy array for any other.
 
     A SciPy matrix is checked, sorted and copied, and its duplicates are summed. COO stays COO; the rest become CSR.
@@ -46,7 +49,7 @@ def asarray(x: Any, dtype: Any = None, *, device: str | None = None) -> Any:
     return _moved(array if dtype is None or dtype == array.dtype else array.astype(dtype), device)
 
 
-def _moved(x: Any, device: str | None) -> Any:
+def _moved(x: Array, device: str | None) -> Array:
     if device in (None, x.device):
         return x
     if isinstance(x, SparseArray):
@@ -66,7 +69,7 @@ def _indices(x: Any) -> Any:
     return array if array.size else array.astype(np.int64)  # an empty list has no dtype of its own
 
 
-def _sparse_shape(shape: Sequence[int], values: np.ndarray[Any, Any]) -> tuple[int, ...]:
+def _sparse_shape(shape: Sequence[Integer], values: np.ndarray[Any, Any]) -> tuple[int, ...]:
     """The extents of the axes that the pattern covers."""
     extents, trailing = tuple(map(operator.index, shape)), values.shape[1:]
     split = len(extents) - len(trailing)
@@ -77,7 +80,7 @@ def _sparse_shape(shape: Sequence[int], values: np.ndarray[Any, Any]) -> tuple[i
     return extents[:split]
 
 
-def csr(values: Any, indices: Any, indptr: Any, shape: Sequence[int]) -> Any:
+def csr(values: ArrayLike, indices: ArrayLike, indptr: ArrayLike, shape: Sequence[Integer]) -> SparseArray:
     """A CSR array: row `i` has the columns `indices[indptr[i]:indptr[i + 1]]`, and those of the values.
 
     Columns may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
@@ -95,7 +98,7 @@ def csr(values: Any, indices: Any, indptr: Any, shape: Sequence[int]) -> Any:
         raise at_users_line(error, "sparse.csr") from None
 
 
-def coo(values: Any, coords: Any, shape: Sequence[int]) -> Any:
+def coo(values: ArrayLike, coords: Iterable[ArrayLike], shape: Sequence[Integer]) -> SparseArray:
     """A COO array. `coords` has one row for each sparse axis, and one column for each of the values.
 
     Entries may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
@@ -115,8 +118,11 @@ def coo(values: Any, coords: Any, shape: Sequence[int]) -> Any:
 
 
 def diags(
-    diagonals: Any, offsets: int | Sequence[int] = 0, shape: Sequence[int] | None = None, format: str = "csr"
-) -> Any:
+    diagonals: ArrayLike,
+    offsets: int | Sequence[int] | NDArray[np.integer] = 0,
+    shape: Sequence[Integer] | None = None,
+    format: str = "csr",
+) -> SparseArray:
     """A matrix with the given diagonals, as in SciPy: one for an integer offset, or one for each of several offsets.
 
     A scalar fills its diagonal. Without `shape` the matrix is square, and just holds the first diagonal.
@@ -125,15 +131,16 @@ def diags(
     if not several and isinstance(diagonals, list | tuple) and len(diagonals) == 1:
         diagonals = diagonals[0]
     params = {"offsets": tuple(np.atleast_1d(offsets)), "shape": shape, "format": format}
-    return apply(construction.diags, [_values(x) for x in (diagonals if several else [diagonals])], params)
+    listed: Any = diagonals if several else [diagonals]
+    return apply(construction.diags, list(map(_values, listed)), params)
 
 
-def eye(m: int, n: int | None = None, k: int = 0, dtype: Any = float, format: str = "csr") -> Any:
+def eye(m: int, n: int | None = None, k: int = 0, dtype: DTypeLike = float, format: str = "csr") -> SparseArray:
     """An `m` by `n` matrix with ones on the diagonal `k`."""
     params = {"shape": (m, m if n is None else n), "k": k, "dtype": dtypes.canonical(dtype), "format": format}
     return apply(construction.sparse_eye, [], params)
 
 
-def at(x: Any) -> At:
+def at(x: ArrayLike) -> At:
     """`at(x)[key].add(v)` and `at(x)[key].set(v)` give updated copies of a dense array, traced or not."""
     return At(x, fixed=current_trace() is not None)

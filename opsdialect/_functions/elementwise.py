@@ -1,9 +1,9 @@
 """The Python side of elementwise ops: other names for them, and `clip`, whose operands are optional."""
 
-from typing import Any
-
 import numpy as np
 
+from opsdialect._arrays.argument_types import ArrayLike
+from opsdialect._arrays.array_type import Array
 from opsdialect._frontend.dispatch import apply_named
 from opsdialect.ir import dtypes
 
@@ -30,7 +30,7 @@ ALIASES = {
 }
 
 
-def clip(x: Any, /, min: Any = None, max: Any = None) -> Any:
+def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
     """`x` held between the bounds that are given. If they cross, `max` wins. A tie shares the gradient equally."""
     if hasattr(x, "dtype") and dtypes.is_integer(x.dtype):  # a Python integer that cannot bind need not fit
         limits = np.iinfo(x.dtype)

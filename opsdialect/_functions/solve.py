@@ -1,7 +1,9 @@
 """`linalg.solve`."""
 
-from typing import Any
+from collections.abc import Callable
 
+from opsdialect._arrays.argument_types import ArrayLike, Integer, Tree
+from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.dispatch import apply
@@ -14,7 +16,15 @@ from opsdialect.ir.specs import spec_of
 from opsdialect.runtime.users_code import users_position
 
 
-def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any = None, M: Any = None) -> Any:
+def solve(
+    A: ArrayLike,
+    b: ArrayLike,
+    *,
+    method: str = "lu",
+    rtol: ArrayLike | None = None,
+    maxiter: Integer | None = None,
+    M: ArrayLike | Callable[[Array], ArrayLike] | None = None,
+) -> Array:
     """The `x` with `A @ x == b`, for a sparse or dense square `A` and a vector or a matrix `b`.
 
     "lu" calls SciPy's factorisation, and raises `numpy.linalg.LinAlgError` if `A` is singular. "cg" (for a Hermitian
@@ -32,13 +42,13 @@ def solve(A: Any, b: Any, *, method: str = "lu", rtol: Any = None, maxiter: Any 
     operands = [A, b, *limits.values()]
     params = {"method": method, "limits": tuple(limits)} if limits else {"method": method}
 
-    def unconditioned(*operands: Any) -> Any:
+    def unconditioned(*operands: object) -> Array:
         try:
             return apply(linalg.solve, operands, params)
         except ConvergenceError as error:  # outside a trace the code serves every caller, so it names no line
             raise ConvergenceError(f"{users_position()}: {error}", error.residual, error.steps) from None
 
-    def record(traced: Any) -> Any:
+    def record(traced: Tree) -> Array:
         operands, inverse = traced
         x = spec_of(trace_function(unconditioned, [operand._spec for operand in operands]).result_types[0])
         precondition = M if callable(M) else lambda r: apply(products.matmul, [inverse, r])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from opsdialect._arrays.argument_types import Tree
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend import trees
@@ -122,7 +123,7 @@ class _Node(torch.autograd.Function):
         return None, None, *map(gradients.get, range(len(leaves)))
 
 
-def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
+def wrap(f: Callable[..., object]) -> Callable[..., Tree]:
     """`f`, compiled, as a function of PyTorch tensors that autograd can differentiate any number of times.
 
     Tensors are dense, COO or CSR, on the CPU, and may be nested and mixed with anything else that `jit` accepts. Dense

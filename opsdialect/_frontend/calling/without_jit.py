@@ -1,8 +1,9 @@
 """The call of a transform or a loop. Outside `jit` it takes the same steps as `jit` does, but traces every time."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
+from opsdialect._arrays.argument_types import Tree
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.advice import ShapeCount
 from opsdialect._frontend.calling.bound import Bound
@@ -12,8 +13,10 @@ from opsdialect._frontend.staleness.watching import Surroundings
 from opsdialect._frontend.tracing.functions import trace_for
 from opsdialect._frontend.tracing.trace import current_trace
 
+_R = TypeVar("_R")
 
-def run_traced(function: Callable[..., Any], tree: Any, name: str, shapes: ShapeCount | None = None) -> Any:
+
+def run_traced(function: Callable[[Tree], _R], tree: Tree, name: str, shapes: ShapeCount | None = None) -> _R:
     """`function(tree)` on traced values: in the current trace, or else traced anew, compiled and run."""
     if trace := current_trace():
         return function(trees.map_leaves(trace.lift, tree))
@@ -24,4 +27,5 @@ def run_traced(function: Callable[..., Any], tree: Any, name: str, shapes: Shape
     surroundings = Surroundings(function)
     recording = trace_for(lambda *traced: function(trees.unflatten(structure, traced)), arguments, name)
     surroundings.refuse_changes_to(leaves, name)
-    return trees.unflatten(recording.results, Bound(recording, arguments).run(arguments))
+    results: _R = trees.unflatten(recording.results, Bound(recording, arguments).run(arguments))
+    return results

@@ -22,11 +22,10 @@ from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture
 from opsdialect._frontend.tracing.recording import Recording
 from opsdialect._frontend.tracing.traced import Traced, escaped, spec_of_leaf, standing_for
-from opsdialect.dialects.ops import indexing, structure
+from opsdialect.dialects.ops import ConstantOp, indexing, structure
 from opsdialect.dialects.ops.batching import VmapOp, batched_types
 from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
 from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
-from opsdialect.dialects.prim.text import ConstantOp
 from opsdialect.ir import dtypes, literals
 from opsdialect.ir.errors import USER_ERRORS, located
 from opsdialect.ir.graph import Spec, scalar, tensor

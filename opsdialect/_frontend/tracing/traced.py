@@ -72,7 +72,7 @@ class Traced(NumPyAndSciPyMethods):
 
     __copy__ = copy
 
-    def __deepcopy__(self, memo: Any) -> Traced:
+    def __deepcopy__(self, memo: object) -> Traced:
         return self.copy()
 
     @property
@@ -107,7 +107,7 @@ class Traced(NumPyAndSciPyMethods):
     nnz = only_if_sparse(property(lambda self: self._operate("nnz", self)))
 
     @property
-    def size(self) -> Any:
+    def size(self) -> int:
         """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
         return math.prod((self.values if self._is_sparse else self).shape)
 
@@ -122,7 +122,7 @@ class Traced(NumPyAndSciPyMethods):
 
     def todense(self) -> Any:
         """A dense array, with zeros for the absent entries. That of an `spmatrix` acts as a `numpy.matrix`."""
-        return standing_for(self.to_dense(), self)
+        return standing_for(self._operate("to_dense", self), self)
 
     @property
     def A(self) -> Traced:
@@ -138,7 +138,7 @@ class Traced(NumPyAndSciPyMethods):
         """What stands for a `numpy.matrix`, as a vector."""
         return self.A.ravel()
 
-    def __setitem__(self, key: Any, values: Any) -> None:
+    def __setitem__(self, key: object, values: object) -> None:
         raise at_users_line(TypeError("a traced value takes no assignment; x.at[key].set(v) gives an updated copy"))
 
     def __len__(self) -> int:
@@ -184,7 +184,7 @@ def escaped(value: Traced) -> Exception:
     return at_users_line(ValueError(f"{value!r} is used after its function has ended; return it instead"))
 
 
-def standing_for(traced: Traced, given: Any) -> Traced:
+def standing_for(traced: Traced, given: object) -> Traced:
     """`traced`, which remembers if the user gave a matrix for which `*` has another meaning."""
     traced._is_matrix = is_matrix(given)
     return traced
@@ -194,5 +194,5 @@ def is_sparse(x: object) -> bool:
     return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(x)
 
 
-def spec_of_leaf(leaf: Any) -> Spec:
+def spec_of_leaf(leaf: object) -> Spec:
     return leaf._spec if isinstance(leaf, Traced) else spec_of_argument(as_argument(leaf))

@@ -68,6 +68,21 @@ def test_a_power_of_ten():
     assert od.jit(lambda n: n**-2)(4) == 4**-2
 
 
+@pytest.mark.parametrize(
+    ("function", "named"),
+    [
+        (lambda n: n**70, "operator **(int, int)"),
+        (lambda n: n * 2**62, "operator *(int, int)"),
+        (lambda n: n // (n - 3), "operator //(int, int)"),
+        (lambda n: n + 2**70, "operator +"),  # this one is refused while it is traced
+    ],
+)
+def test_an_error_names_the_operator(function, named):
+    with pytest.raises((OverflowError, ZeroDivisionError)) as caught:
+        od.jit(function)(3)
+    assert f"py:{function.__code__.co_firstlineno}: {named}: " in str(caught.value)
+
+
 def test_run_time_extents():
     f = od.jit(lambda x: (n := x.shape[0]) * (n * n - 1), dynamic=True)
     assert f(np.empty(2_000_000, bool)) == 2_000_000 * (2_000_000**2 - 1)

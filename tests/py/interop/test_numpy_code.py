@@ -11,6 +11,7 @@ import scipy.sparse.linalg
 import scipy.special
 
 import opsdialect as od
+from opsdialect._interop.numpy_dispatch import counterpart
 
 WEIGHTS = np.arange(1.0, 13).reshape(3, 4)
 MATRIX = scipy.sparse.csr_array(np.array([[1.0, 0, -2, 0], [0, 3, 0, 0], [4, 0, 5, 6], [0, 0, 0, 0]]))
@@ -247,9 +248,17 @@ def test_scipys_array_api_switch_changes_nothing():
         both = lambda x: special.erf(x) + special.expit(x)
         np.testing.assert_allclose(od.jit(both)(x), both(x))
         np.testing.assert_allclose(special.erf(od.sparse.diags(x)).values, special.erf(x))
-        with pytest.raises(TypeError, match=r"special.xlogy \\(scipy.special.xlogy\\) cannot"):
+        with pytest.raises(TypeError, match=r"special.xlogy \\(scipy.special.xlogy\\) cannot") as caught:
             od.jit(lambda x: special.xlogy(x, x))(x)
+        assert str(caught.value).count("cannot be compiled") == 1
         with pytest.raises(TypeError, match=r"<string>:\\d+: .*od.logsumexp"):
             od.jit(special.logsumexp)(x)
     """
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True)
+
+
+def test_every_namesake_of_a_numpy_function_stands_in_for_it():
+    for prefix, ours, numpys in (("", od, np), ("linalg.", od.linalg, np.linalg)):
+        for name in set(ours.__all__) - {"load"}:  # which reads another kind of file
+            if callable(getattr(numpys, name, None)):
+                assert counterpart(prefix + name) is getattr(ours, name)

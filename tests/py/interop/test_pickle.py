@@ -3,11 +3,18 @@
 import base64
 import functools
 import pickle
+import pickletools
+import pkgutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from released import functions
 
 import opsdialect as od
+from opsdialect._interop import released_names
+from opsdialect.runtime.cuda.driver import DeviceError
 
 X = np.array([0.5, -1.0, 2.0])
 STORED_V1 = """
@@ -115,3 +122,66 @@ def test_stored_pickles_open_whole():
     assert B.format == "coo" and B.pattern is A.pattern and B.values.tolist() == [1j, 2, 3]
     np.testing.assert_array_equal(gradient_of_sum(X), np.ones(3))
     np.testing.assert_allclose(wave(X), np.sin(X), rtol=1e-15)
+
+
+PUBLIC_MODULES = {module.__name__: module for module in (od, od.linalg, od.nn, od.random, od.sparse)}
+
+
+def is_lasting(module, name):
+    if module in PUBLIC_MODULES:
+        return name.partition(".")[0] in PUBLIC_MODULES[module].__all__
+    return module == "opsdialect._stored"
+
+
+def our_names_in(x):
+    """Protocol 3 is the last that writes each name whole, with its module."""
+    names = (text.split() for op, text, _ in pickletools.genops(pickle.dumps(x, 3)) if op.name == "GLOBAL")
+    return {(module, name) for module, name in names if module.startswith("opsdialect")}
+
+
+def error_of(action):
+    with pytest.raises(Exception) as caught:
+        action()
+    return caught.value
+
+
+def methods_of(kind):
+    members = (getattr(kind, name) for name in dir(kind) if not name.startswith("_"))
+    return list(filter(callable, members))
+
+
+def test_new_pickles_hold_only_names_that_last(emulated, tmp_path):
+    A, on_gpu = od.sparse.eye(2), od.asarray(X, device="cuda")
+    (tmp_path / "f.mlir").write_text(od.jit(od.sin).lower(X).mlir())
+    module, rule = od.load(tmp_path / "f.mlir"), od.custom_vjp(functions.identity)
+    rule.defvjp(functions.keep, functions.times_kept)
+    transforms = (od.grad, od.value_and_grad, od.vmap, od.jacobian, od.hessian, od.checkpoint, od.custom_vjp, od.jit)
+    kinds = {
+        "arrays": [A, A.to_coo(), on_gpu, od.asarray(A, device="cuda"), od.at(X)[0]],
+        "compiled": [od.jit(transform(power_sum)) for transform in transforms],
+        "custom_vjp": [rule, od.jit(od.grad(rule))],
+        "loaded": [module, module.main, od.jit(od.vmap(module.main))],
+        "public": [x for m in PUBLIC_MODULES.values() for name in m.__all__ if callable(x := getattr(m, name))],
+        "classes": [type(x) for x in (od.jit(od.sin), module, module.main)],
+        "bound methods": [A.to_dense, A.sqrt, on_gpu.sum, od.jit(power_sum).lower, rule.defvjp, od.at(X).set],
+        "errors": [od.ConvergenceError("no luck"), DeviceError("no GPU"), error_of(lambda: on_gpu.to_csr)],
+    }
+    for kind, objects in kinds.items():
+        names = our_names_in(objects)
+        assert names and [name for name in names if not is_lasting(*name)] == [], kind
+        assert list(map(type, again(objects))) == list(map(type, objects)), kind
+    for method in methods_of(od.SparseArray) + methods_of(od.DeviceArray):
+        assert again(method) is method and is_lasting(method.__module__, method.__qualname__), method
+
+
+def test_each_released_name_leads_to_one_that_lasts():
+    for module, names in released_names._RELEASED.items():
+        for name, target in names.items():
+            assert is_lasting(*target.split(":")), target
+            assert pickle.loads(f"copsdialect.{module}\n{name}\n.".encode()) is pkgutil.resolve_name(target)
+
+
+def test_a_pickle_may_be_what_first_imports_the_package():
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).nnz)"
+    for stored in (base64.b64decode(STORED_V1), pickle.dumps(od.sparse.eye(3))):
+        assert subprocess.check_output([sys.executable, "-c", script], input=stored) == b"3\n"
