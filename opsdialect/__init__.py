@@ -2,6 +2,7 @@
 
 from opsdialect import (
     _stored,  # noqa: F401  # importing it gives pickles their names
+    debug,
     linalg,
     nn,
     random,
@@ -11,8 +12,9 @@ from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.operations import provide as _provide
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
+from opsdialect._frontend.callbacks import pure_callback
 from opsdialect._frontend.control import checkpoint, cond, fori_loop, scan, while_loop
-from opsdialect._frontend.custom_rules import custom_vjp
+from opsdialect._frontend.custom_rules import custom_jvp, custom_vjp
 from opsdialect._frontend.derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
 from opsdialect._frontend.jit import jit
 from opsdialect._frontend.load import load
@@ -38,7 +40,9 @@ __all__ = [
     "clip",
     "concat",
     "cond",
+    "custom_jvp",
     "custom_vjp",
+    "debug",
     "einsum",
     "fori_loop",
     "full",
@@ -52,6 +56,7 @@ __all__ = [
     "load",
     "nn",
     "pad",
+    "pure_callback",
     "random",
     "roll",
     "scan",

@@ -3,12 +3,13 @@
 
 from collections.abc import Sequence
 
-from opsdialect import linalg, nn, random, sparse
+from opsdialect import debug, linalg, nn, random, sparse
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
+from opsdialect._frontend.callbacks import pure_callback
 from opsdialect._frontend.control import checkpoint, cond, fori_loop, scan, while_loop
-from opsdialect._frontend.custom_rules import custom_vjp
+from opsdialect._frontend.custom_rules import custom_jvp, custom_vjp
 from opsdialect._frontend.derivatives import grad, hvp, jvp, stop_gradient, value_and_grad, vjp
 from opsdialect._frontend.jit import jit
 from opsdialect._frontend.load import load
@@ -72,7 +73,9 @@ __all__ = [
     "cosh",
     "cumprod",
     "cumsum",
+    "custom_jvp",
     "custom_vjp",
+    "debug",
     "deg2rad",
     "degrees",
     "diagonal",
@@ -147,6 +150,7 @@ __all__ = [
     "pow",
     "power",
     "prod",
+    "pure_callback",
     "rad2deg",
     "radians",
     "random",

@@ -8,18 +8,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from opsdialect.runtime import shortage
+from opsdialect.runtime.libraries import lapack
 from opsdialect.runtime.native import caller, llvm
 from opsdialect.runtime.native.caller import ArrayLayout
 from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.patterns.pattern import Pattern
 
-Slot = ArrayLayout | Literal["integer", "real", "pattern"]
+Slot = ArrayLayout | Literal["integer", "real", "pattern", "object"]
 """How a value crosses in words: an array as its address and extents, the others as one word."""
 
 
 @dataclass(frozen=True)
 class Site:
-    """A place where compiled code calls Python: to build a plan, or to raise."""
+    """A place where compiled code calls Python: for a plan or a host call, or to raise."""
 
     function: Callable[..., Any]
     arguments: tuple[Slot, ...]
@@ -45,6 +46,8 @@ class Site:
                 arguments.append(fetch(word, slot.dtype, shape))
             elif slot == "real":
                 arguments.append(np.int64(word).view(np.float64).item())
+            elif slot == "object":  # an earlier site made it, so `keep` holds it
+                arguments.append(ctypes.cast(word, ctypes.py_object).value)
             else:
                 arguments.append(Pattern.at(word) if slot == "pattern" else word)
         try:
@@ -58,7 +61,7 @@ class Site:
             if isinstance(slot, ArrayLayout):
                 written = (place(result), *result.shape)
             else:
-                written = (result.address if slot == "pattern" else result,)
+                written = (result.address if slot == "pattern" else id(result) if slot == "object" else result,)
             for word in written:
                 words[cursor] = word
                 cursor += 1
@@ -79,6 +82,8 @@ class Binary(NamedTuple):
     arguments: Sequence[ArrayLayout]
     results: Sequence[ArrayLayout]
     sites: Sequence[Site]
+    routines: Sequence[str]
+    """Those of LAPACK that it calls. Their addresses differ from process to process."""
 
 
 class Program:
@@ -92,7 +97,7 @@ class Program:
             binary.sites[site].serve(words, keep, _borrow, lambda array: array.ctypes.data)
 
         self._dtypes = [np.dtype(layout.dtype.type) for layout in binary.arguments]
-        library = llvm.link(binary.object_code, runtime().services, [binary.entry])
+        library = llvm.link(binary.object_code, runtime().services | lapack.symbols(binary.routines), [binary.entry])
         descriptor = caller.describe(library[binary.entry], id(serve), binary.arguments, binary.results)
         self.call = runtime().bind(descriptor, (library, serve))
         """The native bridge, which gives None for arrays that are not just right."""

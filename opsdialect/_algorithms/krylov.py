@@ -1,12 +1,10 @@
-"""`prim.solve`: its implicit derivatives, and its expansion into a factorisation or into loops of primitives."""
+"""Conjugate gradients, BiCGSTAB and GMRES, as loops of primitives."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.linalg import LinAlgError
 
-from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.products import matmul, vdot
 from opsdialect.dialects.prim.arithmetic import (
     abs_,
@@ -23,17 +21,13 @@ from opsdialect.dialects.prim.arithmetic import (
 )
 from opsdialect.dialects.prim.array import full, iota, reduce, reshape, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import check, constant
-from opsdialect.dialects.prim.control import loop_while, scan
+from opsdialect.dialects.prim.control import loop_while
 from opsdialect.dialects.prim.elementary import exp2, log2
-from opsdialect.dialects.prim.elementwise import total
-from opsdialect.dialects.prim.patterns import assemble
-from opsdialect.dialects.prim.regions import own_operands, own_params
-from opsdialect.dialects.prim.solving import NOT_FINITE, SINGULAR, factor, solve, substitute
+from opsdialect.dialects.prim.scan import scan
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, INT64
 from opsdialect.ir.errors import ConvergenceError
-from opsdialect.ir.graph import Node, Tangents, Value, current_graph
-from opsdialect.transforms.linearize import fresh_variable, pull_back
+from opsdialect.ir.graph import Value
 
 _RESTART = 30
 _MARGIN = 0.5  # a cycle aims this far below the goal, since its running residual drifts from the true one
@@ -42,77 +36,44 @@ _ROUNDINGS = 4  # how many epsilons of `abs(A) @ abs(x)` a residual may owe to r
 Operator = Callable[[Value], Value]
 
 
-def _operator(node: Node, values: Value) -> Operator:
-    """The product with the node's matrix, or with another on its pattern."""
-    pattern = own_operands(node)[4:]
-    matrix = assemble(*pattern, values, format="csr") if pattern else values
-    if node.params["adjoint"]:
-        matrix = arithmetic.conj(shapes.transpose(matrix))
-    return lambda x: reshape(matmul(matrix, x), shape=x.shape)
-
-
-def _solve_again(node: Node, b: Value, adjoint: bool) -> Value:
-    values, _, *rest = own_operands(node)
-    return solve.build([values, b, *rest], node.params["regions"], **{**own_params(node), "adjoint": adjoint})[0]
-
-
-@solve.differentiates
-def _(node: Node, tangents: Tangents) -> Value | None:
-    change = total([tangents[1], None if tangents[0] is None else -_operator(node, tangents[0])(node.result)])
-    return None if change is None else _solve_again(node, change, node.params["adjoint"])
-
-
-solve.transposes(lambda node, cotangent, position: _solve_again(node, cotangent, not node.params["adjoint"]))
-
-
-def expand_solve(node: Node) -> Sequence[Value]:
-    values, b, rtol, maxiter, *pattern = own_operands(node)
-    method, adjoint = node.params["method"], node.params["adjoint"]
-    if method == "lu":
-        factors = factor(values, *pattern)
-        with current_graph().at(node.params["where"]):
-            check(factors != NOT_FINITE, LinAlgError, "the matrix has an infinite or NaN element")
-            check(factors != SINGULAR, LinAlgError, f"the matrix is singular to the precision of {values.dtype}")
-        return [reshape(substitute(factors, b, adjoint=adjoint), shape=b.shape)]
-
-    def precondition(vector: Value) -> Value:
-        for region in node.params["regions"]:
-            if not adjoint:
-                return region(vector)[0]  # type: ignore[no-any-return]
-            point = fresh_variable(zeros_like(vector))
-            (transposed,) = pull_back([point], region(point), [vector])
-            return zeros_like(vector) if transposed is None else transposed
-        return vector
-
-    def solve_one(vector: Value) -> Value:
-        """The matrix, the vector and the preconditioner are each scaled to about 1, so no square leaves the range."""
-        size, gain = _largest(vector), _normaliser(values)
-        vector = _ratio(vector, size)
-        balance = _normaliser(precondition(vector)) if node.params["regions"] else 1
-        system = _System(
-            lambda x: _operator(node, values)(x) * gain,
-            lambda r: precondition(r) * balance,
-            (lambda x: _operator(node, abs_(values))(abs_(x)) * gain) if node.params.get("allows_rounding") else None,
-        )
-        name = f"the adjoint {method} solve" if adjoint else method
-        tolerance = convert(rtol, dtype=dtypes.real_part(b.dtype))
-        return _iterate(_CYCLES[method], system, vector, tolerance, maxiter, name) * (size * gain)
-
-    with current_graph().at(node.params["where"]):
-        if b.rank == 1:
-            return [solve_one(b)]
-        (solutions,) = scan(lambda _, column: [solve_one(column)], [], [transpose(b, (1, 0))], b.shape[1])
-    return [transpose(solutions, (1, 0))]
-
-
-class _System(NamedTuple):
+class System(NamedTuple):
     multiply: Operator
     precondition: Operator
     magnitudes: Operator | None
     """`abs(A) @ abs(x)`, if the tolerance allows for rounding."""
 
 
-Cycle = Callable[[_System, Value, Value, Value], Sequence[Value]]
+def unchanged(vector: Value) -> Value:
+    """In place of a preconditioner."""
+    return vector
+
+
+def solve_iteratively(
+    method: str, system: System, values: Value, b: Value, rtol: Value, maxiter: Value, name: str
+) -> Value:
+    """The solution for a vector `b`, or for each column of a matrix. `values` are the matrix's numbers."""
+
+    def solve_one(vector: Value) -> Value:
+        """The matrix, the vector and the preconditioner are each scaled to about 1, so no square leaves the range."""
+        size, gain = _largest(vector), _normaliser(values)
+        vector = _ratio(vector, size)
+        multiply, precondition, magnitudes = system
+        balance = 1 if precondition is unchanged else _normaliser(precondition(vector))
+        scaled = System(
+            lambda x: multiply(x) * gain,
+            lambda r: precondition(r) * balance,
+            (lambda x: magnitudes(x) * gain) if magnitudes else None,
+        )
+        tolerance = convert(rtol, dtype=dtypes.real_part(b.dtype))
+        return _iterate(CYCLES[method], scaled, vector, tolerance, maxiter, name) * (size * gain)
+
+    if b.rank == 1:
+        return solve_one(b)
+    (solutions,) = scan(lambda _, column: [solve_one(column)], [], [transpose(b, (1, 0))], b.shape[1])
+    return transpose(solutions, (1, 0))
+
+
+Cycle = Callable[[System, Value, Value, Value], Sequence[Value]]
 """(system, residual, goal, most steps) -> (correction, steps taken)."""
 
 
@@ -141,7 +102,7 @@ def _ratio(x: Value, y: Value) -> Value:
     return where(y == 0, 0, x / y)
 
 
-def _iterate(cycle: Cycle, system: _System, b: Value, rtol: Value, maxiter: Value, name: str) -> Value:
+def _iterate(cycle: Cycle, system: System, b: Value, rtol: Value, maxiter: Value, name: str) -> Value:
     """Run cycles until the true residual is small enough, or stops falling."""
     goal = rtol * _norm(b)
 
@@ -168,7 +129,7 @@ def _iterate(cycle: Cycle, system: _System, b: Value, rtol: Value, maxiter: Valu
     return x
 
 
-def _conjugate_gradients(system: _System, r: Value, goal: Value, budget: Value) -> Sequence[Value]:
+def _conjugate_gradients(system: System, r: Value, goal: Value, budget: Value) -> Sequence[Value]:
     def unfinished(x: Value, r: Value, p: Value, rz: Value, steps: Value) -> list[Value]:
         return [(_norm(r) > goal) & (rz != 0) & (steps < budget)]
 
@@ -185,7 +146,7 @@ def _conjugate_gradients(system: _System, r: Value, goal: Value, budget: Value) 
     return x, steps
 
 
-def _bicgstab(system: _System, shadow: Value, goal: Value, budget: Value) -> Sequence[Value]:
+def _bicgstab(system: System, shadow: Value, goal: Value, budget: Value) -> Sequence[Value]:
     def unfinished(x: Value, r: Value, p: Value, rho: Value, steps: Value) -> list[Value]:
         return [(_norm(r) > goal) & (rho != 0) & (steps < budget)]
 
@@ -207,7 +168,7 @@ def _bicgstab(system: _System, shadow: Value, goal: Value, budget: Value) -> Seq
     return x, steps
 
 
-def _gmres(system: _System, r: Value, goal: Value, budget: Value) -> Sequence[Value]:
+def _gmres(system: System, r: Value, goal: Value, budget: Value) -> Sequence[Value]:
     """Arnoldi with two rounds of Gram-Schmidt, preconditioned on the right. `rotations @ H` is `triangle`."""
     size, dtype, length = _RESTART + 1, r.dtype, _norm(r)
     places = iota(shape=(size,))
@@ -252,4 +213,4 @@ def _gmres(system: _System, r: Value, goal: Value, budget: Value) -> Sequence[Va
     return system.precondition(matmul(weights, basis)), steps
 
 
-_CYCLES: dict[str, Cycle] = {"cg": _conjugate_gradients, "bicgstab": _bicgstab, "gmres": _gmres}
+CYCLES: dict[str, Cycle] = {"cg": _conjugate_gradients, "bicgstab": _bicgstab, "gmres": _gmres}

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
         def __add__(self, other: Any, /) -> Array: ...
 
         __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
-        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __matmul__ = __rmatmul__ = __pow__ = __rpow__ = __add__
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __matmul__ = __rmatmul__ = __add__
+        __pow__ = __rpow__ = __add__  # type: ignore[assignment]  # no array takes a modulus
 
 else:
     _EveryKind = object

@@ -9,11 +9,12 @@ from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.advice import ShapeCount
 from opsdialect._frontend.calling.without_jit import run_traced
-from opsdialect._frontend.derivatives import Argnums, argument_positions, jvp, vjp
+from opsdialect._frontend.derivatives import Argnums, argument_positions
 from opsdialect._frontend.dispatch import apply
 from opsdialect._frontend.pickling import repeatable
 from opsdialect._frontend.tracing.functions import name_of, on_copies
 from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.rules import differentiated
 from opsdialect._frontend.tracing.trace import active_trace, trace_function
 from opsdialect._frontend.tracing.traced import Traced, standing_for
 from opsdialect.dialects.ops import control, creation
@@ -131,7 +132,8 @@ def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> 
                 return function(*(chosen.get(position, x) for position, x in enumerate(args)), **kwargs)
 
             _expect_dense(inputs, "f", "real floating dense arguments")
-            recording = trace_function(of_leaves, [x._spec for x in inputs], name_of(f))
+            with differentiated():
+                recording = trace_function(of_leaves, [x._spec for x in inputs], name_of(f))
             outputs = active_trace().call(recording, inputs)
             _expect_dense(outputs, "fc", "floating or complex dense results")
             mode = _needs_forward_mode(recording) if forward is None else forward
@@ -155,14 +157,17 @@ def _block(f: Recording, inputs: list[Traced], which: int, output: Traced, place
     def alone(value: Any) -> Any:
         return active_trace().call(f, [*inputs[:which], value, *inputs[which + 1 :]])[place]
 
-    sizes = x.size, output.size
+    def derivative(mode: str, given: Traced) -> Traced:
+        return active_trace().differentiate(mode, recording, [x], [0], [given], is_repeat=True)[-1]
+
+    recording, sizes = trace_function(alone, [x._spec]), (x.size, output.size)
     if forward is None:  # whichever takes fewer passes
         is_smaller = all(isinstance(size, int) for size in sizes) and sizes[0] < sizes[1]
         forward = is_smaller or dtypes.is_complex(output.dtype)
     if forward:
-        stacked = vmap(lambda tangent: jvp(alone, (x,), (tangent,))[1], out_axes=-1)(_basis(x))
+        stacked = vmap(lambda tangent: derivative("jvp", tangent), out_axes=-1)(_basis(x))
     else:
-        pull_back, rows = vmap(lambda cotangent: vjp(alone, x)[1](cotangent)[0]), _basis(output)
+        pull_back, rows = vmap(lambda cotangent: derivative("vjp", cotangent)), _basis(output)
         stacked = pull_back(rows)
         if dtypes.is_complex(output.dtype):
             stacked = stacked + 1j * pull_back(1j * rows)

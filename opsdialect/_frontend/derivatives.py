@@ -18,6 +18,7 @@ from opsdialect._frontend.pickling import repeatable
 from opsdialect._frontend.tracing.captures import Capture, snapshot
 from opsdialect._frontend.tracing.functions import name_of, on_copies, trace_on
 from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.rules import differentiated
 from opsdialect._frontend.tracing.trace import active_trace, current_trace, trace_function
 from opsdialect._frontend.tracing.traced import spec_of_leaf
 from opsdialect.dialects.ops import derivatives
@@ -30,11 +31,11 @@ _R = TypeVar("_R")
 _T = TypeVar("_T")
 
 
-def argument_positions(argnums: Argnums, count: int) -> list[int]:
-    numbers = as_positions(argnums, "argnums")
+def argument_positions(argnums: Argnums, count: int, keyword: str = "argnums") -> list[int]:
+    numbers = as_positions(argnums, keyword)
     if not all(-count <= number < count for number in numbers) or len({n % count for n in numbers}) < len(numbers):
         raise at_users_line(
-            ValueError(f"argnums={argnums} must name distinct ones of the {count} positional arguments")
+            ValueError(f"{keyword}={argnums} must name distinct ones of the {count} positional arguments")
         )
     return [number % count for number in numbers]
 
@@ -52,15 +53,16 @@ def _gradient(f: Callable[..., Any], argnums: Argnums, has_aux: bool, with_value
             return function(*(chosen.get(position, argument) for position, argument in enumerate(args)), **kwargs)
 
         def differentiate(variables: Sequence[Any]) -> Any:
-            recording, leaves, structure = trace_on(of_variables, variables, name)
+            with differentiated():
+                recording, leaves, structure = trace_on(of_variables, variables, name)
             loss = _loss_of(recording, leaves, has_aux, name)
             # The value comes first, so that its checks are reported before those of the derivative.
-            outputs = active_trace().call(recording, leaves) if with_value or has_aux else []
-            gradients = trees.unflatten(
-                structure, active_trace().differentiate("grad", loss, leaves, range(len(leaves)))
-            )
+            is_called = with_value or has_aux
+            outputs = active_trace().call(recording, leaves) if is_called else []
+            found = active_trace().differentiate("grad", loss, leaves, range(len(leaves)), is_repeat=is_called)
+            gradients = trees.unflatten(structure, found)
             result = gradients if isinstance(argnums, Sequence) else gradients[0]
-            if not with_value and not has_aux:
+            if not is_called:
                 return result
             value = trees.unflatten(recording.results, outputs)
             return (value, result) if with_value else (result, value[1])
@@ -113,7 +115,8 @@ def vjp(f: Callable[..., object], *args: Tree, has_aux: bool = False) -> tuple[T
     name = name_of(f, "vjp")
     leaves, structure = trees.flatten(args)
     leaves = _snapshots(leaves, name)
-    recording = trace_on(f, trees.unflatten(structure, leaves), name)[0]
+    with differentiated():
+        recording = trace_on(f, trees.unflatten(structure, leaves), name)[0]
     recording = replace(recording, captured=_snapshots(recording.captured, name))
     if has_aux and (recording.results is None or len(recording.results[2]) != 2):
         raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
@@ -133,7 +136,9 @@ def vjp(f: Callable[..., object], *args: Tree, has_aux: bool = False) -> tuple[T
                 if has_aux
                 else recording
             )
-            results = active_trace().differentiate("vjp", main, operands[0], range(len(leaves)), operands[1])
+            results = active_trace().differentiate(
+                "vjp", main, operands[0], range(len(leaves)), operands[1], is_repeat=True
+            )
             return trees.unflatten(structure, results[len(given) :])
 
         return run_traced(pull, (leaves, floating), name)
@@ -171,7 +176,8 @@ def jvp(f: Callable[..., _R], args: Sequence[Tree], tangents: Sequence[Tree]) ->
     name = name_of(f, "jvp")
 
     def push(operands: Tree) -> tuple[Any, Any]:
-        recording, leaves, _ = trace_on(f, operands[0], name)
+        with differentiated():
+            recording, leaves, _ = trace_on(f, operands[0], name)
         results = active_trace().differentiate(
             "jvp", recording, leaves, range(len(leaves)), trees.flatten(operands[1])[0]
         )

@@ -25,6 +25,7 @@ from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trac
 from opsdialect._frontend.tracing.traced import Traced, spec_of_leaf
 from opsdialect.dialects.ops import arithmetic, creation, structure
 from opsdialect.dialects.ops.batching import Vmap, element_of
+from opsdialect.dialects.ops.callbacks import debug_print
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
 from opsdialect.dialects.prim.text import ConstantOp
@@ -167,6 +168,9 @@ def _retrace_op(op: Operation, operands: list[Traced], values: Mapping[SSAValue,
 
     if isinstance(op, ConstantOp | arith.ConstantOp):
         return trace.emit(op.clone())
+    if isinstance(op, DeclaredOp) and op.DECLARATION is debug_print:
+        trace.print(operands, op.param("text"))
+        return []
     if isinstance(op, DeclaredOp):
         bodies: dict[Block, Recording] = {}
 
@@ -188,7 +192,7 @@ def _retrace_op(op: Operation, operands: list[Traced], values: Mapping[SSAValue,
     if isinstance(op, DerivativeOp):
         arguments, given = operands[: op.param("arity")], operands[op.param("arity") :]
         callee = recording(callee_of(op).body.block, [x._spec for x in arguments])
-        return trace.differentiate(op.mode, callee, arguments, op.wrt, given)
+        return trace.differentiate(op.mode, callee, arguments, op.wrt, given, op.is_quiet)
     raise located(
         TypeError("only a file of the ops dialect can be used in a traced function"), position_of(op), op.name
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from opsdialect._algorithms.solve import solve as solve_op
 from opsdialect._arrays.argument_types import ArrayLike, Integer, Tree
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.dispatch import apply
 from opsdialect._frontend.tracing.trace import active_trace, trace_function
-from opsdialect.dialects.ops import linalg, products
+from opsdialect.dialects.ops import products
 from opsdialect.ir import dtypes
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.ir.graph import tensor
@@ -44,7 +45,7 @@ def solve(
 
     def unconditioned(*operands: object) -> Array:
         try:
-            return apply(linalg.solve, operands, params)
+            return apply(solve_op, operands, params)
         except ConvergenceError as error:  # outside a trace the code serves every caller, so it names no line
             raise ConvergenceError(f"{users_position()}: {error}", error.residual, error.steps) from None
 
@@ -53,7 +54,7 @@ def solve(
         x = spec_of(trace_function(unconditioned, [operand._spec for operand in operands]).result_types[0])
         precondition = M if callable(M) else lambda r: apply(products.matmul, [inverse, r])
         region = trace_function(precondition, [tensor(dtypes.computed_as(x.dtype), x.shape[:1])], "M")
-        return active_trace().record(linalg.solve, operands, params, [region])[0]
+        return active_trace().record(solve_op, operands, params, [region])[0]
 
     if M is None:
         return unconditioned(*operands)

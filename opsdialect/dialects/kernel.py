@@ -14,23 +14,29 @@ from xdsl.traits import IsTerminator
 from opsdialect.dialects.prim.array import COMBINERS
 from opsdialect.dialects.prim.text import op_class
 from opsdialect.ir import dtypes
-from opsdialect.ir.graph import Primitive, Spec, Value, expect, expect_tensor, scalar
+from opsdialect.ir.graph import Spec, Value, expect, expect_tensor, scalar
+from opsdialect.ir.primitive import Indexing, Lowering, Primitive, member_by_member, no_derivative
 from opsdialect.ir.syntax import CompactOp, define_op
 from opsdialect.ir.types import PatternType
 
 STORE = "store"
 
 
-def _read(x: Value, *indices: Value) -> Spec:
+class Read(Primitive):
     """(tensor, indices...[, condition]) -> an element; zero, and no access, where the condition is false."""
-    expect_tensor(x)
-    expect(all(index.spec == scalar(dtypes.INT64) for index in indices[: x.rank]), "i64 indices")
-    expect([index.spec for index in indices[x.rank :]] in ([], [scalar(dtypes.BOOL)]), "at most one condition")
-    expect(len(indices) >= x.rank, "an index for each axis")
-    return scalar(x.dtype)
+
+    dialect, indexing, lowering = "kernel", Indexing.VIEW, Lowering.FUSED
+    jvp, batch = no_derivative, member_by_member
+
+    def infer(self, x: Value, *indices: Value) -> Spec:
+        expect_tensor(x)
+        expect(all(index.spec == scalar(dtypes.INT64) for index in indices[: x.rank]), "i64 indices")
+        expect([index.spec for index in indices[x.rank :]] in ([], [scalar(dtypes.BOOL)]), "at most one condition")
+        expect(len(indices) >= x.rank, "an index for each axis")
+        return scalar(x.dtype)
 
 
-read = Primitive("read", _read, dialect="kernel")
+read = Read()
 ReadOp = op_class(read)
 
 

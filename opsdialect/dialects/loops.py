@@ -60,6 +60,8 @@ LaunchOp = _op("launch", 2, "kernel")
 """(tasks, work, arguments...): call `kernel(task, thread, arguments...)` for each task. `work` is a cost estimate."""
 PlanOp = _op("plan", 0, "plan", "signature")
 """Have the runtime compute a plan. Each operand and result of `signature` is spelled out in buffers and extents."""
+HostCallOp = _op("host_call", 0, "function", "signature")
+NativeCallOp = _op("native_call", 0, "routine")
 FailOp = _op("fail", 0, "error", "message", "where")
 """(details...): end the call with a Python exception."""
 OffsetOp = _op("offset", 2)

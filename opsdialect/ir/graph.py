@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import enum
 import itertools
-from collections.abc import Callable, Container, Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Generator, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
@@ -20,6 +20,9 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
 from opsdialect.ir.operators import Operators
 from opsdialect.ir.types import Layout, show_extents
+
+if TYPE_CHECKING:
+    from opsdialect.ir.primitive import Effect, Primitive
 
 UNKNOWN = DYNAMIC_INDEX
 """In a `Spec`, an extent that only the value itself can tell, at run time."""
@@ -35,6 +38,8 @@ class Kind(enum.Enum):
     TENSOR = enum.auto()
     SPARSE = enum.auto()
     PATTERN = enum.auto()
+    FACTORS = enum.auto()
+    """The LU factors of a sparse matrix, which only host calls can read."""
 
 
 class Size:
@@ -99,6 +104,8 @@ class Spec:
     def __str__(self) -> str:
         if self.kind is Kind.SCALAR:
             return type(self.dtype.type(0).item()).__name__
+        if self.kind is Kind.FACTORS:
+            return f"{self.dtype} factors"
         prefix = f"{self.layout.format} " if self.layout else ""
         name = "pattern" if self.kind is Kind.PATTERN else self.dtype
         return f"{prefix}{name}[{', '.join(show_extents(self.shape))}]"
@@ -119,7 +126,7 @@ def pattern_spec(shape: Shape) -> Spec:
 class Value(Operators):
     """A result of a node, or an input of the graph."""
 
-    __slots__ = ("known", "node", "serial", "spec")
+    __slots__ = ("known", "node", "serial", "sparse_form", "spec")
 
     def __init__(self, spec: Spec, node: Node | None = None) -> None:
         self.spec = spec
@@ -127,6 +134,8 @@ class Value(Operators):
         self.serial = next(_serials)
         self.known: Any = None
         """The NumPy scalar that a constant of rank 0 holds."""
+        self.sparse_form: tuple[Value, Value] | None = None
+        """Of a dense tensor that is zero but for some values on a pattern: that pattern and those values."""
 
     def name_extents(self) -> Value:
         if UNKNOWN in self.shape:
@@ -151,8 +160,8 @@ class Value(Operators):
     def rank(self) -> int:
         return len(self.spec.shape)
 
-    def made_by(self, *primitives: Primitive) -> Node | None:
-        return self.node if self.node and self.node.primitive in primitives else None
+    def made_by(self, primitive: Primitive) -> Node | None:
+        return self.node if self.node and self.node.primitive is primitive else None
 
     def _operate(self, name: str, *operands: Any) -> Value:
         return PRIMITIVES[name](*operands)
@@ -183,22 +192,45 @@ class Node:
     def result(self) -> Value:
         return self.results[0]
 
+    @property
+    def effect(self) -> Effect:
+        return self.primitive.effect_of(self.params)
+
     def reapply(self, *operands: Value) -> Value:
         return self.primitive(*operands, **self.params)
+
+
+class Scope:
+    """The effects of the function or region that is being built."""
+
+    def __init__(self) -> None:
+        self.effects: dict[Node, None] = {}
+        """The nodes that must run even though nothing uses them."""
+        self.pinned: list[Value] = []
+        """The results of nodes that have an effect, and so cannot be moved out of it."""
+
+    def add(self, node: Node, must_run: bool) -> None:
+        self.pinned += node.results
+        if must_run:
+            self.effects[node] = None
 
 
 class Graph:
     """The nodes built so far. Use it as a context to make it the one that primitives build in."""
 
     def __init__(self) -> None:
-        self.effects: dict[Node, None] = {}
-        """The nodes of the current region that must run even though nothing uses them."""
+        self.applied: dict[Hashable, Node | Value] = {}
+        """What each application of a primitive gave, so that an equal one gives the same."""
+        self.scope = Scope()
         self.depth = 0
+        """How many regions lie around what is being built."""
         self.derivatives = 0
-        """How many derivatives are being taken of what is being built."""
-        self.memo: dict[Hashable, Any] = {}
+        """How many derivatives are being taken of it."""
+        self.is_quiet = False
+        """Whether it repeats code that has run already, so that its ordered effects are left out."""
         self.position = ""
-        """The user's line and op that are being built, for run-time checks to name."""
+        """The user's line and op, for run-time checks to name."""
+        self._parameters: dict[tuple[int, int, Spec], Value] = {}
 
     def __enter__(self) -> Graph:
         self._token = _current.set(self)
@@ -207,13 +239,29 @@ class Graph:
     def __exit__(self, *exception: object) -> None:
         _current.reset(self._token)
 
+    def remember(self, key: Hashable, made: Node | Value) -> Node | Value:
+        if len(self.applied) > MAX_PRIMITIVES:
+            raise ValueError(f"a function has at most {MAX_PRIMITIVES:,} primitives, its derivatives included")
+        self.applied[key] = made
+        return made
+
+    def parameters(self, specs: Sequence[Spec]) -> tuple[Value, ...]:
+        """For a new region. Those at one depth are the very same values, so equal bodies give the same nodes."""
+        return tuple(self._parameters.setdefault((self.depth, n, spec), Value(spec)) for n, spec in enumerate(specs))
+
     @contextmanager
-    def nested(self) -> Iterator[dict[Node, None]]:
-        """Build a region; gives its effects."""
-        outer, self.effects = self.effects, {}
+    def nested(self) -> Iterator[Scope]:
+        """Build a region."""
+        outer, self.scope = self.scope, Scope()
         self.depth += 1
-        yield self.effects
-        self.effects, self.depth = outer, self.depth - 1
+        yield self.scope
+        self.scope, self.depth = outer, self.depth - 1
+
+    @contextmanager
+    def quiet(self, is_quiet: bool = True) -> Iterator[None]:
+        outer, self.is_quiet = self.is_quiet, is_quiet
+        yield
+        self.is_quiet = outer
 
     @contextmanager
     def at(self, position: str) -> Iterator[None]:
@@ -230,84 +278,9 @@ def new_input(spec: Spec) -> Value:
     return Value(spec).name_extents()
 
 
-Tangents = Sequence[Value | None]
-"""One for each operand; None is an exact zero."""
-
 PRIMITIVES: dict[str, Primitive] = {}
+"""Those of the `prim` dialect, by name."""
 MAX_PRIMITIVES = 2_000_000
-
-
-class Primitive:
-    """An op of the `prim` dialect. Its rules are attached with the decorators below."""
-
-    def __init__(self, name: str, infer: Callable[..., Spec | Sequence[Spec]], dialect: str = "prim") -> None:
-        self.name = name
-        self.dialect = dialect
-        self.infer = infer
-        self.simplify: Callable[..., Value | None] | None = None
-        self.jvp: Callable[[Node, Tangents], Value | Tangents | None] | None = None
-        self.transpose: Callable[[Node, Value, int], Value] | None = None
-        self.vjp: Callable[[Node, Sequence[bool], Tangents], Tangents] | None = None
-        if dialect == "prim":
-            PRIMITIVES[name] = self
-
-    def __call__(self, *operands: Any, **params: Any) -> Value:
-        return self.apply(operands, params)[0]
-
-    def apply(self, operands: Sequence[Value], params: dict[str, Any]) -> tuple[Value, ...]:
-        graph = _current.get()
-        key = (self, *(operand.serial for operand in operands), *params.items())
-        found: Node | Value | None = graph.memo.get(key)
-        if found is None:
-            if len(graph.memo) > MAX_PRIMITIVES:
-                raise ValueError(f"a function has at most {MAX_PRIMITIVES:,} primitives, its derivatives included")
-            specs = self.infer(*operands, **params)
-            simpler = self.simplify(*operands, **params) if self.simplify else None
-            found = graph.memo[key] = self._create(operands, params, specs) if simpler is None else simpler
-        if isinstance(found, Value):
-            return (found,)
-        if not found.results:
-            graph.effects[found] = None
-        return found.results
-
-    def _create(self, operands: Sequence[Value], params: dict[str, Any], specs: Spec | Sequence[Spec]) -> Node:
-        node = Node(self, tuple(operands), params)
-        node.results = tuple(Value(spec, node) for spec in ([specs] if isinstance(specs, Spec) else specs))
-        for result in node.results:
-            result.name_extents()
-        return node
-
-    def simplifies(self, rule: Callable[..., Value | None]) -> None:
-        """`rule(*operands, **params)` gives an equal, simpler value, or None."""
-        self.simplify = rule
-
-    def differentiates(self, rule: Callable[[Node, Tangents], Value | Tangents | None]) -> None:
-        """`rule(node, tangents)` gives the result's tangent, built from primitives that are linear in them."""
-        self.jvp = rule
-
-    def transposes(self, rule: Callable[[Node, Value, int], Value]) -> None:
-        """`rule(node, cotangent, position)` gives the cotangent of one linear operand.
-
-        Unless it has a derivative of its own, the primitive is taken to be linear in its first operand.
-        """
-        self.transpose = rule
-        self.jvp = self.jvp or _linear_jvp
-
-    def pulls_back(self, rule: Callable[[Node, Sequence[bool], Tangents], Tangents]) -> None:
-        """`rule(node, which operands vary, cotangents)` gives the operands' cotangents, in place of a transpose."""
-        self.vjp = rule
-
-    def __repr__(self) -> str:
-        return f"{self.dialect}.{self.name}"
-
-
-def _linear_jvp(node: Node, tangents: Tangents) -> Value | None:
-    return None if tangents[0] is None else node.reapply(tangents[0], *node.operands[1:])
-
-
-def primitive(infer: Callable[..., Spec | Sequence[Spec]]) -> Primitive:
-    """Declare a primitive by its type rule, which raises on operands that it does not take."""
-    return Primitive(infer.__name__.strip("_"), infer)
 
 
 def expect(condition: bool, expectation: str) -> None:
@@ -324,13 +297,6 @@ def may_equal(first: Shape, second: Shape) -> bool:
     return len(first) == len(second) and all(
         a == b or isinstance(a, Size) or isinstance(b, Size) for a, b in zip(first, second)
     )
-
-
-@primitive
-def dim(x: Value, *, axis: int) -> Spec:
-    """An extent of a tensor or pattern."""
-    expect(0 <= axis < x.rank, "an axis of the operand")
-    return scalar(dtypes.INT64)
 
 
 def ancestors(roots: Iterable[Value | Node], after: int = -1, given: Container[object] = frozenset()) -> list[Node]:

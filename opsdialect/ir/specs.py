@@ -18,7 +18,7 @@ from opsdialect.ir.graph import (
     pattern_spec,
     scalar,
 )
-from opsdialect.ir.types import EncodingAttr, PatternType
+from opsdialect.ir.types import EncodingAttr, FactorsType, PatternType
 
 
 def anonymous(spec: Spec) -> Spec:
@@ -37,6 +37,8 @@ def _type_of(spec: Spec) -> Attribute:
     if spec.kind is Kind.PATTERN:
         return PatternType(shape)
     element = dtypes.type_of(spec.dtype)
+    if spec.kind is Kind.FACTORS:
+        return FactorsType(element)
     if spec.kind is Kind.SCALAR:
         return element
     return TensorType(element, shape, EncodingAttr(spec.layout) if spec.layout else NoneAttr())
@@ -46,6 +48,8 @@ def _type_of(spec: Spec) -> Attribute:
 def spec_of(type_: Attribute) -> Spec:
     if isinstance(type_, PatternType):
         return pattern_spec(type_.data)
+    if isinstance(type_, FactorsType):
+        return Spec(Kind.FACTORS, dtypes.dtype_of(type_.element_type))
     if not isinstance(type_, TensorType):
         return scalar(dtypes.dtype_of(type_))
     dtype, shape = dtypes.dtype_of(type_.element_type), type_.get_shape()

@@ -1,4 +1,4 @@
-"""The types beyond the builtin ones: upstream MLIR's sparse encoding, and patterns."""
+"""The types beyond the builtin ones: upstream MLIR's sparse encoding, patterns and factors."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.ir import Data, Dialect, TypeAttribute
+from xdsl.ir import Attribute, Data, Dialect, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -105,6 +105,14 @@ class PatternType(Data[tuple[int, ...]], TypeAttribute):
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{', '.join(show_extents(self.data))}>")
+
+
+@irdl_attr_definition
+class FactorsType(ParametrizedAttribute, TypeAttribute):
+    """The LU factors of a sparse matrix with elements of this type."""
+
+    name = "prim.factors"
+    element_type: Attribute
 
 
 def show_extents(shape: Sequence[object]) -> list[str]:

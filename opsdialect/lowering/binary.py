@@ -29,6 +29,7 @@ def compile_binary(module: ModuleOp, entry: str, arch: str) -> tuple[Binary, lis
         [_layout(array) for type_ in signature.inputs for array in flat_arrays(type_)],
         [_layout(array) for type_ in signature.outputs for array in flat_arrays(type_, is_result=True)],
         emitted.sites,
+        emitted.routines,
     )
     return binary, list(map(spec_of, signature.inputs)), list(map(spec_of, signature.outputs))
 

@@ -11,15 +11,13 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from opsdialect.dialects.kernel import STORE, Map, Tiled
-from opsdialect.dialects.prim.array import reshape
-from opsdialect.dialects.prim.control import scan_
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.patterns import Plan, assemble
+from opsdialect.dialects.prim.scan import scan_
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
+from opsdialect.ir.families import Plan
 from opsdialect.ir.graph import UNKNOWN
+from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.specs import spec_of
-from opsdialect.lowering.host.flow import FLOWS
-from opsdialect.lowering.routines.registry import ROUTINES
 from opsdialect.transforms.rebuild import functions_of
 
 _ASSUMED_EXTENT = 1024
@@ -48,9 +46,11 @@ def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
         if isinstance(op, Tiled):
             yield f"kernel {next(numbers)}: one pass over {'the rows of a pattern' if op.operands else 'tiles'}"
             yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, Map))
-        elif primitive in ROUTINES:
+        elif primitive and primitive.lowering is Lowering.HOST_CALL:
+            yield f"host call: {primitive.name}"
+        elif primitive and primitive.lowering in (Lowering.ROUTINE, Lowering.NATIVE_CALL):
             yield f"kernel {next(numbers)}: {primitive.name}"
-        elif primitive in FLOWS:
+        elif primitive and primitive.lowering is Lowering.FLOW:
             for region in op.regions:
                 yield f"{primitive.name}:"
                 yield from (f"  {line}" for line in _steps(region.block, numbers))
@@ -58,7 +58,7 @@ def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
 
 def _stored_by(op: Operation) -> list[SSAValue]:
     """What takes memory in full. What a kernel keeps to itself takes one tile for each thread, unless it is by row."""
-    if isinstance(op, Tiled) or _primitive(op) in ROUTINES or _primitive(op) in FLOWS:
+    if isinstance(op, Tiled) or (isinstance(op, PrimitiveOp) and op.PRIMITIVE.allocates):
         return list(op.results)
     if not isinstance(op, Map) or not op.pattern:
         return []
@@ -95,8 +95,8 @@ def _has_unknown_steps(value: Any) -> bool:
 
 
 def _storage(value: SSAValue) -> SSAValue:
-    while isinstance(value.owner, Operation) and _primitive(value.owner) in (reshape, assemble):
-        value = value.owner.operands[_primitive(value.owner) is assemble]
+    while isinstance(value.owner, PrimitiveOp) and value.owner.PRIMITIVE.aliases is not None:
+        value = value.owner.operands[value.owner.PRIMITIVE.aliases]
     return value
 
 

@@ -21,6 +21,7 @@ from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from opsdialect import _algorithms  # noqa: F401 (the dialects are not complete without it)
 from opsdialect.dialects import kernel, loops, ops, prim
 from opsdialect.ir import literals
 from opsdialect.ir.errors import MACHINE_ERRORS, located

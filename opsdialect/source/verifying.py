@@ -109,7 +109,7 @@ def _check_types(op: Operation, has_buffers: bool) -> None:
         spec_of(type_.element_type if has_buffers and isinstance(type_, MemRefType) else type_)
     if isinstance(op, func.FuncOp) and not has_buffers:
         for type_ in (*op.function_type.inputs, *op.function_type.outputs):
-            if spec_of(type_).kind is Kind.PATTERN:
+            if spec_of(type_).kind in (Kind.PATTERN, Kind.FACTORS):
                 raise TypeError("a function takes and returns tensors and scalars")
 
 

@@ -13,23 +13,22 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from opsdialect._algorithms import krylov as solvers  # noqa: F401 (it registers the rules of prim.solve)
 from opsdialect.dialects.ops.batching import Vmap
 from opsdialect.dialects.ops.control import expect_fixed_patterns
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, conform
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.prim.array import reshape, transpose, zeros_like
-from opsdialect.dialects.prim.boundary import constant, derivative_order, same_extent
+from opsdialect.dialects.prim.boundary import constant, same_extent
+from opsdialect.dialects.prim.markers import derivative_order
 from opsdialect.dialects.prim.patterns import values_of
-from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Value, current_graph
+from opsdialect.ir.primitive import Body
 from opsdialect.ir.syntax import params_of
-from opsdialect.transforms.linearize import fresh_variable, pull_back, push_forward
+from opsdialect.transforms.linearize import Differentiation, fresh_variable
 from opsdialect.transforms.rebuild import Reader, rebuild
-from opsdialect.transforms.region_rules import with_rules_spent
 from opsdialect.transforms.vmap import batch
 
 
@@ -52,17 +51,19 @@ class Differentiator(Reader):
         for position, variable in zip(op.wrt, variables):
             arguments[position] = with_numbers(arguments[position], variable)
         graph.derivatives += 1
-        results = self.call_function(op, arguments)
+        with graph.quiet(graph.is_quiet or op.is_quiet):
+            results = self.call_function(op, arguments)
         graph.derivatives -= 1
         floating = [result for result in results if dtypes.is_inexact(result.dtype)]
         outputs = [numbers_of(result) for result in floating]
 
+        derivative = Differentiation()
         if op.mode == "jvp":
-            tangents = push_forward(variables, list(map(conform, given, primals)), outputs)
+            tangents = derivative.push_forward(variables, list(map(conform, given, primals)), outputs)
             return [*results, *map(_shaped_like, floating, tangents)]
         seeds = [constant(1, outputs[0].dtype)] if op.mode == "grad" else list(map(conform, given, floating))
-        gradients = list(map(_shaped_like, primals, pull_back(variables, outputs, seeds)))
-        return with_rules_spent(variables, gradients if op.mode == "grad" else [*results, *gradients])
+        gradients = list(map(_shaped_like, primals, derivative.pull_back(variables, outputs, seeds)))
+        return derivative.finish(variables, gradients if op.mode == "grad" else [*results, *gradients])
 
     def _batch(self, op: Vmap, operands: list[Value]) -> list[Value]:
         mapped = [operands[position] for position in op.wrt]

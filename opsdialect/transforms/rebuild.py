@@ -11,15 +11,16 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from opsdialect.dialects.ops.control import cond
 from opsdialect.dialects.ops.declare import DeclaredOp
-from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
+from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of, prints
 from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.regions import Body
-from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, Writer, kept
+from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
 from opsdialect.ir import literals
 from opsdialect.ir.errors import USER_ERRORS, located
 from opsdialect.ir.graph import Graph, Node, Value, current_graph, new_input
+from opsdialect.ir.primitive import Body, Effect
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import position_of
+from opsdialect.transforms.writer import Writer, kept
 
 MAX_CALL_DEPTH = 100
 
@@ -41,8 +42,8 @@ class Reader:
 
     def _read(self, op: Operation, values: Mapping[SSAValue, Value]) -> Sequence[Value]:
         operands = [values[operand] for operand in op.operands]
-        if op.results and not op.regions and self._keeps(op):
-            return kept.apply(operands, {"op": op})
+        if not op.regions and self._keeps(op) and (op.results or prints(op)):
+            return kept.apply(operands, {"op": op, "effect": Effect.ORDERED if prints(op) else Effect.NONE})
         name = op.name.partition(".")[2]
         context = op.describe() if isinstance(op, DeclaredOp) else ""
         position = ": ".join(filter(None, (position_of(op), name if isinstance(op, DerivativeOp) else context)))
@@ -141,7 +142,7 @@ def rebuild(module: ModuleOp, reader: Reader) -> None:
             inputs = inputs_of(function)
             results = reader.call(function.body.block, inputs)
         writer = new_body(function, inputs)
-        roots: list[Node | Value] = [*graph.effects, *results]
+        roots: list[Node | Value] = [*graph.scope.effects, *results]
         writer.write(roots)
         rebuilt[function] = writer.block, [writer.written[result] for result in results]
         pending += [callee_of(op) for op in writer.originals if isinstance(op, CallOp | DerivativeOp)]

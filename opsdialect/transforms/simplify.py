@@ -1,25 +1,22 @@
 """`prim-simplify`: removes what exists only for autodiff's sake, so that a function and its derivative share work.
 
-Markers are dropped, `checkpoint` and `custom_vjp` are inlined, and solves are expanded.
+Each primitive that says so is expanded: markers are dropped, checkpoints inlined, and solves become loops or factors.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from opsdialect._algorithms.krylov import expand_solve
 from opsdialect.dialects.ops.derivatives import DerivativeOp
-from opsdialect.dialects.prim.boundary import MARKERS, constant, derivative_order
-from opsdialect.dialects.prim.control import checkpoint, custom_vjp
-from opsdialect.dialects.prim.regions import Body
-from opsdialect.dialects.prim.solving import solve
 from opsdialect.dialects.prim.text import PrimitiveOp
-from opsdialect.ir.dtypes import INT64
-from opsdialect.ir.graph import Kind, Value
+from opsdialect.ir.graph import Value
+from opsdialect.ir.primitive import Body, Lowering
+from opsdialect.ir.regions import Structured
 from opsdialect.transforms.rebuild import Reader, rebuild
 
 
@@ -27,16 +24,16 @@ class Simplifier(Reader):
     def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
         if isinstance(op, DerivativeOp):
             raise ValueError("run ops-autodiff before this pass")
-        if isinstance(op, PrimitiveOp) and op.PRIMITIVE in MARKERS:
-            return operands[:1]
-        if isinstance(op, PrimitiveOp) and op.PRIMITIVE in (checkpoint, custom_vjp):
-            return bodies[0](*operands)
-        results = super().expand(op, operands, bodies)
-        if isinstance(op, PrimitiveOp) and op.PRIMITIVE is derivative_order and results[0].node:
-            return [constant(results[0].node.params["taken"], INT64, Kind.SCALAR)]
-        if isinstance(op, PrimitiveOp) and op.PRIMITIVE is solve and results[0].node:
-            return expand_solve(results[0].node)
-        return results
+        if not is_expanded(op):
+            return super().expand(op, operands, bodies)
+        operands, params = op.arguments(operands)
+        return op.PRIMITIVE.expand(
+            *operands, **params, **{"regions": bodies} if isinstance(op.PRIMITIVE, Structured) else {}
+        )
+
+
+def is_expanded(op: Operation) -> TypeGuard[PrimitiveOp]:
+    return isinstance(op, PrimitiveOp) and op.PRIMITIVE.lowering is Lowering.EXPANDED
 
 
 @dataclass(frozen=True)

@@ -1,79 +1,57 @@
 """Batching: a graph for one member becomes the graph for all of them, with the batch as the first axis.
 
-A primitive without a rule, or with an index that differs among the members, runs in a native loop over the batch. If
-even a scalar differs, as in a check or a slice's start, the whole function does.
+Each primitive has its rule. If even a scalar differs among the members, as in a check or a slice's start, or if the
+function prints, the whole function runs in a native loop over the batch.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from opsdialect.dialects.prim.array import broadcast, reduce, reshape, transpose
-from opsdialect.dialects.prim.boundary import MARKERS
-from opsdialect.dialects.prim.control import after, fixed_specs, scan
-from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.indexing import concat, gather, pad, remap, scatter, slice_
-from opsdialect.dialects.prim.regions import Body, Region, reapply
-from opsdialect.ir.graph import Extent, Kind, Node, Primitive, Value, tensor
+from opsdialect.dialects.prim.array import broadcast
+from opsdialect.dialects.prim.region_rules import fixed_specs
+from opsdialect.dialects.prim.scan import scan
+from opsdialect.ir.graph import Extent, Kind, Node, Value, tensor
+from opsdialect.ir.primitive import (
+    Body,
+    Effect,
+)
+from opsdialect.ir.regions import Region, reapply
 
 
 def batch(function: Body, batches: Sequence[Value], length: Extent) -> list[Value]:
     region = Region(function, [tensor(x.dtype, x.shape[1:]) for x in batches])
-    fixed_specs(region, region.results)
+    fixed_specs(region)
     varying_checks = any(value in region.variant for effect in region.effects for value in effect.inputs)
-    if varying_checks or any(value.kind is not Kind.TENSOR for value in region.variant):
+    varying_scalars = any(value.kind is not Kind.TENSOR for value in region.variant)
+    if varying_checks or varying_scalars or region.effect is Effect.ORDERED:
         return scan(lambda _, *members: region(*members), [], batches, length)
-    batched = dict(zip(region.parameters, batches))
+    members = _Batch(dict(zip(region.parameters, batches)), length)
     for node in region.nodes:
-        if any(operand in batched for operand in node.operands):
-            batched.update(zip(node.results, _batch_node(node, batched, length)))
-        else:
-            reapply(node, {})
-    return [_for_each(result, batched, length) for result in region.results]
+        members.add(node)
+    return list(map(members.of, region.results))
 
 
-def _for_each(x: Value, batched: Mapping[Value, Value], length: Extent) -> Value:
-    return batched[x] if x in batched else broadcast(x, axes=_shifted(range(x.rank))[1:], shape=(length, *x.shape))
+class _Batch:
+    """See `Batch`."""
 
+    def __init__(self, batched: dict[Value, Value], length: Extent) -> None:
+        self._batched, self.length = batched, length
 
-def _shifted(axes: Any) -> tuple[int, ...]:
-    return (0, *(axis + 1 for axis in axes))
+    def add(self, node: Node) -> None:
+        if not any(map(self.varies, node.operands)):
+            reapply(node, {})  # for its effect, if it has one
+            return
+        results = node.primitive.batch(node, self)
+        self._batched.update(zip(node.results, [results] if isinstance(results, Value) else results))
 
+    def varies(self, x: Value) -> bool:
+        return x in self._batched
 
-def _batch_node(node: Node, batched: Mapping[Value, Value], length: Extent) -> Sequence[Value]:
-    primitive, params = node.primitive, node.params
-    if isinstance(primitive, Elementwise):
-        shape = (length, *node.result.shape)
+    def of(self, x: Value) -> Value:
+        if self.varies(x):
+            return self._batched[x]
+        return broadcast(x, axes=tuple(range(1, x.rank + 1)), shape=(self.length, *x.shape))
 
-        def spread(x: Value) -> Value:
-            if x.rank or x not in batched:
-                return _for_each(x, batched, length) if x.rank else x
-            return broadcast(batched[x], axes=(0,), shape=shape)
-
-        return [node.reapply(*map(spread, node.operands))]
-    if primitive in (*MARKERS, after, concat):
-        changed = {"axis": params["axis"] + 1} if primitive is concat else params
-        return [primitive(*(_for_each(x, batched, length) for x in node.operands), **changed)]
-    if primitive in _RULES and not any(operand in batched for operand in node.operands[1:]):
-        return [_RULES[primitive](node, batched[node.operands[0]], length)]
-    mapped = list(dict.fromkeys(operand for operand in node.operands if operand in batched))
-    return scan(lambda _, *members: reapply(node, dict(zip(mapped, members))), [], [batched[x] for x in mapped], length)
-
-
-def _window(node: Node, x: Value, length: Extent) -> Value:
-    starts, steps, shape = (node.params[name] for name in ("starts", "steps", "shape"))
-    return node.primitive(x, starts=(0, *starts), steps=(1, *steps), shape=(length, *shape))
-
-
-def _by_rows(node: Node, x: Value, length: Extent) -> Value:
-    """Indices address the leading axes, so the batch goes last for a moment: each index then moves a whole row."""
-    result = node.reapply(transpose(x, [*range(1, x.rank), 0]), *node.operands[1:])
-    return transpose(result, [result.rank - 1, *range(result.rank - 1)])
-
-
-_RULES: dict[Primitive, Callable[[Node, Value, Extent], Value]] = {
-    broadcast: lambda node, x, n: broadcast(x, axes=_shifted(node.params["axes"]), shape=(n, *node.result.shape)),
-    reduce: lambda node, x, n: reduce(x, combiner=node.params["combiner"], keep=_shifted(node.params["keep"])),
-    reshape: lambda node, x, n: reshape(x, shape=(n, *node.result.shape)),
-    **dict.fromkeys((slice_, pad), _window),
-    **dict.fromkeys((gather, scatter, remap), _by_rows),
-}
+    def member_by_member(self, node: Node) -> Sequence[Value]:
+        mapped = list(dict.fromkeys(filter(self.varies, node.operands)))
+        batches = list(map(self.of, mapped))
+        return scan(lambda _, *members: reapply(node, dict(zip(mapped, members))), [], batches, self.length)

@@ -2,28 +2,44 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from opsdialect.runtime.patterns import canonical, tiles
 from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen
 
-_Plan = TypeVar("_Plan", bound=Callable[..., Any])
-
-PLANS: dict[str, Callable[..., Any]] = {"tiles": tiles.tiles, "runs": tiles.runs}
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-LASTING = ("tiles", "runs", "coordinate", "pointers", "permuted", "order", "reshaped")
-"""The plans of one pattern that stay where they are for as long as it lives."""
+class Plan(NamedTuple):
+    compute: Callable[..., Any]
+    lasts: bool
+    """Whether it is of one pattern, and stays where it is for as long as that lives."""
+    cannot_fail: bool
 
 
-def plan(function: _Plan) -> _Plan:
-    PLANS[function.__name__] = function
-    return function
+PLANS: dict[str, Plan] = {}
 
 
-@plan
+def _declaring(lasts: bool, cannot_fail: bool) -> Callable[[_Function], _Function]:
+    def declare(function: _Function) -> _Function:
+        PLANS[function.__name__] = Plan(function, lasts, cannot_fail)
+        return function
+
+    return declare
+
+
+plan = _declaring(lasts=False, cannot_fail=False)
+lasting_plan = _declaring(lasts=True, cannot_fail=False)
+row_plan = _declaring(lasts=True, cannot_fail=True)
+"""For what loops over a pattern's rows need."""
+
+row_plan(tiles.tiles)
+row_plan(tiles.runs)
+
+
+@row_plan
 def coordinate(pattern: Pattern, *, axis: int, dtype: np.dtype[Any]) -> Indices:
     return pattern.plan(("coordinate", axis, dtype), lambda: pattern.coordinate(axis).astype(dtype, copy=False))
 
@@ -43,17 +59,17 @@ def _permutation(pattern: Pattern, axes: tuple[int, ...]) -> tuple[Pattern, Indi
     return pattern.plan(("permutation", axes), build)
 
 
-@plan
+@lasting_plan
 def permuted(pattern: Pattern, *, axes: tuple[int, ...]) -> Pattern:
     return _permutation(pattern, axes)[0]
 
 
-@plan
+@lasting_plan
 def order(pattern: Pattern, *, axes: tuple[int, ...]) -> Indices:
     return _permutation(pattern, axes)[1]
 
 
-@plan
+@lasting_plan
 def reshaped(pattern: Pattern, *, shape: tuple[int, ...]) -> Pattern:
     def build() -> Pattern:
         if math.prod(shape) != math.prod(pattern.shape):
@@ -117,7 +133,7 @@ def find(wanted: Indices, present: Indices, missing: int) -> Indices:
     return np.where(np.append(present, -1)[places] == wanted, places, missing).astype(np.int64)
 
 
-@plan
+@row_plan
 def pointers(pattern: Pattern) -> Indices:
     return pattern.pointers()
 

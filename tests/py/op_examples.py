@@ -26,6 +26,17 @@ def doubled_gradient(x):
     return identity(x)
 
 
+def doubled_tangent(x):
+    identity = od.custom_jvp(lambda x: x)
+    identity.defjvp(lambda primals, tangents: (primals[0], tangents[0] + tangents[0]))
+    return identity(x)
+
+
+def printed(x):
+    od.debug.print("{0.shape}", x)
+    return ()
+
+
 EXAMPLES = {
     "arange": ([SCALAR, SCALAR], {"length": 3}),
     "astype": ([MATRIX], {"dtype": np.dtype(np.complex64)}),
@@ -38,7 +49,9 @@ EXAMPLES = {
     "coo": ([VECTOR, INDICES, INDICES], {"shape": (3, 3)}),
     "cross_entropy": ([MATRIX, INDICES], {}),
     "csr": ([VECTOR, INDICES, np.arange(4)], {"shape": (3, 3)}),
+    "custom_jvp": ([MATRIX], doubled_tangent),
     "custom_vjp": ([MATRIX], doubled_gradient),
+    "debug_print": ([MATRIX], printed),
     "diags": ([VECTOR], {"offsets": (0,)}),
     "dim": ([MATRIX], {"axis": 0}),
     "dropout": ([MATRIX, 0.5, KEY], {}),
@@ -54,6 +67,7 @@ EXAMPLES = {
     "one_hot": ([INDICES], {"num_classes": 3}),
     "ones": ([], {"shape": (3,)}),
     "pad": ([MATRIX, 0], {"pad_width": 1}),
+    "pure_callback": ([MATRIX], lambda x: od.pure_callback(lambda x: x, x, x)),
     "reshape": ([MATRIX], {"shape": (9, 1)}),
     "roll": ([MATRIX, 1], {}),
     "sample": ([SPARSE, MATRIX], {}),

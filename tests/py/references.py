@@ -48,7 +48,7 @@ def acos(z):
 
 
 def acosh(z):
-    return acos(z) * (1j if z.imag > 0 else -1j) if isinstance(z, mp.mpc) else mp.acosh(z)
+    return acos(z) * (1j if z.imag > 0 else -1j) if isinstance(z, mp.mpc) and z.imag else mp.acosh(z)
 
 
 REFERENCES = {

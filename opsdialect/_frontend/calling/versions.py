@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.callbacks import Handle
 from opsdialect._frontend.calling.advice import RetraceCount, ShapeCount
 from opsdialect._frontend.calling.bound import Bound
 from opsdialect._frontend.calling.flattening import FlatCall
@@ -48,13 +49,15 @@ class Versions:
         surroundings.refuse_changes_to(call.leaves, self._name)
         bound = Bound(recording, arguments)
 
+        arrays = [x for x in bound.recording.captured if not isinstance(x, Handle)]
         if old is None:
             self._shapes.note(key, (call.rest, signature_of(arguments, dynamic=True)))
         elif changes:
-            self._retraces.note(changes, was_needed=not bound.recording.is_like(old.bound.recording))
+            has_callbacks = len(arrays) < len(bound.recording.captured)  # they may hold anything that was computed
+            self._retraces.note(changes, was_needed=has_callbacks or not bound.recording.is_like(old.bound.recording))
         elif not bound.recording.is_like(old.bound.recording):
             problem = f"{self._name} was traced with a value that has changed since, unseen"
             raise at_users_line(ValueError(f"{problem}; pass what changes as an argument"), "check_captures")
-        watch = surroundings.watch(bound.recording.captured, recording.has_numpy_scalars, self._retraces.ignored)
+        watch = surroundings.watch(arrays, recording.has_numpy_scalars, self._retraces.ignored)
         version = self._by_signature[key] = Version(bound, watch)
         return version

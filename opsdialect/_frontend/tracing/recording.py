@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from opsdialect import source
+from opsdialect._arrays.callbacks import Handle
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture, same_contents
 from opsdialect._frontend.tracing.traced import Traced
@@ -29,12 +31,16 @@ class Recording:
     """The one that a `jit` in it asked for."""
     has_numpy_scalars: bool = False
     """Whether any constant so far in the whole trace was one of NumPy's scalars, which may come from an array."""
+    prints: frozenset[Hashable] = frozenset()
+    """The print statements in it and in its callees."""
 
     def is_like(self, other: Recording) -> bool:
-        """Whether the two have the same code, and captured the same values."""
+        """Whether the two have the same code, and captured the same values. Callbacks cannot be compared."""
 
         def same(x: Any, y: Any) -> bool:
             x, y = (z.contents if isinstance(z, Capture) else z for z in (x, y))
+            if isinstance(x, Handle) and isinstance(y, Handle):
+                return True
             return x is y if isinstance(x, Traced) or isinstance(y, Traced) else same_contents(x, y)
 
         has_same_code = self.results == other.results and source.show(self.link()) == source.show(other.link())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -16,14 +16,18 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from opsdialect import source
 from opsdialect._arrays.arguments import is_number
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.callbacks import Handle
 from opsdialect._arrays.scipy_callers import failure_in_scipy
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture
+from opsdialect._frontend.tracing.closures import Callback
 from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.rules import said_already
 from opsdialect._frontend.tracing.traced import Traced, escaped, spec_of_leaf, standing_for
 from opsdialect.dialects.ops import ConstantOp, indexing, structure
 from opsdialect.dialects.ops.batching import VmapOp, batched_types
+from opsdialect.dialects.ops.callbacks import debug_print
 from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
 from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
 from opsdialect.ir import dtypes, literals
@@ -73,6 +77,8 @@ class Trace:
         self._patterns: dict[Any, Traced] = {}
         self._callees: dict[str, Recording] = {}
         self._device: str | None = None
+        self._prints: set[Hashable] = set()
+        self._callbacks: dict[Hashable, tuple[Callback, Handle]] = {}
 
     def run_on(self, device: str | None) -> None:
         """A program runs on one device, so what any part of it asks for holds for the whole."""
@@ -132,6 +138,15 @@ class Trace:
             raise at_users_line(ValueError(f"{problem}; there, write `x = x + y` for `x += y`, or change a .copy()"))
         return self.record(indexing.getitem, [x._slice.base, *x._slice.indices], x._slice.params)[0]
 
+    def handle_of(self, callback: Callback) -> Handle:
+        """Equal callbacks share one, so that the compiler can see that their calls are equal."""
+        return self._outermost._callbacks.setdefault(callback.key, (callback, Handle.of(callback)))[1]
+
+    def print(self, arrays: Sequence[Any], text: str) -> None:
+        if (statement := (users_line(), text)) not in said_already():
+            self._prints.add(statement)
+            self.record(debug_print, arrays, {"text": text})
+
     def on_pattern_of(self, first: Traced, x: Traced) -> Traced:
         """`x`, written so that the compiler can see that it has the pattern of `first`."""
         if x is first:
@@ -155,6 +170,7 @@ class Trace:
         block.add_op(YieldOp.of(terminator.operands))
         block.erase_op(terminator)
         self._callees |= recording.callees
+        self._prints |= recording.prints
         self.run_on(recording.device)
         return region
 
@@ -185,6 +201,7 @@ class Trace:
         """The symbol of `callee` here, and the operands for a call: the arguments, then what it captured."""
         symbol = f"callee{next(_symbol_numbers)}"
         self._callees[symbol] = callee
+        self._prints |= callee.prints
         self.run_on(callee.device)
         return SymbolRefAttr(symbol), [self.lift(argument)._ssa for argument in (*arguments, *callee.captured)]
 
@@ -201,9 +218,15 @@ class Trace:
         return self.emit(VmapOp.of(operands, types, {"callee": symbol, "arity": len(operands), "wrt": list(mapped)}))
 
     def differentiate(
-        self, mode: str, callee: Recording, arguments: Sequence[Any], wrt: Sequence[int], given: Sequence[Any] = ()
+        self,
+        mode: str,
+        callee: Recording,
+        arguments: Sequence[Any],
+        wrt: Sequence[int],
+        given: Sequence[Any] = (),
+        is_repeat: bool = False,
     ) -> list[Traced]:
-        """The results of `ops.grad`, `ops.vjp` or `ops.jvp`."""
+        """The results of `ops.grad`, `ops.vjp` or `ops.jvp`. It `is_repeat` if the callee has been called already."""
         symbol, operands = self.refer_to(callee, arguments)
         try:
             extra = [self.lift(value)._ssa for value in given]
@@ -212,7 +235,9 @@ class Trace:
             )
         except USER_ERRORS as error:
             raise at_users_line(error, mode) from None
-        params = {"callee": symbol, "arity": len(operands), "wrt": list(wrt)}
+        params: dict[str, Any] = {"callee": symbol, "arity": len(operands), "wrt": list(wrt)}
+        if is_repeat and callee.prints:
+            params["quiet"] = None
         return self.emit(DERIVATIVE_OPS[mode].of([*operands, *extra], types, params))
 
 
@@ -235,8 +260,11 @@ def trace_function(
         raise
     finally:
         _current.reset(token)
+    for callback, _ in trace._callbacks.values():
+        callback.settle()
     block = trace._block
     block.add_op(ReturnOp(*returned))
     symbol = re.sub(r"[^A-Za-z0-9_]", "", name) or "f"
     made = FuncOp(symbol, (block.arg_types, [value.type for value in returned]), Region(block))
-    return Recording(made, trace._captured, results, trace._callees, trace._device, trace._outermost._has_numpy_scalars)
+    has_numpy_scalars, prints = trace._outermost._has_numpy_scalars, frozenset(trace._prints)
+    return Recording(made, trace._captured, results, trace._callees, trace._device, has_numpy_scalars, prints)

@@ -194,5 +194,10 @@ def is_sparse(x: object) -> bool:
     return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(x)
 
 
+def is_array(leaf: object) -> bool:
+    """Whether it is traced or can be, and is not a Python number."""
+    return isinstance(leaf, Traced) or is_scipy(leaf) or hasattr(type(leaf), "__array__")
+
+
 def spec_of_leaf(leaf: object) -> Spec:
     return leaf._spec if isinstance(leaf, Traced) else spec_of_argument(as_argument(leaf))

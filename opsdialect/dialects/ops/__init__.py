@@ -6,6 +6,7 @@ from opsdialect.dialects.ops import (
     activations,
     arithmetic,
     batching,
+    callbacks,
     construction,
     control,
     creation,
@@ -37,6 +38,7 @@ from opsdialect.ir.syntax import define_op
 __all__ = [
     "activations",
     "arithmetic",
+    "callbacks",
     "construction",
     "control",
     "creation",

@@ -9,7 +9,8 @@ from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim import elementary
 from opsdialect.dialects.prim.array import full, reduce, zeros_like
-from opsdialect.dialects.prim.boundary import as_tensor, check, with_derivative
+from opsdialect.dialects.prim.boundary import as_tensor, check
+from opsdialect.dialects.prim.markers import with_derivative
 from opsdialect.dialects.prim.patterns import agreed, intersection, union
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, DType

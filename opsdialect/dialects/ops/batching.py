@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from xdsl.ir import Attribute
 
-from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
+from opsdialect.dialects.ops.derivatives import DerivativeOp, EffectOfCallee, callee_of
 from opsdialect.ir.graph import Extent, Kind, Spec, expect, tensor
 from opsdialect.ir.specs import spec_of, type_of
 from opsdialect.ir.syntax import define_op, expect_types
@@ -54,4 +54,4 @@ class Vmap(DerivativeOp):
         expect(fits, f"batches of the arguments of the callee, whose type is {signature}")
 
 
-VmapOp = define_op("ops.vmap", Vmap)
+VmapOp = define_op("ops.vmap", Vmap, [EffectOfCallee()])

@@ -11,7 +11,7 @@ from opsdialect.dialects.prim import construction
 from opsdialect.dialects.prim.arithmetic import maximum, minimum
 from opsdialect.dialects.prim.array import broadcast, full, reduce, reshape
 from opsdialect.dialects.prim.boundary import check, extent_value, same_extent
-from opsdialect.dialects.prim.indexing import concat, gather, scatter, slice_
+from opsdialect.dialects.prim.indexing import gather, scatter
 from opsdialect.dialects.prim.patterns import (
     assemble,
     coordinates,
@@ -21,9 +21,11 @@ from opsdialect.dialects.prim.patterns import (
     reshaped,
     values_of,
 )
+from opsdialect.dialects.prim.windows import concat, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64, DType
-from opsdialect.ir.graph import Extent, Primitive, Shape, Value, as_extent, may_equal
+from opsdialect.ir.graph import Extent, Shape, Value, as_extent, may_equal
+from opsdialect.ir.primitive import Primitive
 from opsdialect.ir.types import Format
 
 

@@ -10,14 +10,17 @@ from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import conform
 from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.prim import control as prim
+from opsdialect.dialects.prim import custom
 from opsdialect.dialects.prim.arithmetic import convert, maximum
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_scalar, check, extent_value, same_extent
 from opsdialect.dialects.prim.patterns import agreed, entries, pattern_of
-from opsdialect.dialects.prim.regions import Body, dependents
+from opsdialect.dialects.prim.scan import scan as counted_loop
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.ir.graph import Value, ancestors, as_extent, expect, may_equal
+from opsdialect.ir.primitive import Body
+from opsdialect.ir.regions import dependents
 
 Regions = Sequence[Body]
 
@@ -28,6 +31,10 @@ def _wrapped(likes: Sequence[Value], numbers: Sequence[Value]) -> list[Value]:
 
 def _numbers(values: Sequence[Value]) -> list[Value]:
     return list(map(numbers_of, values))
+
+
+def _floating(values: Sequence[Value]) -> list[Value]:
+    return [value for value in values if dtypes.is_inexact(value.dtype)]
 
 
 def _matched(values: Sequence[Value], likes: Sequence[Value], what: str) -> list[Value]:
@@ -73,7 +80,7 @@ def fori_loop(lower: Value, upper: Value, /, *initial: Value, regions: Regions) 
     count = maximum(_integer(upper), first) - first
     if first.known is None or first.known < 0:
         check(count >= 0, OverflowError, "a loop takes fewer than 2**63 steps")
-    return _wrapped(initial, prim.scan(step, _numbers(initial), [], as_extent(count)))
+    return _wrapped(initial, counted_loop(step, _numbers(initial), [], as_extent(count)))
 
 
 @op(None)
@@ -96,7 +103,7 @@ def scan(
         return [*_matched(results[:carries], initial, "carries"), *_numbers(results[carries:])]
 
     sequences = [reshape(x, shape=(lengths[0], *x.shape[1:])) for x in sequences]
-    results = prim.scan(step, _numbers(initial), sequences, lengths[0], bool(reverse))
+    results = counted_loop(step, _numbers(initial), sequences, lengths[0], bool(reverse))
     return [*_wrapped(initial, results), *results[carries:]]
 
 
@@ -151,7 +158,7 @@ def cond(predicate: Value, /, *operands: Value, regions: Regions) -> Sequence[Va
 def checkpoint(*operands: Value, regions: Regions) -> Sequence[Value]:
     """The results of the region, which takes the operands. Reverse mode runs it again instead of keeping its values."""
     results = _Results(operands)
-    return results.wrap(prim.checkpoint.build(_numbers(operands), [results.of(*_only(regions, 1))]))
+    return results.wrap(custom.checkpoint.build(_numbers(operands), [results.of(*_only(regions, 1))]))
 
 
 @op(None)
@@ -163,12 +170,30 @@ def custom_vjp(*operands: Value, regions: Regions) -> Sequence[Value]:
     (function, forward, backward), results = _only(regions, 3), _Results(operands)
 
     def pullback(*numbers: Value) -> list[Value]:
-        likes = [like for like in results.likes or () if dtypes.is_inexact(like.dtype)]
+        likes = _floating(results.likes or ())
         cotangents = backward(*_wrapped([*operands, *likes], numbers))
-        floating = [x for x in operands if dtypes.is_inexact(x.dtype)]
+        floating = _floating(operands)
         expect(len(cotangents) == len(floating), "a cotangent for each floating operand")
         return list(map(conform, cotangents, floating))
 
     return results.wrap(
-        prim.custom_vjp.build(_numbers(operands), [results.of(function), results.of(forward), pullback])
+        custom.custom_vjp.build(_numbers(operands), [results.of(function), results.of(forward), pullback])
     )
+
+
+@op(None)
+def custom_jvp(*operands: Value, regions: Regions) -> Sequence[Value]:
+    """The function, and its rule: from the operands and a tangent for each floating one, to the results' tangents.
+
+    Only floating results have one. Without the second region there is no derivative.
+    """
+    expect(len(regions) in (1, 2), "1 or 2 regions")
+    results = _Results(operands)
+
+    def rule(*numbers: Value) -> list[Value]:
+        tangents = regions[1](*_wrapped([*operands, *_floating(operands)], numbers))
+        likes = _floating(results.likes or ())
+        expect(len(tangents) == len(likes), "a tangent for each floating result")
+        return list(map(conform, tangents, likes))
+
+    return results.wrap(custom.custom_jvp.build(_numbers(operands), [results.of(regions[0]), rule][: len(regions)]))

@@ -9,8 +9,8 @@ from opsdialect.dialects.ops.reductions import accumulator_dtype, count_along, r
 from opsdialect.dialects.prim.arithmetic import convert, where
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_tensor
-from opsdialect.dialects.prim.indexing import pad, slice_
 from opsdialect.dialects.prim.sequences import running_product, running_sum
+from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64, DType
 from opsdialect.ir.graph import Value

@@ -14,14 +14,14 @@ from typing import Annotated, Any, ClassVar
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, MemoryWriteEffect, Pure, RecursiveMemoryEffect
 
 from opsdialect.dialects.ops.counts import exact
 from opsdialect.dialects.prim.boundary import as_scalar, check, constant
-from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.text import fill_extents, region_types, stand_in
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Extent, Graph, Kind, Size, Value, expect, new_input
+from opsdialect.ir.primitive import Body
 from opsdialect.ir.specs import spec_of, type_of
 from opsdialect.ir.syntax import CompactOp, define_op, expect_types, from_attribute, params_of
 
@@ -31,11 +31,13 @@ DECLARATIONS: dict[str, Declaration] = {}
 
 
 class Declaration:
-    def __init__(self, body: Callable[..., Any], namespace: str | None) -> None:
+    def __init__(self, body: Callable[..., Any], namespace: str | None, is_ordered: bool = False) -> None:
         self.name = body.__name__.strip("_")
         self.body = body
         self.namespace = namespace
         """The module that offers it to users: "" for the top level, None if only methods and operators do."""
+        self.is_ordered = is_ordered
+        """Whether it runs for an effect that the user sees."""
         self.signature = inspect.signature(body)
         self.title: Callable[[Mapping[str, Attribute]], str] = lambda attributes: self.name
         """What messages call the op, given its attributes."""
@@ -86,7 +88,9 @@ class Declaration:
     @property
     @cache  # noqa: B019  # in Python 3.11 a cached_property has a lock, which a forked child could inherit
     def op(self) -> type[DeclaredOp]:
-        return define_op(f"ops.{self.name}", DeclaredOp, DECLARATION=self)
+        has_regions = "regions" in self.signature.parameters
+        trait = MemoryWriteEffect() if self.is_ordered else RecursiveMemoryEffect() if has_regions else Pure()
+        return define_op(f"ops.{self.name}", DeclaredOp, [trait], DECLARATION=self, IS_ORDERED=self.is_ordered)
 
 
 def _checked_extent(value: Value) -> Extent:
@@ -129,8 +133,8 @@ class DeclaredOp(CompactOp):
         expect_types(self, result_types(self.DECLARATION, operands, attributes, region_types(self, YieldOp)))
 
 
-YieldOp = define_op("ops.yield", CompactOp, (IsTerminator(),))
+YieldOp = define_op("ops.yield", CompactOp, (IsTerminator(), Pure()))
 
 
-def op(namespace: str | None = "") -> Callable[[Callable[..., Any]], Declaration]:
-    return lambda body: Declaration(body, namespace)
+def op(namespace: str | None = "", *, is_ordered: bool = False) -> Callable[[Callable[..., Any]], Declaration]:
+    return lambda body: Declaration(body, namespace, is_ordered)

@@ -4,23 +4,24 @@
     ops.vjp @f(%x, %y) wrt [1] with (%g) : (...) -> ...     the results, then the arguments' cotangents
     ops.jvp @f(%x, %y) wrt [1] with (%t) : (...) -> ...     the results, then their tangents
 
-Without `wrt`, every floating argument counts. Only floating results have a cotangent or a tangent.
+Without `wrt`, every floating argument counts. Only floating results have a cotangent or a tangent. The word
+`quiet` before the types says that the function has been called already, so that it is not to print again.
 """
 
 from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import SymbolTable
+from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind, SymbolTable
 
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, sample, values_on, with_numbers
 from opsdialect.dialects.ops.promotion import cast
-from opsdialect.dialects.prim import boundary
+from opsdialect.dialects.prim import markers
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import same_extent
 from opsdialect.dialects.prim.patterns import pattern_of
@@ -33,7 +34,7 @@ from opsdialect.ir.syntax import CompactOp, define_op, expect_types
 @op(None)
 def stop_gradient(x: Value, /) -> Value:
     """`x`, with no derivative."""
-    return with_numbers(x, boundary.stop_gradient(numbers_of(x)))
+    return with_numbers(x, markers.stop_gradient(numbers_of(x)))
 
 
 def is_floating(type_: Attribute) -> bool:
@@ -65,12 +66,35 @@ def callee_of(op: Operation) -> FuncOp:
     return function
 
 
+def prints(op: Operation) -> bool:
+    """Whether an op holds or calls one whose effect is ordered."""
+    pending, seen = [op], set[Operation]()
+    while pending:
+        for inner in pending.pop().walk():
+            if getattr(inner, "IS_ORDERED", False):
+                return True
+            if isinstance(inner, CallOp | DerivativeOp) and (callee := callee_of(inner)) not in seen:
+                seen.add(callee)
+                pending.append(callee)
+    return False
+
+
+class EffectOfCallee(MemoryEffect):
+    @classmethod
+    def get_effects(cls, op: Operation) -> set[EffectInstance]:
+        return {EffectInstance(MemoryEffectKind.WRITE)} if prints(op) else set()
+
+
 class DerivativeOp(CompactOp):
     """Its operands are the callee's arguments, whose number is the attribute `arity`, and then those of `with`."""
 
     @property
     def mode(self) -> str:
         return self.name.removeprefix("ops.")
+
+    @property
+    def is_quiet(self) -> bool:
+        return "quiet" in self.attributes
 
     @property
     def wrt(self) -> tuple[int, ...]:
@@ -95,7 +119,7 @@ class DerivativeOp(CompactOp):
         if self.mode in ("vjp", "jvp"):
             printer.print_string(" with ")
             printer.print_operands(self.operands[arity:])
-        printer.print_string(" : ")
+        printer.print_string(" quiet : " if self.is_quiet else " : ")
         printer.print_function_type(self.operand_types, self.result_types)
 
     @classmethod
@@ -108,6 +132,8 @@ class DerivativeOp(CompactOp):
             params["wrt"] = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
         if parser.parse_optional_keyword("with"):
             names += parser.parse_op_args_list()
+        if parser.parse_optional_keyword("quiet"):
+            params["quiet"] = None
         parser.parse_punctuation(":", " and the op's type")
         type_ = parser.parse_function_type()
         return cls.of(parser.resolve_operands(names, type_.inputs.data, start), type_.outputs.data, params)
@@ -141,4 +167,4 @@ def derivative_types(
     return variables
 
 
-DERIVATIVE_OPS = {mode: define_op(f"ops.{mode}", DerivativeOp) for mode in ("grad", "vjp", "jvp")}
+DERIVATIVE_OPS = {mode: define_op(f"ops.{mode}", DerivativeOp, [EffectOfCallee()]) for mode in ("grad", "vjp", "jvp")}

@@ -20,9 +20,10 @@ from opsdialect.dialects.prim.array import (
     transpose,
 )
 from opsdialect.dialects.prim.boundary import as_tensor
-from opsdialect.dialects.prim.indexing import gather, pad, scatter, slice_
+from opsdialect.dialects.prim.indexing import gather, scatter
 from opsdialect.dialects.prim.patterns import derive, entry_count, pattern_of, reshaped, values_of
 from opsdialect.dialects.prim.sampling import take
+from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.ir.graph import Shape, Value

@@ -13,7 +13,7 @@ from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, rebuild, without_trailing_axes
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.ops.rearranging import expand_dims, indexed
-from opsdialect.dialects.prim import indexing
+from opsdialect.dialects.prim import indexing, windows
 from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import broadcast_to, iota, reduce, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, check, extent_value, same_extent
@@ -61,7 +61,7 @@ def concat(*arrays: Value, axis: int | None = 0) -> Value:
     shape = _common_shape([_with(x.shape, axis, 1) for x in parts], f"every extent but that of axis {axis}")
     parts = [cast(x, dtype) for x in parts]
     if not any(map(is_sparse, parts)):
-        return indexing.concat(*(reshape(x, shape=_with(shape, axis, x.shape[axis])) for x in parts), axis=axis)
+        return windows.concat(*(reshape(x, shape=_with(shape, axis, x.shape[axis])) for x in parts), axis=axis)
     if not all(map(is_sparse, parts)):
         raise TypeError("sparse and dense arrays do not mix here; use od.sparse.from_dense(x) or A.to_dense()")
     ranks = {pattern_of(x).rank for x in parts}
@@ -71,7 +71,7 @@ def concat(*arrays: Value, axis: int | None = 0) -> Value:
     for x, own in zip(parts, places):
         own[axis] += length
         length += extent_value(x.shape[axis])
-    values, *joined = (indexing.concat(*column, axis=0) for column in (map(values_of, parts), *zip(*places)))
+    values, *joined = (windows.concat(*column, axis=0) for column in (map(values_of, parts), *zip(*places)))
     return placed(parts[0], values, joined, _with(shape, axis, joined_extent(*(x.shape[axis] for x in parts))))
 
 
@@ -118,10 +118,10 @@ def _rolled(x: Value, shift: Value, axis: int | None) -> Value:
         return reshape(_rolled(along(x, None)[0], shift, 0), shape=x.shape)
     origin, steps = (0,) * x.rank, (1,) * x.rank
     head, tail = (
-        indexing.slice_(x, starts=_with(origin, axis, start), steps=steps, shape=_with(x.shape, axis, as_extent(size)))
+        windows.slice_(x, starts=_with(origin, axis, start), steps=steps, shape=_with(x.shape, axis, as_extent(size)))
         for start, size in ((0, length - shift), (as_extent(length - shift), shift))
     )
-    return reshape(indexing.concat(tail, head, axis=axis), shape=x.shape)
+    return reshape(windows.concat(tail, head, axis=axis), shape=x.shape)
 
 
 @op(None)
@@ -168,7 +168,7 @@ def _with_constant_border(x: Value, starts: Shape, shape: Shape, fill: Value) ->
         check(is_zero, ValueError, "a border other than zero would not be sparse; use A.to_dense()")
         x = x if shape[pattern_of(x).rank :] == values_of(x).shape[1:] else without_trailing_axes(x)
         return placed(x, values_of(x), [i + extent_value(start) for i, start in zip(places_of(x), starts)], shape)
-    padded = indexing.pad(x, starts=starts, steps=(1,) * x.rank, shape=shape)
+    padded = windows.pad(x, starts=starts, steps=(1,) * x.rank, shape=shape)
     if fill.known is not None and not any(fill.known.tobytes()):
         return padded
     for axis, (start, length) in enumerate(zip(starts, x.shape)):

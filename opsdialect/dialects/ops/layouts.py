@@ -8,7 +8,7 @@ from opsdialect.dialects.prim.array import broadcast_to, full, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, check, same_extent, to_scalar
 from opsdialect.dialects.prim.indexing import flatten_indices, gather, put
 from opsdialect.dialects.prim.patterns import assemble, coordinates, entry_count, pattern_of, values_of
-from opsdialect.dialects.prim.sampling import note_entries, take
+from opsdialect.dialects.prim.sampling import take
 from opsdialect.ir.graph import Kind, Shape, Value
 from opsdialect.ir.types import Format
 
@@ -88,7 +88,9 @@ def densify(x: Value) -> Value:
     )
     zeros = full((size_of(pattern.shape), *values.shape[1:]), 0, x.dtype)
     flat = put(zeros, values, flatten_indices(coordinates(pattern), pattern.shape))
-    return note_entries(reshape(flat, shape=x.shape), pattern, values)
+    result = reshape(flat, shape=x.shape)
+    result.sparse_form = pattern, values  # so that sampling it reads the values instead
+    return result
 
 
 def numbers_of(x: Value) -> Value:

@@ -1,43 +1,31 @@
-"""Linear solves, and the action of a matrix exponential."""
+"""The action of a matrix exponential, and what it shares with solves."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from opsdialect.dialects.ops import arithmetic
-from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import stop_gradient
-from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, without_trailing_axes
+from opsdialect.dialects.ops.layouts import dense, is_sparse, without_trailing_axes
 from opsdialect.dialects.ops.products import matmul
 from opsdialect.dialects.ops.promotion import cast, floating, result_dtype
 from opsdialect.dialects.ops.reductions import fold_stored
-from opsdialect.dialects.prim import solving
 from opsdialect.dialects.prim.arithmetic import convert, floor, maximum, where
 from opsdialect.dialects.prim.array import reduce, reshape
-from opsdialect.dialects.prim.boundary import (
-    as_scalar,
-    as_tensor,
-    check,
-    constant,
-    derivative_order,
-    extent_value,
-    same_extent,
-)
-from opsdialect.dialects.prim.control import scan
-from opsdialect.dialects.prim.patterns import pattern_of
-from opsdialect.dialects.prim.regions import Body
+from opsdialect.dialects.prim.boundary import as_scalar, check, constant, same_extent
+from opsdialect.dialects.prim.markers import derivative_order
+from opsdialect.dialects.prim.scan import scan
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, INT64
-from opsdialect.ir.graph import Size, Value, current_graph, expect, may_equal
+from opsdialect.ir.graph import Size, Value, current_graph, may_equal
 
 _STEP_NORM = 3.0  # the largest norm for one Taylor series: its terms then outgrow their sum by at most e**6
 _MOST_TERMS, _MOST_STEPS = 40, 1e12
 _SPARE_TERMS = 2  # at least, so that a value and its first two derivatives share one series
 
 
-def _square_system(a: Value, b: Value) -> tuple[Value, Value]:
+def square_system(a: Value, b: Value) -> tuple[Value, Value]:
     if (
         a.rank != 2
         or b.rank not in (1, 2)
@@ -49,58 +37,6 @@ def _square_system(a: Value, b: Value) -> tuple[Value, Value]:
     return without_trailing_axes(a) if is_sparse(a) else a, dense(b)
 
 
-@op(None)
-def solve(
-    a: Value,
-    b: Value,
-    /,
-    *values: Value,
-    method: str = "lu",
-    limits: tuple[str, ...] = (),
-    regions: Sequence[Body] = (),
-) -> Value:
-    """The `x` with `a @ x == b`. `limits` names the further operands: "rtol", "maxiter" or both.
-
-    A region is the preconditioner: it takes a vector, and yields an approximate solution.
-    """
-    if method not in solving.METHODS:
-        raise ValueError(f"the method is one of {', '.join(solving.METHODS)}, not {method!r}")
-    given = dict(zip(limits, values))
-    expect(len(given) == len(limits) == len(values), "a name in limits for each operand after the second")
-    expect(given.keys() <= {"rtol", "maxiter"}, "rtol or maxiter as limits")
-    expect(not any(x.rank or dtypes.is_complex(x.dtype) for x in values), "real scalars as rtol and maxiter")
-    expect(not regions or method != "lu", "no preconditioner for a direct method")
-    a, b = _square_system(a, b)
-    result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
-    dtype = dtypes.computed_as(result)
-    rtol = cast(given.get("rtol", constant(1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5, FLOAT64)), FLOAT64)
-    maxiter = saturated(as_tensor(given.get("maxiter", extent_value(b.shape[0]) * 10)))
-    if given:
-        check((rtol >= 0) & (maxiter >= 0), ValueError, "rtol and maxiter cannot be negative or NaN")
-
-    def preconditioner(region: Body) -> Body:
-        def body(vector: Value) -> list[Value]:
-            results = region(vector)
-            expect(len(results) == 1 and may_equal(results[0].shape, vector.shape), "a preconditioner that keeps shape")
-            expect(dtypes.is_complex(dtype) or not dtypes.is_complex(results[0].dtype), "a real preconditioner")
-            same_extent(results[0].shape[0], vector.shape[0])
-            return [reshape(cast(dense(results[0]), dtype), shape=vector.shape)]
-
-        return body
-
-    operands = [
-        numbers_of(cast(a, dtype)),
-        cast(b, dtype),
-        stop_gradient(rtol),
-        maxiter,
-        *([pattern_of(a)] if is_sparse(a) else []),
-    ]
-    params = {"method": method, "adjoint": False, "where": current_graph().position}
-    leeway = {} if method == "lu" or "rtol" in given else {"allows_rounding": True}
-    (x,) = solving.solve.build(operands, list(map(preconditioner, regions)), **params, **leeway)
-    return convert(x, dtype=result)
-
-
 @op("linalg")
 def expm_multiply(a: Value, v: Value, /) -> Value:
     """`expm(a) @ v`, without forming the exponential, for a vector or for the columns of a matrix.
@@ -108,7 +44,7 @@ def expm_multiply(a: Value, v: Value, /) -> Value:
     It takes equal steps of a Taylor series. The 1-norm of `a` decides, at run time, how many steps and terms keep the
     truncation error of each step below the dtype's precision.
     """
-    a, v = _square_system(floating(a), v)
+    a, v = square_system(floating(a), v)
     result = result_dtype(a, floating(v) if dtypes.is_inexact(v.dtype) else a)
     dtype = dtypes.computed_as(result)
     part = dtypes.real_part(dtype)

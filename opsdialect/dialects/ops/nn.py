@@ -7,8 +7,8 @@ from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, pointwise
 from opsdialect.dialects.ops.promotion import cast, floating, real_common, real_floating
 from opsdialect.dialects.ops.reductions import fold_stored, spread_stored
 from opsdialect.dialects.prim.arithmetic import real, showing_nan, where
-from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementary import exp, log, log1p
+from opsdialect.dialects.prim.markers import stop_gradient, with_derivative
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
 from opsdialect.ir.graph import Value

@@ -13,8 +13,9 @@ from opsdialect.dialects.ops.lines import Lines
 from opsdialect.dialects.ops.reductions import fold_stored, restore_axes, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert, imag, maximum, minimum, negative, real, where
 from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of, transpose
-from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, stop_gradient
+from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value
 from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
+from opsdialect.dialects.prim.markers import stop_gradient
 from opsdialect.dialects.prim.sequences import index_along, sorting
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT32, INT64

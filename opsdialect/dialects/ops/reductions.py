@@ -21,8 +21,9 @@ from opsdialect.dialects.prim.arithmetic import (
     where,
 )
 from opsdialect.dialects.prim.array import broadcast, full, reduce
-from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, stop_gradient, with_derivative, with_slope
+from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value
 from opsdialect.dialects.prim.indexing import scatter
+from opsdialect.dialects.prim.markers import stop_gradient, with_derivative, with_slope
 from opsdialect.dialects.prim.patterns import coordinate, pattern_of, values_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
@@ -157,8 +158,10 @@ def _power_norm(size: Value, power: float, axes: tuple[int, ...]) -> Value:
     unit = stop_gradient(fold_stored(size, "max" if power > 0 else "min", axes))
     unit = where((unit > 0) & (unit < math.inf), unit, 1)
     ratios = sizes / spread(unit)
-    length = arithmetic.pow_(fold(arithmetic.pow_(ratios, power)), 1 / power)
-    slopes = arithmetic.pow_(scale(ratios, spread(1 / length)), power - 1)
+    total = fold(arithmetic.pow_(ratios, power))
+    length = arithmetic.pow_(total, 1 / power)
+    # Not a power of the length, which would multiply its rounding error by the order.
+    slopes = scale(arithmetic.pow_(ratios, power - 1), spread(arithmetic.pow_(total, 1 / power - 1)))
     return with_derivative(length * unit, fold(with_slope(sizes, slopes)))
 
 

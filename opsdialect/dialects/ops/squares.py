@@ -14,7 +14,8 @@ import numpy as np
 
 from opsdialect.dialects.prim.arithmetic import conj, imag, real, root, scale, square, where
 from opsdialect.dialects.prim.array import full
-from opsdialect.dialects.prim.boundary import as_root, constant, stop_gradient, with_derivative, with_slope
+from opsdialect.dialects.prim.boundary import constant
+from opsdialect.dialects.prim.markers import as_root, stop_gradient, with_derivative, with_slope
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Value
 

@@ -10,8 +10,8 @@ from opsdialect.dialects.ops.reductions import count_along, fold_stored, mean, r
 from opsdialect.dialects.ops.squares import Terms, magnifier, mean_square, root_mean_square, shrunken
 from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, real, scale, where
 from opsdialect.dialects.prim.array import full
-from opsdialect.dialects.prim.boundary import stop_gradient, with_derivative
 from opsdialect.dialects.prim.elementary import exp, log1p
+from opsdialect.dialects.prim.markers import stop_gradient, with_derivative
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, DType
 from opsdialect.ir.graph import Value

@@ -6,34 +6,44 @@ from opsdialect.dialects.prim import (
     arithmetic,
     array,
     boundary,
+    callbacks,
     construction,
     control,
+    custom,
     elementary,
+    factors,
     indexing,
+    markers,
     patterns,
+    scan,
     sequences,
-    solving,
     sparse_products,
+    windows,
 )
 from opsdialect.dialects.prim.text import YieldOp, op_class
 from opsdialect.ir.graph import PRIMITIVES
-from opsdialect.ir.types import PatternType
+from opsdialect.ir.types import FactorsType, PatternType
 
 __all__ = [
     "arithmetic",
     "array",
     "boundary",
+    "callbacks",
     "construction",
     "control",
+    "custom",
     "dialect",
     "elementary",
+    "factors",
     "indexing",
+    "markers",
     "patterns",
+    "scan",
     "sequences",
-    "solving",
     "sparse_products",
+    "windows",
 ]
 
 
 def dialect() -> Dialect:
-    return Dialect("prim", [YieldOp, *map(op_class, PRIMITIVES.values())], [PatternType])
+    return Dialect("prim", [YieldOp, *map(op_class, PRIMITIVES.values())], [FactorsType, PatternType])

@@ -1,8 +1,9 @@
 """The plans that make new patterns: from indices, from a mask, or by choosing among another pattern's entries."""
 
 from opsdialect.dialects.prim.array import expect_shape
-from opsdialect.dialects.prim.patterns import derived_specs, expect_pattern, plan
+from opsdialect.dialects.prim.patterns import derived_specs, expect_pattern
 from opsdialect.ir import dtypes
+from opsdialect.ir.families import plan
 from opsdialect.ir.graph import UNKNOWN, Shape, Spec, Value, expect, expect_tensor, pattern_spec, tensor
 
 

@@ -8,14 +8,14 @@ import math
 from collections.abc import Callable
 
 from opsdialect.dialects.prim.arithmetic import INEXACT, NUMBERS, complex_, imag, real, scale, square, where
-from opsdialect.dialects.prim.elementwise import Elementwise
+from opsdialect.dialects.prim.elementwise import Elementwise, slopes
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Value
 
 
 def _function(name: str, slope: Callable[[Value, Value], Value], cost: int = 25, kinds: str = INEXACT) -> Elementwise:
     """`slope(y, x)` is the derivative at `x`, where the function is `y`."""
-    return Elementwise(name, 1, kinds, slopes=[slope], cost=cost)
+    return Elementwise(name, 1, kinds, slopes(slope), cost=cost)
 
 
 sqrt = _function("sqrt", lambda y, x: 0.5 / y, cost=6)
@@ -62,13 +62,13 @@ def _log_slope(y: Value, x: Value) -> Value:
 
 
 atan2 = Elementwise(
-    "atan2", 2, "f", cost=35, slopes=[lambda _, y, x: real(_log_slope(y, x)), lambda _, y, x: imag(_log_slope(y, x))]
+    "atan2", 2, "f", slopes(lambda _, y, x: real(_log_slope(y, x)), lambda _, y, x: imag(_log_slope(y, x))), cost=35
 )
 
 
 def _of_difference(name: str, slope: Callable[[Value, Value, Value], Value]) -> Elementwise:
     """A function of `x - y`. The subtraction is the routine's, since rounding it first would cost digits."""
-    return Elementwise(name, 2, "f", cost=25, slopes=[slope, lambda *values: -slope(*values)])
+    return Elementwise(name, 2, "f", slopes(slope, lambda *values: -slope(*values)), cost=25)
 
 
 logistic = _of_difference("logistic", lambda _, x, y: logistic_slope(x, y))
@@ -76,7 +76,7 @@ logistic = _of_difference("logistic", lambda _, x, y: logistic_slope(x, y))
 
 logistic_slope: Elementwise = _of_difference("logistic_slope", lambda slope, x, y: -slope * tanh((x - y) * 0.5))
 logaddexp = Elementwise(
-    "logaddexp", 2, "f", cost=50, slopes=[lambda _, x, y: logistic(x, y), lambda _, x, y: logistic(y, x)]
+    "logaddexp", 2, "f", slopes(lambda _, x, y: logistic(x, y), lambda _, x, y: logistic(y, x)), cost=50
 )
 
 
@@ -88,11 +88,11 @@ pow_: Elementwise = Elementwise(
     "pow",
     2,
     NUMBERS,
-    cost=80,
-    slopes=[
+    slopes(
         lambda _, x, y, less=0: _times_power(y - less if less else y, x, y, less + 1),
         lambda _, x, y, less=0: _times_power(log(x), x, y, less),
-    ],
+    ),
+    cost=80,
 )
 """`x ** (y - less)`. The subtraction is the routine's, since rounding it first would cost the slope its digits."""
 
@@ -100,11 +100,11 @@ pow_term: Elementwise = Elementwise(
     "pow_term",
     3,
     INEXACT,
-    cost=80,
-    slopes=[
+    slopes(
         lambda _, factor, x, y, **params: pow_(x, y, **params),
         lambda _, factor, x, y, less=0: _times_power(scale(factor, y - less if less else y), x, y, less + 1),
         lambda _, factor, x, y, less=0: _times_power(scale(factor, log(x)), x, y, less),
-    ],
+    ),
+    cost=80,
 )
 """`scale(factor, x ** (y - less))`, which may be in range where the power alone is not."""

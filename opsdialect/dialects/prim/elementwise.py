@@ -1,8 +1,8 @@
 """What all elementwise primitives share: their type rule, broadcasting, and derivatives from slopes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce as fold_left
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,31 +10,84 @@ from opsdialect.dialects.prim.array import broadcast, broadcast_shapes, broadcas
 from opsdialect.dialects.prim.boundary import as_tensor, constant
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
-from opsdialect.ir.graph import PRIMITIVES, Kind, Node, Primitive, Spec, Tangents, Value, expect, may_equal
+from opsdialect.ir.families import (
+    Aligned,
+    Index,
+    sample_operands,
+)
+from opsdialect.ir.graph import (
+    PRIMITIVES,
+    Kind,
+    Node,
+    Recursion,
+    Spec,
+    Value,
+    expect,
+    may_equal,
+)
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Batch,
+    Growth,
+    Sample,
+    Tangents,
+)
 
 Slope = Callable[..., Value]
 """`slope(result, *operands, **params)` is the derivative for one operand."""
+Transpose = Callable[[Node, Value, int], Value]
+"""`transpose(node, cotangent, position)` is the cotangent of a linear operand."""
 
 
-class Elementwise(Primitive):
+class Derivative(NamedTuple):
+    jvp: Callable[[Node, Tangents], Value | None]
+    transpose: Transpose | None = None
+
+
+ZERO = Derivative(lambda node, tangents: None)
+
+
+def slopes(*each: Slope | None, transpose: Transpose | None = None) -> Derivative:
+    """From a slope for each operand. None stands for zero."""
+
+    def jvp(node: Node, tangents: Tangents) -> Value | None:
+        return total(
+            PRIMITIVES["scale"](tangent, slope(node.result, *node.operands, **node.params))
+            for tangent, slope in zip(tangents, each, strict=True)
+            if tangent is not None and slope is not None
+        )
+
+    return Derivative(jvp, transpose)
+
+
+def linear(transpose: Transpose) -> Derivative:
+    """That of a function which is linear in its first operand, and has no derivative for the others."""
+    return Derivative(lambda node, t: None if t[0] is None else node.reapply(t[0], *node.operands[1:]), transpose)
+
+
+class Elementwise(Aligned):
     """A function of scalars, applied to scalars or across tensors of one shape. Rank 0 goes with any shape.
 
     Calling it broadcasts the operands and takes Python numbers too. It promotes nothing: that is the `ops`
-    level's business.
+    level's business. The math library has its routine for each kind of dtype.
     """
+
+    growth = Growth.INHERITED
 
     def __init__(
         self,
         name: str,
         arity: int,
         kinds: str,
+        derivative: Derivative,
         *,
         result: DType | Callable[..., DType] | None = None,
-        slopes: Sequence[Slope] = (),
         cost: int = 1,
         mixed: bool = False,
         conditions: int = 0,
+        keeps_bits: bool = False,
         fold: Callable[..., Any] | None = None,
+        identities: Callable[..., Value | None] | None = None,
     ) -> None:
         """
         kinds: the kinds of dtype that it takes, as NumPy's letters.
@@ -42,14 +95,14 @@ class Elementwise(Primitive):
         cost: roughly, the instructions that it takes on real numbers.
         mixed: whether a real operand may meet a complex one.
         conditions: how many leading operands are booleans.
+        keeps_bits: whether its routine takes floats of 16 bits as they are, and not as float32.
         fold: a NumPy function that gives the very same bits on real numbers, for constants.
+        identities: gives an equal and simpler value for some operands, and None for the others.
         """
-        super().__init__(name, self._infer)
+        super().__init__(name)
         self.arity, self.kinds, self.cost, self.mixed, self.conditions = arity, kinds, cost, mixed, conditions
-        self._result, self._slopes, self._fold = result, slopes, fold
-        self._identities: Callable[..., Value | None] | None = None
-        self.simplify = self._simplify
-        self.jvp = self._apply_slopes if slopes else None
+        self.derivative, self.keeps_bits = derivative, keeps_bits
+        self._result, self._fold, self._identities = result, fold, identities
 
     def __call__(self, *operands: Any, **params: Any) -> Value:
         values = [operand for operand in operands if isinstance(operand, Value)]
@@ -71,7 +124,7 @@ class Elementwise(Primitive):
         real = self.mixed and not isinstance(operand, complex)
         return constant(operand, dtypes.real_part(peer) if real else peer, kind)
 
-    def _infer(self, *operands: Value, **params: Any) -> Spec:
+    def infer(self, *operands: Value, **params: Any) -> Spec:
         expect(len(operands) == self.arity, f"{self.arity} operands")
         kind, shape = operands[0].kind, max((operand.shape for operand in operands), key=len)
         expect(kind in (Kind.SCALAR, Kind.TENSOR), "scalars or dense tensors")
@@ -87,12 +140,9 @@ class Elementwise(Primitive):
             return Spec(kind, dtype, shape)
         return Spec(kind, self._result(dtype, **params) if callable(self._result) else self._result, shape)
 
-    def simplifies(self, rule: Callable[..., Value | None]) -> None:
-        self._identities = rule
-
-    def _simplify(self, *operands: Value, **params: Any) -> Value | None:
+    def simplify(self, *operands: Value, **params: Any) -> Value | None:
         if self._fold and all(x.known is not None and not dtypes.is_complex(x.dtype) for x in operands):
-            spec = self._infer(*operands, **params)
+            spec = self.infer(*operands, **params)
             with np.errstate(all="ignore"):
                 return constant(self._fold(*(x.known for x in operands)), spec.dtype, spec.kind)
         sunk = self._below_broadcasts(operands, params)
@@ -117,15 +167,34 @@ class Elementwise(Primitive):
             return self(*(operand if source.rank else source for operand, source in zip(operands, sources)), **params)
         return None
 
-    def _apply_slopes(self, node: Node, tangents: Tangents) -> Value | None:
-        return total(
-            PRIMITIVES["scale"](tangent, slope(node.result, *node.operands, **node.params))
-            for tangent, slope in zip(tangents, self._slopes)
-            if tangent is not None
-        )
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
+        return self.derivative.jvp(node, tangents)
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        return (self.derivative.transpose or super().transpose)(node, cotangent, position)
+
+    def batch(self, node: Node, batch: Batch) -> Value:
+        def spread(x: Value) -> Value:
+            if x.rank or not batch.varies(x):
+                return batch.of(x) if x.rank else x
+            return broadcast(batch.of(x), axes=(0,), shape=(batch.length, *node.result.shape))
+
+        return node.reapply(*map(spread, node.operands))
+
+    def element(self, node: Node, index: Index, operands: Sequence[Value]) -> Value:
+        return node.reapply(*operands)
+
+    def sample(self, node: Node, sample: Sample) -> Recursion[Value | None]:
+        return sample_operands(node, sample)
+
+    def cost_of(self, node: Node) -> int:
+        """With that of loading each operand after the first."""
+        on_complex = any(dtypes.is_complex(operand.dtype) for operand in node.operands)
+        own = self.cost * (3 if on_complex and self.cost > 1 else 1)
+        return own + max(sum(operand.rank > 0 for operand in node.operands) - 1, 0)
 
 
-def total(terms: Any) -> Value | None:
+def total(terms: Iterable[Value | None]) -> Value | None:
     """The sum of the terms that are not None. A real term may stand among complex ones."""
     present = [term for term in terms if term is not None]
     if not present:

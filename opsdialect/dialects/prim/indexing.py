@@ -1,6 +1,7 @@
 """The primitives that move elements by index. Their indices must be in range: the `ops` level sees to that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from opsdialect.dialects.prim.arithmetic import convert, where
 from opsdialect.dialects.prim.array import (
@@ -9,22 +10,42 @@ from opsdialect.dialects.prim.array import (
     expect_shape,
     extreme_tangent,
     fold_widely,
+    or_zeros,
+    transpose,
     zeros_like,
 )
 from opsdialect.dialects.prim.boundary import extent_value
 from opsdialect.ir import dtypes
+from opsdialect.ir.families import (
+    Fold,
+    Index,
+    Located,
+    Plan,
+    Routine,
+    View,
+    only_first_varies,
+)
 from opsdialect.ir.graph import (
     Extent,
     Node,
+    Recursion,
     Shape,
     Spec,
-    Tangents,
     Value,
     expect,
     expect_tensor,
     may_equal,
-    primitive,
     tensor,
+)
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Batch,
+    Growth,
+    Primitive,
+    Sample,
+    Tangents,
+    member_by_member,
+    no_derivative,
 )
 
 
@@ -44,174 +65,153 @@ def flatten_indices(indices: Sequence[Value], shape: Shape) -> Value:
     return flat
 
 
-@primitive
-def gather(x: Value, *indices: Value) -> Spec:
+def _batch_as_rows(self: Primitive, node: Node, batch: Batch) -> Value | Sequence[Value]:
+    """Indices address the leading axes, so the batch goes last for a moment: each index then moves a whole row."""
+    if not only_first_varies(node, batch):
+        return batch.member_by_member(node)
+    x = batch.of(node.operands[0])
+    result = node.reapply(transpose(x, [*range(1, x.rank), 0]), *node.operands[1:])
+    return transpose(result, [result.rank - 1, *range(result.rank - 1)])
+
+
+class Gather(View):
     """`result[t] = x[indices[0][t], indices[1][t], ...]`, on the leading axes."""
-    expect_tensor(x)
-    _expect_indices(*indices)
-    expect(len(indices) <= x.rank, "at most one index for each axis")
-    return tensor(x.dtype, (*indices[0].shape, *x.shape[len(indices) :]))
+
+    cost, growth = 1, Growth.GROWS
+    batch = _batch_as_rows
+
+    def infer(self, x: Value, *indices: Value) -> Spec:
+        expect_tensor(x)
+        _expect_indices(*indices)
+        expect(len(indices) <= x.rank, "at most one index for each axis")
+        return tensor(x.dtype, (*indices[0].shape, *x.shape[len(indices) :]))
+
+    def simplify(self, x: Value, *indices: Value) -> Value | None:
+        moved = x.made_by(remap)
+        if moved and not moved.params["partial"] and len(indices) == 1 and indices[0] is moved.operands[2]:
+            return moved.operands[0]
+        return x.node.primitive.gathered(x.node, indices[0]) if x.node and isinstance(x.node.primitive, Plan) else None
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        x, *indices = node.operands
+        return scatter(cotangent, *indices, combiner="sum", shape=x.shape[: len(indices)])
+
+    def lookups(self, node: Node) -> Sequence[Value]:
+        return node.operands[1:]
+
+    def locate(self, node: Node, index: Index, looked_up: Index, extent: Callable[[Extent], Value]) -> Located:
+        return (*looked_up, *index[1:]), None
+
+    def sample(self, node: Node, sample: Sample) -> Recursion[Value | None]:
+        if 0 not in sample.at:
+            return None
+        source, *indices = node.operands
+        inner = {axis + len(indices) - 1: index for axis, index in sample.at.items() if axis}
+        inner |= {axis: self(index, sample.at[0]) for axis, index in enumerate(indices)}
+        taken: Value = (yield source, inner) if len(sample.at) > 1 else self(source, *inner.values())
+        return taken
+
+    def growth_of(self, node: Node) -> Growth:
+        return self.growth if node.result.rank > 1 else Growth.NONE  # single numbers are read faster in order
 
 
-@primitive
-def scatter(x: Value, *indices: Value, combiner: str, shape: Shape) -> Spec:
+class Scatter(Fold):
     """Each `x[t]` is folded into `result[indices[0][t], ...]`. `shape` gives the extents that are indexed."""
-    expect_tensor(x)
-    _expect_indices(*indices)
-    expect_shape(shape)
-    expect_combiner(combiner, x.dtype)
-    expect(len(shape) == len(indices) and may_equal(x.shape[:1], indices[0].shape), "an index for each row")
-    return tensor(x.dtype, (*shape, *x.shape[1:]))
+
+    batch = _batch_as_rows
+
+    def infer(self, x: Value, *indices: Value, combiner: str, shape: Shape) -> Spec:
+        expect_tensor(x)
+        _expect_indices(*indices)
+        expect_shape(shape)
+        expect_combiner(combiner, x.dtype)
+        expect(len(shape) == len(indices) and may_equal(x.shape[:1], indices[0].shape), "an index for each row")
+        return tensor(x.dtype, (*shape, *x.shape[1:]))
+
+    def simplify(self, x: Value, *indices: Value, **params: Any) -> Value | None:
+        return fold_widely(lambda wide: self(wide, *indices, **params), x)
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value:
+        indices, tangent, shape = node.operands[1:], tangents[0], node.params["shape"]
+        assert tangent is not None
+        if node.params["combiner"] in ("sum", "merge"):
+            return node.reapply(tangent, *indices)
+        best = gather(node.result, *indices)
+        return extreme_tangent(node, tangent, best, lambda terms: self(terms, *indices, combiner="sum", shape=shape))
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        return gather(cotangent, *node.operands[1:])
 
 
-scatter.simplifies(lambda x, *indices, **params: fold_widely(lambda wide: scatter(wide, *indices, **params), x))
+class Accumulate(Routine):
+    """A `scatter` of a vector that the fuser has chosen to run as written, on a CPU."""
+
+    jvp, batch = no_derivative, member_by_member
+
+    def infer(self, x: Value, index: Value, *, combiner: str, shape: Shape) -> Spec:
+        expect_tensor(x)
+        _expect_indices(index)
+        expect_shape(shape)
+        expect_combiner(combiner, x.dtype)
+        is_known = [type(extent) for extent in shape] == [int]
+        expect(may_equal(x.shape, index.shape) and is_known, "a vector, and a known extent")
+        return tensor(x.dtype, shape)
 
 
-@gather.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    x, *indices = node.operands
-    return scatter(cotangent, *indices, combiner="sum", shape=x.shape[: len(indices)])
-
-
-@scatter.differentiates
-def _(node: Node, tangents: Tangents) -> Value:
-    indices, tangent, shape = node.operands[1:], tangents[0], node.params["shape"]
-    assert tangent is not None
-    if node.params["combiner"] in ("sum", "merge"):
-        return node.reapply(tangent, *indices)
-    best = gather(node.result, *indices)
-    return extreme_tangent(node, tangent, best, lambda terms: scatter(terms, *indices, combiner="sum", shape=shape))
-
-
-scatter.transposes(lambda node, cotangent, position: gather(cotangent, *node.operands[1:]))
-
-
-@primitive
-def accumulate(x: Value, index: Value, *, combiner: str, shape: Shape) -> Spec:
-    """A `scatter` of a vector that the fuser has chosen to run as written, on a CPU. It has no derivative."""
-    expect_tensor(x)
-    _expect_indices(index)
-    expect_shape(shape)
-    expect_combiner(combiner, x.dtype)
-    expect(
-        may_equal(x.shape, index.shape) and [type(extent) for extent in shape] == [int], "a vector, and a known extent"
-    )
-    return tensor(x.dtype, shape)
-
-
-@primitive
-def remap(x: Value, source: Value, target: Value, *, partial: bool) -> Spec:
+class Remap(View):
     """A gather that reads no row twice, so that its transpose is one too.
 
     `source` gives each row of the result its row of `x`, and `target` is the inverse. If the map is partial,
     -1 marks a row without a partner, which is zero in the result.
     """
-    expect_tensor(x)
-    _expect_indices(source)
-    _expect_indices(target)
-    expect(may_equal(x.shape[:1], target.shape), "a target for each row")
-    return tensor(x.dtype, (*source.shape, *x.shape[1:]))
+
+    cost = 1
+    batch = _batch_as_rows
+
+    def infer(self, x: Value, source: Value, target: Value, *, partial: bool) -> Spec:
+        expect_tensor(x)
+        _expect_indices(source)
+        _expect_indices(target)
+        expect(may_equal(x.shape[:1], target.shape), "a target for each row")
+        return tensor(x.dtype, (*source.shape, *x.shape[1:]))
+
+    def simplify(self, x: Value, source: Value, target: Value, *, partial: bool) -> Value | None:
+        inner = x.made_by(self)
+        return inner.operands[0] if inner and not partial and inner.operands[1] is target else None
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        _, source, target = node.operands
+        return node.reapply(cotangent, target, source)
+
+    def lookups(self, node: Node) -> Sequence[Value]:
+        return node.operands[1:2]
+
+    def locate(self, node: Node, index: Index, looked_up: Index, extent: Callable[[Extent], Value]) -> Located:
+        return (*looked_up, *index[1:]), looked_up[0] >= 0 if node.params["partial"] else None
 
 
-@remap.simplifies
-def _(x: Value, source: Value, target: Value, *, partial: bool) -> Value | None:
-    inner = x.made_by(remap)
-    return inner.operands[0] if inner and not partial and inner.operands[1] is target else None
-
-
-@remap.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    _, source, target = node.operands
-    return node.reapply(cotangent, target, source)
-
-
-@primitive
-def put(base: Value, x: Value, index: Value) -> Spec:
+class Put(Routine):
     """`base`, with row `index[t]` replaced by `x[t]`. The indices are distinct; a negative one is skipped."""
-    expect_tensor(base, x)
-    _expect_indices(index)
-    expect(base.rank > 0 and x.dtype == base.dtype, "operands of one dtype")
-    expect(may_equal(x.shape, (*index.shape, *base.shape[1:])), "a row for each index")
-    return base.spec
+
+    overwrites = 0
+    batch = member_by_member
+
+    def infer(self, base: Value, x: Value, index: Value) -> Spec:
+        expect_tensor(base, x)
+        _expect_indices(index)
+        expect(base.rank > 0 and x.dtype == base.dtype, "operands of one dtype")
+        expect(may_equal(x.shape, (*index.shape, *base.shape[1:])), "a row for each index")
+        return base.spec
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value:
+        return self(*or_zeros(tangents, node.operands[:2]), node.operands[2])
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        _, x, index = node.operands
+        if position == 0:
+            return self(cotangent, zeros_like(x), index)
+        skipped = index < 0
+        return where(broadcast(skipped, axes=(0,), shape=x.shape), 0, gather(cotangent, where(skipped, 0, index)))
 
 
-@put.differentiates
-def _(node: Node, tangents: Tangents) -> Value:
-    base, x = (zeros_like(like) if t is None else t for like, t in zip(node.operands[:2], tangents))
-    return put(base, x, node.operands[2])
-
-
-@put.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    _, x, index = node.operands
-    if position == 0:
-        return put(cotangent, zeros_like(x), index)
-    skipped = index < 0
-    return where(broadcast(skipped, axes=(0,), shape=x.shape), 0, gather(cotangent, where(skipped, 0, index)))
-
-
-@primitive
-def concat(*parts: Value, axis: int) -> Spec:
-    expect(bool(parts) and axis in range(parts[0].rank), "operands that have the axis")
-    expect_tensor(*parts)
-    before, after = parts[0].shape[:axis], parts[0].shape[axis + 1 :]
-    for part in parts:
-        others = (*part.shape[:axis], *part.shape[axis + 1 :])
-        expect(part.dtype == parts[0].dtype and may_equal(others, (*before, *after)), "parts that fit together")
-    return tensor(parts[0].dtype, (*before, sum(part.shape[axis] for part in parts), *after))
-
-
-concat.simplifies(lambda *parts, axis: parts[0] if len(parts) == 1 else None)
-
-
-@concat.differentiates
-def _(node: Node, tangents: Tangents) -> Value:
-    return node.reapply(*(zeros_like(part) if t is None else t for part, t in zip(node.operands, tangents)))
-
-
-@concat.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    axis, part = node.params["axis"], node.operands[position]
-    start = sum(earlier.shape[axis] for earlier in node.operands[:position])
-    starts = tuple(start if other == axis else 0 for other in range(part.rank))
-    return slice_(cotangent, starts=starts, steps=(1,) * part.rank, shape=part.shape)
-
-
-def _expect_window(x: Value, starts: Shape, steps: tuple[int, ...], shape: Shape) -> None:
-    expect_tensor(x)
-    expect_shape(shape)
-    expect(x.rank == len(starts) == len(steps) == len(shape) and 0 not in steps, "a start and step for each axis")
-
-
-def _expect_inside(whole: Shape, starts: Shape, steps: tuple[int, ...], window: Shape) -> None:
-    """As far as the extents are known. An empty window touches nothing, wherever it starts."""
-    if all(isinstance(count, int) and count > 0 for count in window):
-        for extent, start, step, count in zip(whole, starts, steps, window):
-            if isinstance(extent, int) and isinstance(start, int) and isinstance(count, int):
-                expect(0 <= start < extent and 0 <= start + step * (count - 1) < extent, "a window inside the array")
-
-
-@primitive
-def slice_(x: Value, *, starts: tuple[Extent, ...], steps: tuple[int, ...], shape: Shape) -> Spec:
-    """`result[i] = x[starts + steps * i]`."""
-    _expect_window(x, starts, steps, shape)
-    _expect_inside(x.shape, starts, steps, shape)
-    return tensor(x.dtype, shape)
-
-
-@primitive
-def pad(x: Value, *, starts: tuple[Extent, ...], steps: tuple[int, ...], shape: Shape) -> Spec:
-    """`result[starts + steps * i] = x[i]`, and zero elsewhere."""
-    _expect_window(x, starts, steps, shape)
-    _expect_inside(shape, starts, steps, x.shape)
-    return tensor(x.dtype, shape)
-
-
-def _whole_window(x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Value | None:
-    return x if shape == x.shape and set(starts) <= {0} and set(steps) <= {1} else None
-
-
-slice_.simplifies(_whole_window)
-pad.simplifies(_whole_window)
-slice_.transposes(lambda node, cotangent, _: pad(cotangent, **{**node.params, "shape": node.operands[0].shape}))
-pad.transposes(lambda node, cotangent, _: slice_(cotangent, **{**node.params, "shape": node.operands[0].shape}))
+gather, scatter, accumulate, remap, put = Gather(), Scatter(), Accumulate(), Remap(), Put()

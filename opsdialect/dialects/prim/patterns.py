@@ -3,18 +3,19 @@
 What depends on patterns alone is a *plan*: the runtime computes it on first use and keeps it with the pattern.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from opsdialect.dialects.prim.array import expect_shape, reshape, size_of
-from opsdialect.dialects.prim.indexing import gather, remap
+from opsdialect.dialects.prim.indexing import remap
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
+from opsdialect.ir.families import Bookkeeping, Plan, plan
 from opsdialect.ir.graph import (
     UNKNOWN,
     Extent,
     Kind,
-    Primitive,
+    Node,
     Shape,
     Size,
     Spec,
@@ -23,19 +24,11 @@ from opsdialect.ir.graph import (
     expect_tensor,
     may_equal,
     pattern_spec,
-    primitive,
     scalar,
     tensor,
 )
+from opsdialect.ir.primitive import Primitive, no_derivative, zero_derivative
 from opsdialect.ir.types import Format, Layout
-
-
-class Plan(Primitive):
-    """A primitive that the runtime's function of the same name computes."""
-
-
-def plan(infer: Callable[..., Spec | Sequence[Spec]]) -> Plan:
-    return Plan(infer.__name__.strip("_"), infer)
 
 
 def derived_specs(shape: Shape, sources: int = 1) -> list[Spec]:
@@ -60,40 +53,60 @@ def _layout(x: Value) -> Layout:
     return x.spec.layout
 
 
-@primitive
-def assemble(pattern: Value, values: Value, *, format: Format) -> Spec:
-    expect_pattern(pattern)
-    expect_tensor(values)
-    expect(values.rank > 0 and format in ("csr", "coo"), "a value for each entry, and a format")
-    expect(format == "coo" or pattern.rank > 1, "at least two sparse axes for CSR")
-    shape = (*pattern.shape, *values.shape[1:])
-    return Spec(Kind.SPARSE, values.dtype, shape, Layout(format, pattern.rank, len(shape)))
+class Assemble(Bookkeeping):
+    """Autodiff never meets it: `values_of` sees through it, so a sparse tensor is differentiated for its values."""
+
+    aliases = 1
+    jvp = no_derivative
+
+    def infer(self, pattern: Value, values: Value, *, format: Format) -> Spec:
+        expect_pattern(pattern)
+        expect_tensor(values)
+        expect(values.rank > 0 and format in ("csr", "coo"), "a value for each entry, and a format")
+        expect(format == "coo" or pattern.rank > 1, "at least two sparse axes for CSR")
+        shape = (*pattern.shape, *values.shape[1:])
+        return Spec(Kind.SPARSE, values.dtype, shape, Layout(format, pattern.rank, len(shape)))
 
 
-@primitive
-def pattern_of(x: Value) -> Spec:
-    return pattern_spec(x.shape[: _layout(x).sparse_rank])
+class PatternOf(Bookkeeping):
+    jvp = zero_derivative
+
+    def infer(self, x: Value) -> Spec:
+        return pattern_spec(x.shape[: _layout(x).sparse_rank])
+
+    def simplify(self, x: Value) -> Value | None:
+        return node.operands[0] if (node := x.made_by(assemble)) else None
 
 
-@primitive
-def values_of(x: Value) -> Spec:
-    return tensor(x.dtype, (entry_count(pattern_of(x)), *x.shape[_layout(x).sparse_rank :]))
+class ValuesOf(Bookkeeping):
+    jvp = no_derivative
+
+    def infer(self, x: Value) -> Spec:
+        return tensor(x.dtype, (entry_count(pattern_of(x)), *x.shape[_layout(x).sparse_rank :]))
+
+    def simplify(self, x: Value) -> Value | None:
+        return node.operands[1] if (node := x.made_by(assemble)) else None
 
 
-pattern_of.simplifies(lambda x: node.operands[0] if (node := x.made_by(assemble)) else None)
-values_of.simplifies(lambda x: node.operands[1] if (node := x.made_by(assemble)) else None)
+class Entries(Bookkeeping):
+    """How many a pattern has."""
+
+    jvp = zero_derivative
+
+    def infer(self, pattern: Value) -> Spec:
+        expect_pattern(pattern)
+        return scalar(dtypes.INT64)
+
+    def simplify(self, pattern: Value) -> Value | None:
+        node = pattern.node
+        return (
+            self(node.operands[0])
+            if node and isinstance(node.primitive, Plan) and node.primitive.keeps_entries
+            else None
+        )
 
 
-@primitive
-def entries(pattern: Value) -> Spec:
-    expect_pattern(pattern)
-    return scalar(dtypes.INT64)
-
-
-RELABELLINGS: list[Primitive] = []
-"""The plans that give their operand's entries other coordinates."""
-
-entries.simplifies(lambda pattern: entries(node.operands[0]) if (node := pattern.made_by(*RELABELLINGS)) else None)
+assemble, pattern_of, values_of, entries = Assemble(), PatternOf(), ValuesOf(), Entries()
 
 
 def entry_count(pattern: Value) -> Size:
@@ -105,12 +118,29 @@ def index_dtype(extent: Extent) -> DType:
     return dtypes.INT32 if isinstance(extent, int) and extent < 2**31 else dtypes.INT64
 
 
-@plan
-def coordinate(pattern: Value, *, axis: int) -> Spec:
+class Coordinate(Plan):
     """Each entry's position on one axis. Loops over rows read that of axis 0 from their counter instead."""
-    expect_pattern(pattern)
-    expect(axis in range(pattern.rank), "an axis of the pattern")
-    return tensor(index_dtype(pattern.shape[axis]), (entry_count(pattern),))
+
+    def infer(self, pattern: Value, *, axis: int) -> Spec:
+        expect_pattern(pattern)
+        expect(axis in range(pattern.rank), "an axis of the pattern")
+        return tensor(index_dtype(pattern.shape[axis]), (entry_count(pattern),))
+
+    def is_free(self, node: Node) -> bool:
+        return not node.params["axis"]
+
+    def hints(self, results: Sequence[Spec]) -> dict[str, Any]:
+        return {"dtype": results[0].dtype}
+
+    def gathered(self, node: Node, index: Value) -> Value | None:
+        reordering = index.made_by(order)
+        if not reordering or node.operands[0] is not reordering.operands[0]:
+            return None
+        axes = reordering.params["axes"]
+        return self(permuted(node.operands[0], axes=axes), axis=axes.index(node.params["axis"]))
+
+
+coordinate = Coordinate()
 
 
 def coordinates(pattern: Value) -> list[Value]:
@@ -122,18 +152,22 @@ def _expect_permutation(pattern: Value, axes: tuple[int, ...]) -> None:
     expect(sorted(axes) == list(range(pattern.rank)), "a permutation of the axes")
 
 
-@plan
-def permuted(pattern: Value, *, axes: tuple[int, ...]) -> Spec:
+class Permuted(Plan):
     """The pattern whose axis `a` is `axes[a]`: a transpose."""
-    _expect_permutation(pattern, axes)
-    return pattern_spec(tuple(pattern.shape[axis] for axis in axes))
+
+    keeps_entries = True
+
+    def infer(self, pattern: Value, *, axes: tuple[int, ...]) -> Spec:
+        _expect_permutation(pattern, axes)
+        return pattern_spec(tuple(pattern.shape[axis] for axis in axes))
+
+    def simplify(self, pattern: Value, *, axes: tuple[int, ...]) -> Value | None:
+        if inner := pattern.made_by(self):
+            return self(inner.operands[0], axes=tuple(inner.params["axes"][axis] for axis in axes))
+        return pattern if axes == tuple(range(pattern.rank)) else None
 
 
-@permuted.simplifies
-def _(pattern: Value, *, axes: tuple[int, ...]) -> Value | None:
-    if inner := pattern.made_by(permuted):
-        return permuted(inner.operands[0], axes=tuple(inner.params["axes"][axis] for axis in axes))
-    return pattern if axes == tuple(range(pattern.rank)) else None
+permuted = Permuted()
 
 
 @plan
@@ -152,34 +186,23 @@ def permute_values(values: Value, pattern: Value, axes: tuple[int, ...]) -> Valu
     return remap(values, order(pattern, axes=axes), order(target, axes=back), partial=False)
 
 
-@gather.simplifies
-def _(x: Value, *indices: Value) -> Value | None:
-    moved = x.made_by(remap)
-    if moved and not moved.params["partial"] and len(indices) == 1 and indices[0] is moved.operands[2]:
-        return moved.operands[0]
-    position, reordering = x.made_by(coordinate), indices[0].made_by(order)
-    if not position or not reordering or position.operands[0] is not reordering.operands[0]:
-        return None
-    axes = reordering.params["axes"]
-    return coordinate(permuted(position.operands[0], axes=axes), axis=axes.index(position.params["axis"]))
-
-
-@plan
-def reshaped(pattern: Value, *, shape: Shape) -> Spec:
+class Reshaped(Plan):
     """The same entries in the same order, in another shape."""
-    expect_pattern(pattern)
-    expect(bool(shape) and may_equal((size_of(shape),), (size_of(pattern.shape),)), "the same number of elements")
-    return pattern_spec(shape)
+
+    keeps_entries = True
+
+    def infer(self, pattern: Value, *, shape: Shape) -> Spec:
+        expect_pattern(pattern)
+        expect(bool(shape) and may_equal((size_of(shape),), (size_of(pattern.shape),)), "the same number of elements")
+        return pattern_spec(shape)
+
+    def simplify(self, pattern: Value, *, shape: Shape) -> Value | None:
+        if inner := pattern.made_by(self):
+            return self(inner.operands[0], shape=shape)
+        return pattern if shape == pattern.shape else None
 
 
-@reshaped.simplifies
-def _(pattern: Value, *, shape: Shape) -> Value | None:
-    if inner := pattern.made_by(reshaped):
-        return reshaped(inner.operands[0], shape=shape)
-    return pattern if shape == pattern.shape else None
-
-
-RELABELLINGS += (permuted, reshaped)
+reshaped = Reshaped()
 
 
 @plan
@@ -213,20 +236,16 @@ def move_values(values: Value, source: Value, target: Value) -> Value:
     return remap(values, positions(target, source), positions(source, target), partial=True)
 
 
-def _combined_spec(first: Value, second: Value) -> Spec:
-    expect_pattern(first, second)
-    expect(may_equal(first.shape, second.shape), "patterns of one shape")
-    return first.spec
+class _Combination(Plan):
+    def infer(self, first: Value, second: Value) -> Spec:
+        expect_pattern(first, second)
+        expect(may_equal(first.shape, second.shape), "patterns of one shape")
+        return first.spec
+
+    def simplify(self, first: Value, second: Value) -> Value | None:
+        return first if first is second else None
 
 
-union, intersection = Plan("union", _combined_spec), Plan("intersection", _combined_spec)
-agreed = Plan("agreed", _combined_spec)
+union, intersection = _Combination("union"), _Combination("intersection")
+agreed = _Combination("agreed")
 """The first of two patterns, which must have the same entries."""
-
-
-def _of_one_pattern(first: Value, second: Value) -> Value | None:
-    return first if first is second else None
-
-
-for _combination in (union, intersection, agreed):
-    _combination.simplifies(_of_one_pattern)

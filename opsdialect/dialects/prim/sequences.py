@@ -3,9 +3,29 @@
 from opsdialect.dialects.prim.arithmetic import conj, scale, where
 from opsdialect.dialects.prim.array import broadcast, iota
 from opsdialect.dialects.prim.elementwise import fit, total
-from opsdialect.dialects.prim.indexing import pad, slice_
+from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
-from opsdialect.ir.graph import Node, Shape, Spec, Tangents, Value, expect, expect_tensor, may_equal, primitive, tensor
+from opsdialect.ir.families import (
+    Linear,
+    Routine,
+)
+from opsdialect.ir.graph import (
+    Node,
+    Shape,
+    Spec,
+    Value,
+    expect,
+    expect_tensor,
+    may_equal,
+    tensor,
+)
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Batch,
+    Tangents,
+    all_members_at_once,
+    zero_derivative,
+)
 
 
 def index_along(axis: int, shape: Shape) -> Value:
@@ -28,64 +48,70 @@ def _expect_sequence(x: Value, axis: int, kinds: str, *beside: Value) -> None:
     expect(all(may_equal(x.shape, other.shape) for other in beside), "operands of one shape")
 
 
-@primitive
-def running_sum(x: Value, *, axis: int, reverse: bool) -> Spec:
+class _AlongAnAxis(Routine):
+    def batch(self, node: Node, batch: Batch) -> Value:
+        return self(*map(batch.of, node.operands), **{**node.params, "axis": node.params["axis"] + 1})
+
+
+class RunningSum(_AlongAnAxis, Linear):
     """`y[i] = y[i - 1] + x[i]`, or with `reverse` from the other end."""
-    _expect_sequence(x, axis, "iufc")
-    return x.spec
+
+    def infer(self, x: Value, *, axis: int, reverse: bool) -> Spec:
+        _expect_sequence(x, axis, "iufc")
+        return x.spec
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        return self(cotangent, axis=node.params["axis"], reverse=not node.params["reverse"])
 
 
-@running_sum.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    return running_sum(cotangent, axis=node.params["axis"], reverse=not node.params["reverse"])
-
-
-@primitive
-def running_product(x: Value, *restarts: Value, axis: int) -> Spec:
+class RunningProduct(_AlongAnAxis):
     """`y[i] = y[i - 1] * x[i]`. Where an optional mask is true, the product starts anew."""
-    _expect_sequence(x, axis, "iufc", *restarts)
-    expect([mask.dtype for mask in restarts] in ([], [dtypes.BOOL]), "at most one boolean mask")
-    return x.spec
+
+    def infer(self, x: Value, *restarts: Value, axis: int) -> Spec:
+        _expect_sequence(x, axis, "iufc", *restarts)
+        expect([mask.dtype for mask in restarts] in ([], [dtypes.BOOL]), "at most one boolean mask")
+        return x.spec
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value:
+        (x, *restarts), axis = node.operands, node.params["axis"]
+        is_first = index_along(axis, x.shape) == 0
+        if restarts:
+            is_first, x = is_first | restarts[0], where(restarts[0], 0, x)
+        earlier = where(is_first, 1, previous(node.result, axis))
+        return recurrence(scale(tangents[0], earlier), x, axis=axis, reverse=False)
 
 
-@running_product.differentiates
-def _(node: Node, tangents: Tangents) -> Value:
-    (x, *restarts), axis = node.operands, node.params["axis"]
-    is_first = index_along(axis, x.shape) == 0
-    if restarts:
-        is_first, x = is_first | restarts[0], where(restarts[0], 0, x)
-    earlier = where(is_first, 1, previous(node.result, axis))
-    return recurrence(scale(tangents[0], earlier), x, axis=axis, reverse=False)
-
-
-@primitive
-def recurrence(terms: Value, factors: Value, *, axis: int, reverse: bool) -> Spec:
+class Recurrence(_AlongAnAxis):
     """`y[i] = scale(y[i - 1], factors[i]) + terms[i]`, or with `reverse` from the other end.
 
     Its derivatives are recurrences again, so those of a product never divide and are right at zeros.
     """
-    _expect_sequence(terms, axis, "fc", factors)
-    expect(terms.dtype == factors.dtype, "operands of one dtype")
-    return terms.spec
+
+    def infer(self, terms: Value, factors: Value, *, axis: int, reverse: bool) -> Spec:
+        _expect_sequence(terms, axis, "fc", factors)
+        expect(terms.dtype == factors.dtype, "operands of one dtype")
+        return terms.spec
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value:
+        (terms, factors), (d_terms, d_factors) = node.operands, tangents
+        carried = None if d_factors is None else scale(d_factors, previous(node.result, **node.params))
+        source = total([d_terms, carried])
+        assert source is not None
+        return node.reapply(fit(source, terms), factors)
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        axis, reverse = node.params["axis"], not node.params["reverse"]
+        return self(cotangent, previous(conj(node.operands[1]), axis, reverse), axis=axis, reverse=reverse)
 
 
-@recurrence.differentiates
-def _(node: Node, tangents: Tangents) -> Value:
-    (terms, factors), (d_terms, d_factors) = node.operands, tangents
-    carried = None if d_factors is None else scale(d_factors, previous(node.result, **node.params))
-    source = total([d_terms, carried])
-    assert source is not None
-    return node.reapply(fit(source, terms), factors)
-
-
-@recurrence.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    axis, reverse = node.params["axis"], not node.params["reverse"]
-    return recurrence(cotangent, previous(conj(node.operands[1]), axis, reverse), axis=axis, reverse=reverse)
-
-
-@primitive
-def sorting(keys: Value) -> Spec:
+class Sorting(Routine):
     """The indices that sort the last axis. Equal keys keep their order, and NaN comes last."""
-    _expect_sequence(keys, keys.rank - 1, "iuf")
-    return tensor(dtypes.INT64, keys.shape)
+
+    jvp, batch = zero_derivative, all_members_at_once
+
+    def infer(self, keys: Value) -> Spec:
+        _expect_sequence(keys, keys.rank - 1, "iuf")
+        return tensor(dtypes.INT64, keys.shape)
+
+
+running_sum, running_product, recurrence, sorting = RunningSum(), RunningProduct(), Recurrence(), Sorting()

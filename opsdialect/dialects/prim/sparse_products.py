@@ -6,20 +6,28 @@ product's. They are each other's derivatives, so every order costs the same and 
 
 from opsdialect.dialects.prim.arithmetic import conj
 from opsdialect.dialects.prim.elementwise import total
-from opsdialect.dialects.prim.patterns import RELABELLINGS, entry_count, expect_pattern, permute_values, permuted, plan
+from opsdialect.dialects.prim.patterns import entry_count, expect_pattern, permute_values, permuted
 from opsdialect.ir import dtypes
+from opsdialect.ir.families import (
+    Plan,
+    Routine,
+    plan,
+)
 from opsdialect.ir.graph import (
     Node,
     Shape,
     Spec,
-    Tangents,
     Value,
     expect,
     expect_tensor,
     may_equal,
     pattern_spec,
-    primitive,
     tensor,
+)
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Tangents,
+    member_by_member,
 )
 
 _SWAP = (1, 0)
@@ -33,23 +41,64 @@ def multiplied(left: Value, right: Value) -> Spec:
     return pattern_spec((left.shape[0], right.shape[1]))
 
 
-@plan
-def block_diagonal(pattern: Value) -> Spec:
+class BlockDiagonal(Plan):
     """A batch of matrices as the blocks of one."""
-    expect_pattern(pattern)
-    expect(pattern.rank == 3, "a batch of matrices")
-    return pattern_spec((pattern.shape[0] * pattern.shape[1], pattern.shape[0] * pattern.shape[2]))
+
+    keeps_entries = True
+
+    def infer(self, pattern: Value) -> Spec:
+        expect_pattern(pattern)
+        expect(pattern.rank == 3, "a batch of matrices")
+        return pattern_spec((pattern.shape[0] * pattern.shape[1], pattern.shape[0] * pattern.shape[2]))
 
 
-@plan
-def diagonal_blocks(pattern: Value, *, shape: Shape) -> Spec:
+class DiagonalBlocks(Plan):
     """The inverse of `block_diagonal`."""
-    expect_pattern(pattern)
-    expect(pattern.rank == 2 and len(shape) == 3, "a matrix, and the shape of a batch")
-    return pattern_spec(shape)
+
+    keeps_entries = True
+
+    def infer(self, pattern: Value, *, shape: Shape) -> Spec:
+        expect_pattern(pattern)
+        expect(pattern.rank == 2 and len(shape) == 3, "a matrix, and the shape of a batch")
+        return pattern_spec(shape)
 
 
-RELABELLINGS += (block_diagonal, diagonal_blocks)
+class _Bilinear(Routine):
+    batch = member_by_member
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
+        (x, b, *patterns), (dx, db, *_) = node.operands, tangents
+        return total(node.reapply(u, v, *patterns) for u, v in ((dx, b), (x, db)) if u is not None and v is not None)
+
+
+class SparseProduct(_Bilinear):
+    """`a @ b`. The values `a` lie on `left`, `b` on `right`, and the result on `both`, which is those multiplied."""
+
+    def infer(self, a: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
+        return _product_spec(a, b, left, right, both, on=both)
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        a, b, *patterns = node.operands
+        if position:
+            return _on_the_right(conj(a), cotangent, *patterns)
+        return sampled_product(cotangent, conj(b), *patterns)
+
+
+class SampledProduct(_Bilinear):
+    """`c @ b.T` at the entries of `left`. The values `c` lie on `both`."""
+
+    def infer(self, c: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
+        return _product_spec(c, b, left, right, both, on=left)
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        c, b, *patterns = node.operands
+        if position:
+            return _on_the_right(cotangent, conj(c), *patterns)
+        return sparse_product(cotangent, conj(b), *patterns)
+
+
+block_diagonal, diagonal_blocks = BlockDiagonal(), DiagonalBlocks()
+sparse_product, sampled_product = SparseProduct(), SampledProduct()
 
 
 def _product_spec(x: Value, b: Value, *patterns: Value, on: Value) -> Spec:
@@ -64,41 +113,8 @@ def _product_spec(x: Value, b: Value, *patterns: Value, on: Value) -> Spec:
     return tensor(b.dtype if dtypes.is_complex(b.dtype) else x.dtype, (entry_count(on),))
 
 
-@primitive
-def sparse_product(a: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
-    """`a @ b`. The values `a` lie on `left`, `b` on `right`, and the result on `both`, which is those multiplied."""
-    return _product_spec(a, b, left, right, both, on=both)
-
-
-@primitive
-def sampled_product(c: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
-    """`c @ b.T` at the entries of `left`. The values `c` lie on `both`."""
-    return _product_spec(c, b, left, right, both, on=left)
-
-
-@sparse_product.differentiates
-def _(node: Node, tangents: Tangents) -> Value | None:
-    (x, b, *patterns), (dx, db, *_) = node.operands, tangents
-    return total(node.reapply(u, v, *patterns) for u, v in ((dx, b), (x, db)) if u is not None and v is not None)
-
-
-sampled_product.jvp = sparse_product.jvp
-
-
 def _on_the_right(a: Value, c: Value, left: Value, right: Value, both: Value) -> Value:
     """`a.T @ c` at the entries of `right`."""
     flipped = [permuted(pattern, axes=_SWAP) for pattern in (right, left, both)]
     values = sampled_product(permute_values(c, both, _SWAP), permute_values(a, left, _SWAP), *flipped)
     return permute_values(values, flipped[0], _SWAP)
-
-
-@sparse_product.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    a, b, *patterns = node.operands
-    return _on_the_right(conj(a), cotangent, *patterns) if position else sampled_product(cotangent, conj(b), *patterns)
-
-
-@sampled_product.transposes
-def _(node: Node, cotangent: Value, position: int) -> Value:
-    c, b, *patterns = node.operands
-    return _on_the_right(cotangent, conj(c), *patterns) if position else sparse_product(cotangent, conj(b), *patterns)

@@ -1,4 +1,4 @@
-"""What the host can ask for: a launch of a new kernel, or a plan."""
+"""What the host can ask for: a launch of a new kernel, a plan, or a call of Python."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -10,16 +10,26 @@ from xdsl.ir import Attribute, Block, Region
 
 from opsdialect.dialects import loops
 from opsdialect.ir.dtypes import INT64
-from opsdialect.ir.graph import UNKNOWN, Kind, Spec, pattern_spec, scalar, tensor
+from opsdialect.ir.graph import UNKNOWN, Kind, Spec, pattern_spec, tensor
 from opsdialect.ir.specs import type_of
-from opsdialect.lowering.builder.memory import Buffer, PatternRef
-from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, earliest_scope, effect, index, pure
+from opsdialect.lowering.builder.memory import Buffer, FactorsRef, PatternRef
+from opsdialect.lowering.builder.scalar import (
+    Handle,
+    Scalar,
+    Scope,
+    current_scope,
+    earliest_scope,
+    effect,
+    index,
+    pure,
+    scalar_type,
+)
 from opsdialect.lowering.machine import Machine
+from opsdialect.lowering.sites import PLANS
 from opsdialect.transforms.rebuild import functions_of
 
-Planned = Scalar | Buffer | PatternRef
-
-_ROW_PLANS = ("tiles", "runs", "pointers", "coordinate")
+Crossing = Scalar | Buffer | PatternRef | FactorsRef
+"""What the host program can hand to Python, and get from it."""
 
 
 class Launcher:
@@ -51,41 +61,74 @@ def current_thread() -> Scalar:
 
 
 def request_plan(
-    name: str, operands: Sequence[Planned], results: Sequence[Spec], params: Mapping[str, Any]
+    name: str, operands: Sequence[Crossing], results: Sequence[Spec], params: Mapping[str, Any]
 ) -> list[Any]:
-    words: list[Scalar | Handle] = []
-    for operand in operands:
-        if isinstance(operand, Buffer):
-            words += [operand.memory, *operand.shape]
-        else:
-            words.append(operand.header.memory if isinstance(operand, PatternRef) else operand)
-    types = [type_ for spec in results for type_ in word_types(spec)]
-    signature = FunctionType.from_lists([type_of(_spec(x)) for x in operands], [type_of(spec) for spec in results])
-    # The plans that loops over rows need cannot fail, so they are fetched once, outside any loop of the host's.
-    with earliest_scope(words) if name in _ROW_PLANS else current_scope() as scope:
+    if not PLANS[name].cannot_fail:
+        return _call_python(loops.PlanOp, operands, results, {"plan": name}, params)
+    words = _words_of(operands)
+    with earliest_scope(words) as scope:  # so it is fetched once, outside any loop of the host's
         key = (name, *(word.here().ssa for word in words), *results, *params.items())
-        if key not in scope.shared or name not in _ROW_PLANS:
-            handles = iter(effect(loops.PlanOp, words, types, plan=name, signature=signature, **params))
-            scope.shared[key] = [from_words(spec, [next(handles) for _ in word_types(spec)]) for spec in results]
+        if key not in scope.shared:
+            scope.shared[key] = _call_python(loops.PlanOp, operands, results, {"plan": name}, params)
         return list(scope.shared[key])
 
 
-def _spec(operand: Planned) -> Spec:
-    if isinstance(operand, Scalar):
-        return scalar(operand.dtype)
-    shape = tuple(UNKNOWN if extent.known is None else extent.known for extent in operand.shape)
-    return pattern_spec(shape) if isinstance(operand, PatternRef) else tensor(operand.dtype, shape)
+def call_host(name: str, operands: Sequence[Crossing], results: Sequence[Spec], params: Mapping[str, Any]) -> list[Any]:
+    return _call_python(loops.HostCallOp, operands, results, {"function": name}, params)
+
+
+def _call_python(
+    op: type[loops.LoopsOp],
+    operands: Sequence[Crossing],
+    results: Sequence[Spec],
+    callee: Mapping[str, str],
+    params: Mapping[str, Any],
+) -> list[Any]:
+    signature = FunctionType.from_lists([type_of(spec_of_lowered(x)) for x in operands], list(map(type_of, results)))
+    types = [type_ for spec in results for type_ in word_types(spec)]
+    handles = iter(effect(op, _words_of(operands), types, **callee, signature=signature, **params))
+    return [from_words(spec, [next(handles) for _ in word_types(spec)]) for spec in results]
+
+
+def _words_of(operands: Sequence[Crossing]) -> list[Scalar | Handle]:
+    words: list[Scalar | Handle] = []
+    for operand in operands:
+        match operand:
+            case Buffer():
+                words += [operand.memory, *operand.shape]
+            case PatternRef():
+                words.append(operand.header.memory)
+            case FactorsRef():
+                words.append(operand.address)
+            case _:
+                words.append(operand)
+    return words
+
+
+def spec_of_lowered(x: Crossing) -> Spec:
+    if isinstance(x, Scalar | FactorsRef):
+        return Spec(Kind.SCALAR if isinstance(x, Scalar) else Kind.FACTORS, x.dtype)
+    shape = tuple(UNKNOWN if extent.known is None else extent.known for extent in x.shape)
+    return pattern_spec(shape) if isinstance(x, PatternRef) else tensor(x.dtype, shape)
 
 
 def word_types(spec: Spec) -> list[Attribute]:
     if spec.kind is Kind.TENSOR:
         return [loops.buffer_type(spec.dtype), *[i64] * len(spec.shape)]
-    return [loops.buffer_type(INT64) if spec.kind is Kind.PATTERN else i64]
+    return [
+        loops.buffer_type(INT64)
+        if spec.kind is Kind.PATTERN
+        else i64
+        if spec.kind is Kind.FACTORS
+        else scalar_type(spec.dtype)
+    ]
 
 
-def from_words(spec: Spec, words: Sequence[Handle]) -> Planned:
+def from_words(spec: Spec, words: Sequence[Handle]) -> Crossing:
     static: Any = spec.shape
     if spec.kind is Kind.TENSOR:
         shape = (Scalar(INT64, word) if extent < 0 else index(extent) for extent, word in zip(static, words[1:]))
         return Buffer(spec.dtype, tuple(shape), words[0])
-    return PatternRef.at(words[0], static) if spec.kind is Kind.PATTERN else Scalar(INT64, words[0])
+    if spec.kind is Kind.PATTERN:
+        return PatternRef.at(words[0], static)
+    return FactorsRef(spec.dtype, words[0]) if spec.kind is Kind.FACTORS else Scalar(spec.dtype, words[0])

@@ -46,6 +46,12 @@ class Buffer:
     def viewed_as(self, shape: Iterable[Scalar], shift: Scalar | int = 0) -> Buffer:
         return replace(self, shape=tuple(shape), origin=self.origin + shift)
 
+    def row(self, number: Scalar) -> Buffer:
+        """One element of the first axis, as a buffer that begins there."""
+        start: list[Scalar | Handle] = [self.memory, number * size_of(self.shape[1:])]
+        (handle,) = effect(loops.OffsetOp, start, [loops.buffer_type(self.dtype)])
+        return Buffer(self.dtype, self.shape[1:], handle)
+
     def offset(self, indices: Sequence[Scalar]) -> Scalar:
         offset = index(0)
         for position, extent in zip(indices, self.shape):
@@ -121,3 +127,11 @@ class SparseRef:
     @property
     def shape(self) -> tuple[Scalar, ...]:
         return (*self.pattern.shape, *self.values.shape[1:])
+
+
+@dataclass(frozen=True)
+class FactorsRef:
+    """Factors, by the address of the Python object that holds them."""
+
+    dtype: DType
+    address: Handle

@@ -12,6 +12,7 @@ from opsdialect.lowering.emit.host import HostWalker, read_words
 from opsdialect.lowering.emit.vectors import VectorWalker
 from opsdialect.lowering.emit.walk import I64, POINTER
 from opsdialect.lowering.machine import Machine
+from opsdialect.runtime.libraries.lapack import SYMBOL_PREFIX
 from opsdialect.runtime.program import Site
 from opsdialect.transforms.rebuild import functions_of
 
@@ -22,6 +23,8 @@ class Emitted:
     entries: dict[str, str] = field(default_factory=dict)
     """The symbol of each entry point, by its function's name."""
     sites: list[Site] = field(default_factory=list)
+    routines: list[str] = field(default_factory=list)
+    """Those of LAPACK that it must be linked with."""
 
 
 def kernels_of(module: ModuleOp) -> list[FuncOp]:
@@ -33,7 +36,9 @@ def emit_cpu(module: ModuleOp, machine: Machine) -> Emitted:
     kernels = {
         k.sym_name.data: _emit_kernel(target, f"kernel{n}", k, machine) for n, k in enumerate(kernels_of(module))
     }
-    return emit_entries(target, module, kernels, HostWalker)
+    emitted = emit_entries(target, module, kernels, HostWalker)
+    emitted.routines = [name.removeprefix(SYMBOL_PREFIX) for name in target.globals if name.startswith(SYMBOL_PREFIX)]
+    return emitted
 
 
 def emit_entries(target: Any, module: ModuleOp, kernels: dict[str, Any], walker: type[HostWalker]) -> Emitted:

@@ -16,11 +16,10 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import from_attribute
-from opsdialect.lowering.emit.walk import I1, I8, I64, POINTER, Walker, llvm_type
-from opsdialect.lowering.sites import call_plan, fail
+from opsdialect.lowering.emit.walk import I1, I64, POINTER, Walker, llvm_type
+from opsdialect.lowering.sites import PLANS, call_host, call_plan, fail
 from opsdialect.runtime.native import frame as frames
 from opsdialect.runtime.native.caller import ArrayLayout
-from opsdialect.runtime.patterns.plans import LASTING
 from opsdialect.runtime.program import Site, Slot
 
 _F64 = ir.DoubleType()
@@ -89,9 +88,6 @@ class HostWalker(Walker):
     def loops_data(self, op: Operation) -> Any:
         return self.constant_data(op.attributes["value"])
 
-    def loops_offset(self, op: Any, buffer: Any, index: Any) -> Any:
-        return self.address(buffer, index, I8, dtypes.dtype_of(op.results[0].type.element_type).itemsize)
-
     def loops_poll(self, op: Operation) -> list[Any]:
         status = self.call("od_poll", I64, self._frame)
         self._leave_if(self.builder.icmp_unsigned("!=", status, I64(0)), status)
@@ -115,12 +111,9 @@ class HostWalker(Walker):
         return self.address(words, I64(len(arguments)), I64)
 
     def loops_plan(self, op: LoopsOp, *arguments: Any) -> list[Any]:
-        name, signature = op.param("plan"), op.attributes["signature"]
-        assert isinstance(signature, FunctionType)
-        params = {key: from_attribute(value) for key, value in op.attributes.items() if key not in op.ATTRIBUTES}
-        slots = tuple(map(_slot, signature.inputs)), tuple(map(_slot, signature.outputs))
-        site = Site(partial(call_plan, name, params), *slots)
-        if not (self.RECALLS_PLANS and name in LASTING and len(arguments) == 1):
+        name, params = op.param("plan"), _params_of(op)
+        site = Site(partial(call_plan, name, params), *_slots_of(op))
+        if not (self.RECALLS_PLANS and PLANS[name].lasts and len(arguments) == 1):
             return read_words(self, self.serve(site, op, arguments), op.result_types)
         key = int.from_bytes(hashlib.sha256(repr((name, params)).encode()).digest()[:7])
         recalled = self.call("od_recall", POINTER, arguments[0], I64(key))
@@ -128,14 +121,30 @@ class HostWalker(Walker):
         (words,) = self.guarded(is_new, lambda: [self.serve(replace(site, key=key), op, arguments)], lambda: [recalled])
         return read_words(self, words, op.result_types)
 
+    def loops_host_call(self, op: LoopsOp, *arguments: Any) -> list[Any]:
+        site = Site(partial(call_host, op.param("function"), _params_of(op)), *_slots_of(op))
+        return read_words(self, self.serve(site, op, arguments), op.result_types)
+
     def loops_fail(self, op: LoopsOp, *details: Any) -> list[Any]:
         function = partial(fail, *(op.param(name) for name in ("error", "where", "message")))
         self.serve(Site(function, tuple(map(_slot, op.operand_types)), ()), op, details)
         return []
 
 
+def _params_of(op: Any) -> dict[str, Any]:
+    return {key: from_attribute(value) for key, value in op.attributes.items() if key not in op.ATTRIBUTES}
+
+
+def _slots_of(op: LoopsOp) -> tuple[tuple[Slot, ...], tuple[Slot, ...]]:
+    signature = op.attributes["signature"]
+    assert isinstance(signature, FunctionType)
+    return tuple(map(_slot, signature.inputs)), tuple(map(_slot, signature.outputs))
+
+
 def _slot(type_: Attribute) -> Slot:
     spec: Any = spec_of(type_)
     if spec.kind is Kind.SCALAR:
         return "real" if dtypes.is_inexact(spec.dtype) else "integer"
-    return ArrayLayout(spec.dtype, spec.shape) if spec.kind is Kind.TENSOR else "pattern"
+    if spec.kind is Kind.TENSOR:
+        return ArrayLayout(spec.dtype, spec.shape)
+    return "pattern" if spec.kind is Kind.PATTERN else "object"

@@ -11,7 +11,8 @@ from xdsl.dialects.builtin import ComplexType, IntegerAttr, IntegerType, MemRefT
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from opsdialect.dialects.loops import AnyOp, LoopsOp, StreamOp
-from opsdialect.ir import literals
+from opsdialect.ir import dtypes, literals
+from opsdialect.runtime.libraries.lapack import SYMBOL_PREFIX
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 POINTER = ir.PointerType()
@@ -185,6 +186,19 @@ class Walker:
         return self._merge(done, *incoming)
 
     # Memory. A boolean takes a byte, and a complex number is two adjacent reals.
+
+    def loops_offset(self, op: Any, buffer: Any, index: Any) -> Any:
+        return self.address(buffer, index, I8, dtypes.dtype_of(op.results[0].type.element_type).itemsize)
+
+    def loops_native_call(self, op: LoopsOp, *arguments: Any) -> Any:
+        """As in Fortran, a scalar goes by address. So does the status word, which comes last."""
+        words, addresses = self.stack_words(len(arguments) + 1), []
+        for position, argument in enumerate((*arguments, I32(0))):
+            addresses.append(argument if argument.type == POINTER else self.address(words, I64(position), I64))
+            if argument.type != POINTER:
+                self.builder.store(argument, addresses[-1])
+        self.call(SYMBOL_PREFIX + op.param("routine"), ir.VoidType(), *addresses)
+        return self.builder.load(addresses[-1], typ=I32)
 
     def loops_load(self, op: Operation, buffer: Any, index: Any, mask: Any = None) -> list[Any]:
         type_ = llvm_type(op.results[0].type)

@@ -15,22 +15,20 @@ from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.prim import text as prim_text
 from opsdialect.dialects.prim.arithmetic import copy
 from opsdialect.dialects.prim.array import reshape
-from opsdialect.dialects.prim.boundary import constant_, extent_value
-from opsdialect.dialects.prim.control import after
-from opsdialect.dialects.prim.patterns import Plan, values_of
-from opsdialect.dialects.prim.regions import Structured
-from opsdialect.dialects.prim.solving import solve
-from opsdialect.dialects.prim.text import PrimitiveOp, Writer
+from opsdialect.dialects.prim.boundary import extent_value
 from opsdialect.ir.graph import Graph, Node, Size, Value, ancestors, current_graph
+from opsdialect.ir.primitive import Indexing
+from opsdialect.ir.regions import Structured
 from opsdialect.ir.specs import type_of
-from opsdialect.lowering.fusion.placement import Placement, Role, role_of, storage_of
+from opsdialect.lowering.fusion.placement import Placement, indexing_of, is_the_hosts, storage_of
 from opsdialect.lowering.fusion.segments import SegmentingReader
 from opsdialect.lowering.fusion.sweeps import ROW, Sweep, Sweeps
 from opsdialect.lowering.fusion.tiling import Launch, group
 from opsdialect.lowering.machine import machine_named
 from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.rebuild import functions_of, inputs_of, new_body, replace_body
-from opsdialect.transforms.simplify import Simplify
+from opsdialect.transforms.simplify import Simplify, is_expanded
+from opsdialect.transforms.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Fuse(ModulePass):
 
 
 def _is_not_simplified(op: Operation) -> bool:
-    return isinstance(op, DeclaredOp) or (isinstance(op, PrimitiveOp) and op.PRIMITIVE is solve)
+    return isinstance(op, DeclaredOp) or is_expanded(op)
 
 
 def _fuse(function: FuncOp, for_gpu: bool) -> tuple[Block, list[SSAValue]]:
@@ -58,7 +56,7 @@ def _fuse(function: FuncOp, for_gpu: bool) -> tuple[Block, list[SSAValue]]:
         inputs = inputs_of(function)
         results = _in_memory_of_their_own(SegmentingReader(for_gpu).call(function.body.block, inputs))
         writer = new_body(function, inputs)
-        return writer.block, KernelWriter(writer).write(list(graph.effects), results)
+        return writer.block, KernelWriter(writer).write(list(graph.scope.effects), results)
 
 
 def _in_memory_of_their_own(results: Sequence[Value], outer: Container[Value] = frozenset()) -> list[Value]:
@@ -68,17 +66,15 @@ def _in_memory_of_their_own(results: Sequence[Value], outer: Container[Value] = 
     for position, result in enumerate(results):
         numbers = numbers_of(result)
         stored = storage_of(numbers)
-        borrowed = (
-            stored.node is None
-            or isinstance(stored.node.primitive, Plan)
-            or stored.made_by(values_of, after)
-            or stored in outer
-        )
-        if borrowed or stored in taken or (stored.rank and stored.made_by(constant_)):
+        if _is_borrowed(stored) or stored in outer or stored in taken:
             numbers = reshape(copy(stored, serial=position), shape=numbers.shape)
         taken.add(stored)
         owned.append(with_numbers(result, numbers) if is_sparse(result) else numbers)
     return owned
+
+
+def _is_borrowed(stored: Value) -> bool:
+    return is_the_hosts(stored) and not (stored.node and stored.node.primitive.allocates)
 
 
 class KernelWriter:
@@ -89,26 +85,25 @@ class KernelWriter:
         nodes = ancestors([*effects, *results], given=self._writer.written)
         self._used = {*results, *(value for node in nodes for value in node.inputs)}
         placement = Placement(nodes)
-        whole = [node for node in nodes if node in placement.epochs or role_of(node.result) is Role.ALIAS]
+        whole = [node for node in nodes if node in placement.epochs or indexing_of(node.result) is Indexing.ALIAS]
         in_memory = map(storage_of, [*results, *(operand for node in whole for operand in node.operands)])
-        self._roots = dict.fromkeys(value for value in in_memory if role_of(value) is not Role.HOST)
-        folds = [node.result for node in nodes if node.results and role_of(node.result) is Role.FOLD]
+        self._roots = dict.fromkeys(value for value in in_memory if not is_the_hosts(value))
+        folds = [node.result for node in nodes if node.results and indexing_of(node.result) is Indexing.FOLD]
         sweeps = Sweeps(placement, folds, list(self._roots))
 
         self._readers: dict[Value, set[Sweep]] = {}
         by_epoch: dict[int, list[Sweep]] = {}
         for sweep in sweeps.in_order:
             by_epoch.setdefault(sweep.time.epoch, []).append(sweep)
-            for value, _ in sweep.body.reads if sweep.body else ():
+            for value, _ in sweep.formula.reads if sweep.formula else ():
                 self._readers.setdefault(value, set()).add(sweep)
-        checks: dict[int, list[Node]] = {}
+        due: dict[int, list[Node]] = {}
         for effect in effects:
-            checks.setdefault(placement.epochs[effect], []).append(effect)
+            due.setdefault(placement.epochs[effect], []).append(effect)
 
         # The host's other steps are written when something first needs them.
-        for epoch in sorted({*by_epoch, *checks}):
-            for check in checks.get(epoch, ()):
-                self._host([check])
+        for epoch in sorted({*by_epoch, *due}):
+            self._host(due.get(epoch, []))
             for launch in group(by_epoch.get(epoch, ()), sweeps.homes):
                 self._write_launch(launch)
         self._host(results)
@@ -119,7 +114,7 @@ class KernelWriter:
         written, pending = self._writer.written, list(reversed(wanted))
         while pending:
             item = pending[-1]
-            if isinstance(item, Value) and item in written:
+            if item in (written if isinstance(item, Value) else self._writer.nodes):
                 pending.pop()
                 continue
             node = item if isinstance(item, Node) else item.node
@@ -145,16 +140,16 @@ class KernelWriter:
         blocks = []
         for region in node.params["regions"]:
             # From inside, a tensor that a kernel computed above is just memory.
-            stand_ins = {x: x if role_of(x) is Role.HOST else Value(x.spec) for x in region.captures}
+            stand_ins = {x: x if is_the_hosts(x) else Value(x.spec) for x in region.captures}
             writer = self._writer.inside(region.parameters, {inner: outer for outer, inner in stand_ins.items()})
-            with current_graph().nested() as effects:
+            with current_graph().nested() as scope:
                 yielded = [x for n, x in enumerate(region(*region.parameters, captures=stand_ins)) if n not in unused]
                 owned = _in_memory_of_their_own(yielded, writer.written)
                 if stacked:  # a scan's history is stacked straight from its carries
                     count = stacked.start
                     carries = set(region.parameters[1 : 1 + count])
                     owned[count:] = [x if x in carries else own for x, own in zip(yielded[count:], owned[count:])]
-                yields = KernelWriter(writer).write(list(effects), owned)
+                yields = KernelWriter(writer).write(list(scope.effects), owned)
             writer.block.add_op(prim_text.YieldOp.of(yields))
             blocks.append(writer.block)
         results = [result for position, result in enumerate(node.results) if position not in unused]
@@ -166,8 +161,8 @@ class KernelWriter:
         produced = [value for sweep in launch.sweeps for value in sweep.outputs]
         inside, members = set(produced), set(launch.sweeps)
         for sweep in launch.sweeps:
-            assert sweep.body is not None
-            self._host([*_domain_of(sweep), *(value for value in sweep.body.outer if value not in inside)])
+            assert sweep.formula is not None
+            self._host([*_domain_of(sweep), *(value for value in sweep.formula.outer if value not in inside)])
         tiles = [] if launch.pattern is None else [launch.pattern]
 
         block, written = Block(), self._writer.written
@@ -182,14 +177,14 @@ class KernelWriter:
         written.update(zip(escaping, tiled.results))
 
     def _map(self, sweep: Sweep) -> Map:
-        body, written = sweep.body, self._writer.written
-        assert body is not None
-        axes = [axis for axis in body.axes if axis != ROW or sweep.pattern is not None]
-        block = Block(arg_types=[type_of(body.axes[axis].spec) for axis in axes])
-        captured = [(inner, written[outer]) for outer, inner in body.outer.items()]
-        writer = Writer(block, [*zip((body.axes[axis] for axis in axes), block.args), *captured])
-        writer.write(body.yields)
-        block.add_op(YieldOp.of([writer.written[value] for value in body.yields]))
+        formula, written = sweep.formula, self._writer.written
+        assert formula is not None
+        axes = [axis for axis in formula.axes if axis != ROW or sweep.pattern is not None]
+        block = Block(arg_types=[type_of(formula.axes[axis].spec) for axis in axes])
+        captured = [(inner, written[outer]) for outer, inner in formula.outer.items()]
+        writer = Writer(block, [*zip((formula.axes[axis] for axis in axes), block.args), *captured])
+        writer.write(formula.yields)
+        block.add_op(YieldOp.of([writer.written[value] for value in formula.yields]))
         outputs = [(out.combiner, [axes.index(axis) for axis in out.keep]) for out in sweep.outputs.values()]
         types = [type_of(value.spec) for value in sweep.outputs]
         return MapOp.of([written[value] for value in _domain_of(sweep)], types, {"outputs": outputs}, [Region(block)])

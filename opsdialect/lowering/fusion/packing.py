@@ -2,7 +2,7 @@
 
 from opsdialect.dialects.prim.arithmetic import copy, product
 from opsdialect.dialects.prim.array import broadcast, transpose
-from opsdialect.dialects.prim.indexing import pad, slice_
+from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir.graph import Value
 
 _FEWEST_READS = 64

@@ -13,10 +13,10 @@ from opsdialect.dialects.prim.arithmetic import conj, convert
 from opsdialect.dialects.prim.array import reduce, reshape, size_of
 from opsdialect.dialects.prim.indexing import accumulate, flatten_indices, gather, scatter
 from opsdialect.dialects.prim.patterns import coordinate
-from opsdialect.dialects.prim.regions import Body
 from opsdialect.dialects.prim.sampling import reorder
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.ir.graph import Shape, Value, ancestors
+from opsdialect.ir.primitive import Body
 from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.placement import is_derived
 from opsdialect.transforms.simplify import Simplifier
@@ -65,12 +65,16 @@ class SegmentingReader(Simplifier):
             if len(indices) > 1 or pattern.rank != 2 or not pattern.made_by(patterns.permuted):
                 return None
             back = patterns.order(pattern, axes=_TRANSPOSE)
-            x = reorder(x, back, lambda value: value not in self._derived and not value.made_by(conj, convert))
+            x = reorder(x, back, lambda value: value not in self._derived and not _is_recast(value))
             if any(operand is back for node in ancestors([x], after=self._seen) for operand in node.operands):
                 return None  # some of its values lie in the transposed order already
             indices = [gather(indices[0], back)]
         index = flatten_indices(indices, shape) if indices[1:] else indices[0]
         return reshape(accumulate(x, index, combiner=combiner, shape=(size,)), shape=shape)
+
+
+def _is_recast(value: Value) -> bool:
+    return bool(value.made_by(conj) or value.made_by(convert))
 
 
 def _rows_for(indices: Sequence[Value], shape: Shape) -> tuple[Value, Value | None]:

@@ -1,4 +1,4 @@
-"""Sweeps: the loop nests of a function, each with the scalar body that computes its outputs from its indices."""
+"""Sweeps: the loop nests of a function, each with the scalar formula that computes its outputs from its indices."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ from typing import Any
 
 from opsdialect.dialects.kernel import STORE, Output, read
 from opsdialect.dialects.prim import arithmetic
-from opsdialect.dialects.prim.array import broadcast, iota, long_axes, reshape, size_of, squeezed
-from opsdialect.dialects.prim.boundary import constant, extent_value, from_scalar
-from opsdialect.dialects.prim.indexing import gather, pad, remap, scatter, slice_
+from opsdialect.dialects.prim.array import long_axes, size_of, squeezed
+from opsdialect.dialects.prim.boundary import constant, extent_value
 from opsdialect.dialects.prim.patterns import coordinate, entry_count
 from opsdialect.ir.dtypes import INT64
+from opsdialect.ir.families import Aligned, Index, View
 from opsdialect.ir.graph import Graph, Kind, Node, Recursion, Shape, Value, scalar, unwind
+from opsdialect.ir.primitive import Indexing
 from opsdialect.lowering.fusion.placement import (
     TRIVIAL_COST,
     Placement,
-    Role,
     Time,
+    indexing_of,
     is_entry_count,
-    role_of,
     storage_of,
 )
 
@@ -34,8 +34,6 @@ _FEWEST_ROWS_TO_SPLIT = 64
 _MOST_ROWS_TO_VISIT = 1 << 27  # with more, most are empty, and reading each entry's row costs less than their pointers
 
 _POSITION = operator.attrgetter("position")
-
-Index = tuple[Value, ...]
 
 
 @dataclass(eq=False)
@@ -50,7 +48,7 @@ class Sweep:
     outputs: dict[Value, Output] = field(default_factory=dict)
     orders: dict[Value, tuple[int, ...]] = field(default_factory=dict)
     """For each output, the axis of the value it stores or folds that each axis of the domain runs along."""
-    body: Body | None = None
+    formula: Formula | None = None
 
     @property
     def position(self) -> tuple[Time, bool]:
@@ -85,7 +83,7 @@ class Sweeps:
         while self._pending:
             sweep = self._pending.pop()
             if sweep.outputs:
-                sweep.body = Body(sweep, self)
+                sweep.formula = Formula(sweep, self)
                 self.in_order.append(sweep)
         self.in_order.reverse()
 
@@ -107,7 +105,7 @@ class Sweeps:
         time = Time(self.placement.ready[value].epoch, self.placement.ready[value].level - 1)
         order, pattern = long_axes(source.shape), None
         sweep = self._plain_sweep(time, squeezed(source.shape))
-        if node.primitive is scatter:
+        if node.operands[1:]:  # it goes by index, which `segments` has made the rows of a pattern
             rows = node.operands[1].node
             assert rows is not None
             pattern, order = rows.operands[0], tuple(sorted({0, *order}))
@@ -133,8 +131,7 @@ class Sweeps:
 
     def is_stored_for(self, value: Value, reader: Sweep) -> bool:
         """Whether `reader` finds `value` in memory. If an earlier sweep is to put it there, that sweep is told."""
-        role = role_of(value)
-        if role in (Role.HOST, Role.ALIAS, Role.FOLD):
+        if indexing_of(value) in (Indexing.WHOLE, Indexing.ALIAS, Indexing.FOLD):
             return True
         if value not in self.homes:
             if value not in self.placement.shared:
@@ -164,14 +161,14 @@ def _tiles_better_by_result(shape: Shape, kept: tuple[int, ...], is_contraction:
     return size > _LARGEST_PARTIAL_RESULT or (isinstance(rows, int) and rows < _FEWEST_ROWS_TO_SPLIT < size)
 
 
-class Body:
+class Formula:
     """A sweep's scalar computation, as a graph of its own whose reads refer to the function's tensors."""
 
     def __init__(self, sweep: Sweep, sweeps: Sweeps) -> None:
         self._sweep, self._sweeps = sweep, sweeps
         self.axes = {axis: Value(scalar(INT64)) for axis in (ROW, *range(len(sweep.domain)))}
         self.outer: dict[Value, Value] = {}
-        """For each value of the function that the body uses, what stands for it in the body."""
+        """For each value of the function that the formula uses, what stands for it there."""
         self.reads: list[tuple[Value, bool]] = []
         """Each tensor that is read, and whether that read stays within the tile."""
         self._elements: dict[Hashable, Value] = {}
@@ -180,7 +177,7 @@ class Body:
             self.yields = [self._output(value) for value in list(sweep.outputs)]
 
     def _output(self, value: Value) -> Value:
-        source = value.node.operands[0] if value.node and role_of(value) is Role.FOLD else value
+        source = value.node.operands[0] if value.node and indexing_of(value) is Indexing.FOLD else value
         along = {axis: self.axes[position] for position, axis in enumerate(self._sweep.orders[value])}
         return unwind(self._element(source, tuple(along.get(axis, self._zero) for axis in range(source.rank))))
 
@@ -233,51 +230,22 @@ class Body:
         return arithmetic.convert((yield self._element(indices, (at,), guard)), dtype=INT64)
 
     def _compute(self, node: Node, index: Index, guard: Value | None) -> Recursion[Value]:
-        primitive, params = node.primitive, node.params
-        if node.result.known is not None:
-            return constant(node.result.known, node.result.dtype, Kind.SCALAR)
-        if primitive is iota:
-            return index[0]
-        source = node.operands[0]
-        if primitive is from_scalar:
-            return self._captured(source)
-        inside = None
-        if primitive is broadcast:
-            index = tuple(index[axis] for axis in params["axes"])
-        elif primitive is reshape:
-            along = dict(zip(long_axes(source.shape), (index[axis] for axis in long_axes(node.result.shape))))
-            index = tuple(along.get(axis, self._zero) for axis in range(source.rank))
-        elif primitive in (gather, remap):
-            leading = []
-            for indices in node.operands[1 : 2 if primitive is remap else None]:
-                leading.append((yield self._position(indices, index[0], guard)))
-            inside = leading[0] >= 0 if params.get("partial") else None
-            index = (*leading, *index[1:])
-        elif primitive is slice_:
-            index = tuple(self._extent(a) + i * step for i, a, step in zip(index, params["starts"], params["steps"]))
-        elif primitive is pad:
-            index, inside = self._unpad(node, index)
-        else:
-            operands = []
-            for operand in node.operands:
-                operands.append((yield self._element(operand, index[: operand.rank], guard)))
-            return operands[0] if primitive is arithmetic.copy else primitive(*operands, **params)
-        if inside is None:
-            return (yield self._element(source, index, guard))  # type: ignore[no-any-return]
-        element = yield self._element(source, index, inside if guard is None else guard & inside)
-        return arithmetic.where(inside, element, 0)
+        primitive = node.primitive
+        if isinstance(primitive, View):
+            return (yield from self._through(primitive, node, index, guard))
+        assert isinstance(primitive, Aligned)
+        operands = []
+        for x in node.operands:
+            is_scalar = x.kind is Kind.SCALAR
+            operands.append(self._captured(x) if is_scalar else (yield self._element(x, index[: x.rank], guard)))
+        return primitive.element(node, index, operands)
 
-    def _unpad(self, node: Node, index: Index) -> tuple[Index, Value | None]:
-        """The index into a pad's operand, and the condition that there is one."""
-        source, conditions, inner = node.operands[0], [], []
-        for axis, (i, start, step) in enumerate(zip(index, node.params["starts"], node.params["steps"])):
-            if (start, step, source.shape[axis]) != (0, 1, node.result.shape[axis]):
-                offset = i - self._extent(start) if step > 0 else self._extent(start) - i
-                i = offset // abs(step) if abs(step) > 1 else offset
-                conditions += [offset >= 0, i < self._extent(source.shape[axis])]
-                conditions += [i * abs(step) == offset] if abs(step) > 1 else []
-            inner.append(i)
-        inside = None
-        for condition in conditions:
-            inside = condition if inside is None else inside & condition
-        return tuple(inner), inside
+    def _through(self, view: View, node: Node, index: Index, guard: Value | None) -> Recursion[Value]:
+        looked_up = []
+        for indices in view.lookups(node):
+            looked_up.append((yield self._position(indices, index[0], guard)))
+        index, inside = view.locate(node, index, tuple(looked_up), self._extent)
+        if inside is not None:
+            guard = inside if guard is None else guard & inside
+        element: Value = yield self._element(node.operands[0], index, guard)
+        return element if inside is None else arithmetic.where(inside, element, 0)

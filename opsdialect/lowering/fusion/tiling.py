@@ -45,9 +45,9 @@ def group(sweeps: Sequence[Sweep], homes: Mapping[Value, Sweep]) -> list[Launch]
     launches: list[Launch] = []
     numbers: dict[Sweep, int] = {}
     for sweep in sweeps:
-        assert sweep.body is not None
+        assert sweep.formula is not None
         earliest = 0
-        for value, stays_in_tile in sweep.body.reads:
+        for value, stays_in_tile in sweep.formula.reads:
             producer = homes.get(value) or homes.get(storage_of(value))  # a view may be stored in its own right
             if producer in numbers:
                 is_local = stays_in_tile and producer.tile_axis_of(value) is not None

@@ -5,25 +5,36 @@ hands the same few blocks round and no step asks the system for memory.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region
 
 from opsdialect.dialects import loops
-from opsdialect.dialects.prim import control
+from opsdialect.dialects.ops.derivatives import prints
+from opsdialect.dialects.prim.control import cond, while_
+from opsdialect.dialects.prim.scan import scan_
 from opsdialect.ir.dtypes import BOOL, INT64
-from opsdialect.ir.graph import Primitive
 from opsdialect.ir.specs import spec_of
 from opsdialect.lowering.builder.control import when
 from opsdialect.lowering.builder.launcher import Launcher
-from opsdialect.lowering.builder.memory import Buffer, size_of
+from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, effect, index
 from opsdialect.lowering.routines.copies import copy_into, copy_of
+from opsdialect.lowering.routines.registry import lowers
 
-Body = Callable[[Sequence[Any]], list[Buffer]]
 Word = Scalar | Handle
+
+
+class Flow(NamedTuple):
+    """What the lowering of a loop or a branch gets before its operands."""
+
+    op: Operation
+    regions: Sequence[Callable[[Sequence[Any]], list[Buffer]]]
+    """Each lowers a region for the given arguments."""
+    results: list[Buffer]
+    """Still without memory."""
 
 
 def result_shapes(types: Sequence[Attribute], extents: Sequence[Scalar]) -> list[Buffer]:
@@ -59,35 +70,23 @@ def _owned(launcher: Launcher, initial: Sequence[Buffer]) -> list[Handle]:
     return [copy_of(launcher, x).memory for x in initial]
 
 
-def _row(buffer: Buffer, number: Scalar) -> Buffer:
-    (handle,) = effect(loops.OffsetOp, [buffer.memory, number * size_of(buffer.shape[1:])], _types([buffer]))
-    return Buffer(buffer.dtype, buffer.shape[1:], handle)
-
-
-def _scan(
-    launcher: Launcher,
-    bodies: Sequence[Body],
-    results: list[Buffer],
-    *operands: Buffer,
-    carries: int,
-    shape: Any,
-    reverse: bool,
-    history: Sequence[int] | None,
-) -> list[Buffer]:
-    """Where only the carries' `history` is used, the last step would add nothing to it."""
+@lowers(scan_)
+def _(launcher: Launcher, flow: Flow, *operands: Buffer, carries: int, shape: Any, reverse: bool) -> list[Buffer]:
+    """Where only the carries' history is used, the last step would add nothing to it."""
+    results, history = flow.results, _history_of(flow.op, carries)
     length, types = index(shape[0]), _types(results[:carries])
     stacked = [result.allocate() for result in results[carries:]]
     initial = _owned(launcher, operands[:carries])
 
     def stack(number: Scalar, rows: Sequence[Buffer]) -> None:
         for whole, row in zip(stacked, rows):
-            copy_into(launcher, _row(whole, number), row)
+            copy_into(launcher, whole.row(number), row)
 
     def step(counter: Handle, *handles: Handle) -> list[Handle]:
         effect(loops.PollOp, [])
         number = length - 1 - Scalar(INT64, counter) if reverse else Scalar(INT64, counter)
         current = _at(results, handles)
-        yielded = bodies[0]([number, *current, *(_row(sequence, number) for sequence in operands[carries:])])
+        yielded = flow.regions[0]([number, *current, *(sequence.row(number) for sequence in operands[carries:])])
         stack(number, yielded[carries:])
         for buffer in dict.fromkeys((*current, *yielded[carries:])):
             buffer.free()
@@ -100,19 +99,20 @@ def _scan(
     return [*last, *stacked]
 
 
-def history_of(scan: Operation, carries: int) -> list[int] | None:
+def _history_of(scan: Operation, carries: int) -> list[int] | None:
     """If all that is used of a scan is what its carries began each step with: their positions."""
     block = scan.regions[0].block
     assert block.last_op is not None
     parameters, rows = block.args[1 : 1 + carries], block.last_op.operands[carries:]
     if not rows or any(result.uses for result in scan.results[:carries]) or not all(x in parameters for x in rows):
         return None
-    return list(map(parameters.index, rows))
+    return None if prints(scan) else list(map(parameters.index, rows))
 
 
-def _while(
-    launcher: Launcher, bodies: Sequence[Body], results: list[Buffer], flag: Buffer, *initial: Buffer
-) -> list[Buffer]:
+@lowers(while_)
+def _(launcher: Launcher, flow: Flow, flag: Buffer, *initial: Buffer) -> list[Buffer]:
+    results = flow.results
+
     def is_set(flag: Buffer) -> Scalar:
         value = flag.read_back()
         assert isinstance(value, Scalar) and value.dtype == BOOL
@@ -121,7 +121,7 @@ def _while(
     def step(*handles: Handle) -> list[Word]:
         effect(loops.PollOp, [])
         current = _at(results, handles)
-        following_flag, *following = bodies[0](current)
+        following_flag, *following = flow.regions[0](current)
         goes_on = is_set(following_flag)
         for buffer in (*current, following_flag):
             buffer.free()
@@ -133,17 +133,9 @@ def _while(
     return _at(results, _add(scf.WhileOp, operands, types, test, _region(types, scf.YieldOp, step)))
 
 
-def _cond(
-    launcher: Launcher, bodies: Sequence[Body], results: list[Buffer], flag: Scalar, *operands: Buffer
-) -> list[Buffer]:
-    def branch(body: Body) -> Region:
-        return _region([], scf.YieldOp, lambda: [buffer.memory for buffer in body(operands)])
+@lowers(cond)
+def _(launcher: Launcher, flow: Flow, flag: Scalar, *operands: Buffer) -> list[Buffer]:
+    def branch(lower: Callable[[Sequence[Any]], list[Buffer]]) -> Region:
+        return _region([], scf.YieldOp, lambda: [buffer.memory for buffer in lower(operands)])
 
-    return _at(results, _add(scf.IfOp, [flag], _types(results), *map(branch, bodies)))
-
-
-FLOWS: dict[Primitive, Callable[..., list[Buffer]]] = {
-    control.scan_: _scan,
-    control.while_: _while,
-    control.cond: _cond,
-}
+    return _at(flow.results, _add(scf.IfOp, [flag], _types(flow.results), *map(branch, flow.regions)))

@@ -4,7 +4,7 @@ An entry function takes and returns flat arrays, each as a buffer and its extent
 A sparse tensor is its pattern's header and then its values.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,23 +17,23 @@ from xdsl.passes import ModulePass
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.kernel import Tiled
-from opsdialect.dialects.prim import patterns
-from opsdialect.dialects.prim.array import reshape
-from opsdialect.dialects.prim.boundary import check_, to_scalar
-from opsdialect.dialects.prim.control import after, scan_
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp, fill_extents
 from opsdialect.ir.dtypes import INT64
-from opsdialect.ir.graph import UNKNOWN, Kind, Spec, dim, tensor
+from opsdialect.ir.families import Plan
+from opsdialect.ir.graph import UNKNOWN, Kind, Spec, tensor
+from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import params_of
-from opsdialect.lowering.builder import control
-from opsdialect.lowering.builder.launcher import Launcher, from_words, request_plan, word_types
+from opsdialect.lowering.builder.launcher import Launcher, call_host, from_words, request_plan, word_types
 from opsdialect.lowering.builder.memory import Buffer, PatternRef, SparseRef
 from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, effect, index
-from opsdialect.lowering.host.flow import FLOWS, history_of, result_shapes
+from opsdialect.lowering.host import bookkeeping  # noqa: F401 (it registers lowerings)
+from opsdialect.lowering.host.flow import Flow, result_shapes
+from opsdialect.lowering.host.native_calls import lower_native_call
 from opsdialect.lowering.machine import machine_named
 from opsdialect.lowering.routines import accumulation, scans, sorting, sparse_product  # noqa: F401 (they register routines)
-from opsdialect.lowering.routines.registry import ROUTINES
+from opsdialect.lowering.routines.copies import copy_of
+from opsdialect.lowering.routines.registry import LOWERINGS
 from opsdialect.lowering.schedule.maps import compute_scalar, nests_of
 from opsdialect.lowering.tiles.launch import launch_nests
 from opsdialect.runtime.native.header import EXTENTS
@@ -116,34 +116,23 @@ class HostProgram:
             return [Buffer(op.array.dtype, tuple(map(index, op.array.shape)), memory)]
         if not isinstance(op, PrimitiveOp):
             return [compute_scalar(op, operands)]
-        primitive = op.PRIMITIVE
-        if isinstance(primitive, patterns.Plan):
-            return self._lower_plan(op, operands)
+        primitive, specs = op.PRIMITIVE, [spec_of(type_) for type_ in op.result_types]
+        if isinstance(primitive, Plan):
+            return _lower_plan(primitive, operands, specs, op.attributes)
+        if primitive.lowering is Lowering.HOST_CALL:
+            return call_host(primitive.name, operands, specs, op.attributes)
         operands, params = fill_extents(params_of(op), operands)
-        if primitive is check_:
-            control.when(~operands[0], lambda: _fail(operands[1:], params))
-            return []
-        if primitive in FLOWS:
-            bodies = [partial(self.lower, region.block) for region in op.regions]
-            shapes = result_shapes(op.result_types, params.pop("extents", ()))
-            if primitive is scan_:
-                params["history"] = history_of(op, params["carries"])
-            return FLOWS[primitive](self._launcher, bodies, shapes, *operands, **params)
-        if primitive in ROUTINES:
-            results = ROUTINES[primitive](self._launcher, *operands, **params)
-            return results if isinstance(results, Sequence) else [results]
-        if primitive in _VIEWS:
-            return [_VIEWS[primitive](*operands, **params)]
-        return [compute_scalar(op, operands)]
-
-    def _lower_plan(self, op: PrimitiveOp, operands: list[Any]) -> list[Any]:
-        specs, params = [spec_of(type_) for type_ in op.result_types], dict[str, Any](op.attributes)
-        if op.PRIMITIVE is patterns.coordinate:
-            params["dtype"] = specs[0].dtype
-        results = request_plan(op.PRIMITIVE.name, operands, specs, params)
-        if op.PRIMITIVE in patterns.RELABELLINGS:  # so that their entries are known to line up
-            return [PatternRef(results[0].header, results[0].shape, operands[0].entries)]
-        return results
+        if primitive.overwrites is not None:
+            operands[primitive.overwrites] = copy_of(self._launcher, operands[primitive.overwrites])
+        if primitive.lowering is Lowering.NATIVE_CALL:
+            return lower_native_call(self._launcher, op, operands, params)
+        if primitive.lowering is Lowering.FLOW:
+            regions = [partial(self.lower, region.block) for region in op.regions]
+            operands.insert(0, Flow(op, regions, result_shapes(op.result_types, params.pop("extents", ()))))
+        if primitive not in LOWERINGS:
+            return [compute_scalar(op, operands)]
+        results = LOWERINGS[primitive](self._launcher, *operands, **params)
+        return results if isinstance(results, Sequence) else [results]
 
     def _lower_tiled(self, op: Tiled, pattern: PatternRef | None) -> list[Buffer]:
         launch_nests(self._launcher, nests_of(op, self._lowered), pattern)
@@ -151,20 +140,11 @@ class HostProgram:
         return [self._lowered[value] for value in terminator.operands]
 
 
-def _fail(details: Sequence[Scalar], params: dict[str, Any]) -> None:
-    effect(loops.FailOp, details, **params)
-
-
-_VIEWS: dict[Any, Any] = {
-    after: lambda x, *others: x.viewed_as(x.shape),
-    dim: lambda x, axis: x.shape[axis],
-    reshape: lambda x, shape: x.viewed_as(map(index, shape)),
-    to_scalar: Buffer.read_back,
-    patterns.entries: lambda pattern: pattern.entries,
-    patterns.pattern_of: lambda x: x.pattern,
-    patterns.values_of: lambda x: x.values,
-    patterns.assemble: lambda pattern, values, format: SparseRef(pattern, values),
-}
+def _lower_plan(plan: Plan, operands: list[Any], specs: list[Spec], params: Mapping[str, Any]) -> list[Any]:
+    results = request_plan(plan.name, operands, specs, {**params, **plan.hints(specs)})
+    if plan.keeps_entries:  # so that their entries are known to line up
+        return [PatternRef(results[0].header, results[0].shape, operands[0].entries)]
+    return results
 
 
 def _last_uses(block: Block) -> dict[Operation, list[SSAValue]]:
@@ -174,14 +154,11 @@ def _last_uses(block: Block) -> dict[Operation, list[SSAValue]]:
     for op in block.ops:
         last.update((owners[value], op) for inner in op.walk() for value in inner.operands if value in owners)
         primitive = op.PRIMITIVE if isinstance(op, PrimitiveOp) else None
-        if isinstance(op, Tiled) or primitive in ROUTINES or primitive in FLOWS:
+        if isinstance(op, Tiled) or (primitive and primitive.allocates):
             owners.update((result, result) for result in op.results)
             last.update((result, op) for result in op.results)
-        elif (
-            primitive in (reshape, after, patterns.assemble)
-            and (source := op.operands[primitive is patterns.assemble]) in owners
-        ):
-            owners[op.results[0]] = owners[source]
+        elif primitive and primitive.aliases is not None and op.operands[primitive.aliases] in owners:
+            owners[op.results[0]] = owners[op.operands[primitive.aliases]]
     dying: dict[Operation, list[SSAValue]] = {}
     for value, op in last.items():
         dying.setdefault(op, []).append(value)

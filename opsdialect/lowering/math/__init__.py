@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
+from opsdialect.ir.graph import PRIMITIVES
 from opsdialect.lowering.builder.elements import Complex, Element, Narrow
 from opsdialect.lowering.math import (
     basic,
@@ -46,14 +48,17 @@ __all__ = [
     "trigonometric",
 ]
 
-_KEEP_BITS = ("where", "copy", "convert", "nextafter")
-
 
 def compute(name: str, operands: Sequence[Element], result: DType, **params: Any) -> Element:
     """The primitive called `name`, applied to scalars."""
-    if name not in _KEEP_BITS and any(isinstance(operand, Narrow) for operand in operands):
+    if any(isinstance(operand, Narrow) for operand in operands) and not _keeps_bits(name):
         wide = [conversions.convert(operand, dtypes.FLOAT32) for operand in operands]
         return conversions.convert(compute(name, wide, dtypes.computed_as(result), **params), result)
     kind = "c" if any(isinstance(operand, Complex) for operand in operands) else dtypes.kind(operands[-1].dtype)
     element: Element = ROUTINES[name, kind](*operands, **params)
     return element
+
+
+def _keeps_bits(name: str) -> bool:
+    primitive = PRIMITIVES[name]
+    return isinstance(primitive, Elementwise) and primitive.keeps_bits

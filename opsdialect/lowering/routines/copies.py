@@ -1,7 +1,8 @@
-"""The primitives that are not maps, and so bring loops of their own."""
+"""The routines that only move elements."""
 
 from opsdialect.dialects.kernel import STORE
-from opsdialect.dialects.prim.indexing import concat, put
+from opsdialect.dialects.prim.indexing import put
+from opsdialect.dialects.prim.windows import concat
 from opsdialect.lowering.builder.elements import Element, part_dtypes
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, both, size_of
@@ -31,8 +32,8 @@ def copy_into(launcher: Launcher, copy: Buffer, source: Buffer) -> Buffer:
 
 @lowers(put)
 def _(launcher: Launcher, base: Buffer, x: Buffer, rows: Buffer) -> Buffer:
-    result, row_size = copy_of(launcher, base), size_of(x.shape[1:])
-    source, destination = x.viewed_as((x.shape[0], row_size)), result.viewed_as((base.shape[0], row_size))
+    row_size = size_of(x.shape[1:])
+    source, destination = x.viewed_as((x.shape[0], row_size)), base.viewed_as((base.shape[0], row_size))
 
     def compute(point: Point) -> list[Element]:
         row = rows.load(point.indices[:1], point.mask_for(frozenset([0])))
@@ -43,7 +44,7 @@ def _(launcher: Launcher, base: Buffer, x: Buffer, rows: Buffer) -> Buffer:
 
     reads = [Access.along(0), Access.along(0, 1), Access(frozenset((0, 1)), (None, 1), 1)]
     launch_nests(launcher, [Nest(source.shape, compute, [], reads, part_dtypes(x.dtype)[0].itemsize)])
-    return result
+    return base
 
 
 @lowers(concat)

@@ -9,9 +9,9 @@ from xdsl.ir import Operation, SSAValue
 from opsdialect.dialects.kernel import Map, ReadOp, Tiled
 from opsdialect.dialects.prim import arithmetic
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.dialects.prim.patterns import Plan
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
 from opsdialect.ir import dtypes
+from opsdialect.ir.families import Plan
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import params_of
 from opsdialect.lowering import math

@@ -1,5 +1,6 @@
 """Norms, deviations and solves of numbers whose squares leave the range. Scaling by a power of two is exact."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 import scipy.sparse
@@ -50,8 +51,9 @@ NORMS = [*zip(INEXACT, [2, None, 2, "fro"], [0, None, 1, None]), (np.float32, 3,
 def test_norms_and_their_gradients(store, dtype, ord, axis):
     x, power = numbers(dtype), ord if isinstance(ord, int) else 2
     length = np.linalg.norm(x, ord, axis, keepdims=True)
-    shares = abs(x) ** power / np.sum(abs(x) ** power, axis, keepdims=True)  # a power of a rounded length is less exact
-    slope = np.sign(x) * shares ** (1 - 1 / power)
+    with mp.workdps(30):  # a high power of a rounded modulus is less exact than the result must be
+        powers = np.vectorize(lambda z: abs(mp.mpc(z)) ** power, otypes=[object])(x)
+        slope = np.sign(x) * ((powers / powers.sum(axis, keepdims=True)) ** (1 - mp.mpf(1) / power)).astype(float)
     assert_scales(lambda x: od.linalg.norm(x, ord, axis, True), store, dtype, length, slope)
 
 

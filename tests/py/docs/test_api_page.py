@@ -15,7 +15,7 @@ from support import ROOT
 import opsdialect as od
 
 PAGE = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-MODULES = {"od": od, "od.linalg": od.linalg, "od.nn": od.nn, "od.random": od.random, "od.sparse": od.sparse}
+MODULES = {"od": od, **{f"od.{name}": getattr(od, name) for name in ("debug", "linalg", "nn", "random", "sparse")}}
 PUBLIC = {f"{prefix}.{name}": getattr(module, name) for prefix, module in MODULES.items() for name in module.__all__}
 
 

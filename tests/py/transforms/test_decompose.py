@@ -21,7 +21,7 @@ def family_of(name):
     return DECLARATIONS[name].body.__module__.rpartition(".")[2]
 
 
-WITH_REGIONS = ["checkpoint", "cond", "custom_vjp", "fori_loop", "scan", "while_loop"]
+WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "while_loop"]
 FAMILIES = {family: list(names) for family, names in groupby(sorted(DECLARATIONS, key=family_of), family_of)}
 
 
@@ -66,7 +66,7 @@ def with_derivatives(name, dtype, arrays):
         return [y for y in call(*arrays) if y.dtype.kind in "fc"]
 
     results = call(*arrays)
-    if not arrays or arrays[0].dtype.kind not in "fc" or not floating(*arrays):
+    if not arrays or name == "pure_callback" or arrays[0].dtype.kind not in "fc" or not floating(*arrays):
         return results
     if name == "while_loop":  # it has no reverse mode
         return *results, *od.jvp(floating, tuple(arrays), tuple(arrays))[1]

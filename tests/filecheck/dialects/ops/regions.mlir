@@ -127,12 +127,11 @@ func.func @choose(%flag: i1, %x: !V) -> !V {
 // PRIM: prim.solve {{.*}}method = "lu", adjoint = false
 // PRIM: prim.solve {{.*}}method = "cg", adjoint = false
 // KERNEL-LABEL: @solves
-// KERNEL: prim.factor
+// KERNEL: prim.getrf
 // KERNEL: prim.check {{.*}}"LinAlgError"
 // KERNEL: prim.while
 // KERNEL: prim.check {{.*}}"ConvergenceError"
 // LOOPS: func.func @solves(
-// LOOPS: loops.plan {{.*}}"factor"
 // LOOPS: scf.while
 func.func @solves(%a: !M, %b: !V, %steps: i64) -> !V {
   %x = ops.solve %a, %b : (!M, !V) -> !V

@@ -1,0 +1,7 @@
+"""Looking into a program while it runs."""
+
+from opsdialect._frontend.printing import print
+from opsdialect._interop.naming import publish as _publish
+
+__all__ = ["print"]
+__all__ += _publish(globals())

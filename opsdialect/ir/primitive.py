@@ -1,0 +1,285 @@
+"""What a primitive must say of itself. Passes ask it, and keep no lists of their own.
+
+A primitive is the one instance of a subclass, or is made by a family such as `Elementwise`. A rule that is abstract
+here has no default, so a primitive that lacks it cannot be made.
+"""
+
+from __future__ import annotations
+
+import abc
+import enum
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from opsdialect.ir.graph import PRIMITIVES, Extent, Node, Recursion, Shape, Spec, Value, current_graph
+
+if TYPE_CHECKING:
+    from opsdialect.ir.regions import Region
+
+Tangents = Sequence[Value | None]
+"""A tangent or a cotangent for each of some values. None is an exact zero."""
+Body = Callable[..., Sequence[Value]]
+"""A function that builds a region: from its parameters to its results."""
+Specs = Spec | Sequence[Spec]
+
+
+class Indexing(enum.Enum):
+    """Which elements of the operands an element of the result comes from."""
+
+    ALIGNED = enum.auto()
+    """Those at its own index, if any."""
+    VIEW = enum.auto()
+    """One element of the first operand, at another index."""
+    FOLD = enum.auto()
+    """Many of the first operand's, combined."""
+    ALIAS = enum.auto()
+    """The one at its own place in memory, under another shape."""
+    WHOLE = enum.auto()
+    """Any of them, so the operands must be complete and in memory."""
+
+
+class Effect(enum.IntEnum):
+    """What running a primitive does besides giving results. Each includes those before it."""
+
+    NONE = 0
+    MAY_FAIL = 1
+    """It stays in the loop or branch where it was built. Without results it runs for that alone."""
+    ORDERED = 2
+    """The user sees it. It runs once each time that the program reaches it, in the program's order."""
+
+
+class Growth(enum.Enum):
+    """Whether a result is larger than what it comes from. Such a one is computed where it is read, and not stored."""
+
+    NONE = enum.auto()
+    GROWS = enum.auto()
+    INHERITED = enum.auto()
+    """If its operands are."""
+
+
+class Lowering(enum.Enum):
+    """How a primitive becomes machine code."""
+
+    EXPANDED = enum.auto()
+    """`prim-simplify` replaces it by what its `expand` gives."""
+    FUSED = enum.auto()
+    """It is part of a `kernel.map`."""
+    ROUTINE = enum.auto()
+    """It has loops of its own, in `lowering/routines`."""
+    FLOW = enum.auto()
+    """It is a loop or a branch of the host program."""
+    BOOKKEEPING = enum.auto()
+    """The host program does it, on extents and addresses."""
+    PLAN = enum.auto()
+    """The runtime works it out from patterns, once, and keeps it with them."""
+    NATIVE_CALL = enum.auto()
+    """A task calls a library's routine by its address, without Python."""
+    HOST_CALL = enum.auto()
+    """The host program calls a Python function."""
+
+
+class Autodiff(Protocol):
+    """What the rule of a primitive with regions may ask of autodiff."""
+
+    is_transposing: bool
+    """Whether what is being differentiated is the linear function of `transposed`."""
+
+    def forward(
+        self,
+        region: Region,
+        arguments: Sequence[Value],
+        tangents: Mapping[int, Value],
+        captured: Mapping[Value, Value],
+    ) -> tuple[list[Value], list[Value]]:
+        """A region's results and their tangents, given those of some arguments, by position, and of some captures."""
+
+    def backward(
+        self,
+        region: Region,
+        arguments: Sequence[Value],
+        positions: Sequence[int],
+        captures: Mapping[Value, Value],
+        cotangents: Tangents,
+    ) -> list[Value]:
+        """The cotangents of some arguments and then of some captures, given those of a region's results.
+
+        `captures` gives, for each that is wanted, the value to take for it.
+        """
+
+    def transposed(self, linear: Callable[..., Tangents], likes: Sequence[Value], cotangents: Tangents) -> Tangents:
+        """The transpose, at `cotangents`, of a user's linear function of values like `likes`."""
+
+    def run_rule(self, region: Region, *arguments: Value) -> list[Value]:
+        """The results of a user's rule. Unlike all else that autodiff builds, it is no repetition, so it may print."""
+
+    def replace_afterwards(self, primitive: Primitive, region: int) -> None:
+        """In the finished derivative, let one of its regions stand for each such node that depends on a variable."""
+
+
+class Batch(Protocol):
+    """What a batching rule may ask of `vmap`. The batch is the first axis."""
+
+    @property
+    def length(self) -> Extent: ...
+
+    def varies(self, x: Value) -> bool:
+        """Whether `x` differs among the members."""
+
+    def of(self, x: Value) -> Value:
+        """`x` for all the members."""
+
+    def member_by_member(self, node: Node) -> Sequence[Value]:
+        """The node's results, from a native loop over the batch."""
+
+
+class Sample(NamedTuple):
+    """A request for some elements of a value."""
+
+    at: Mapping[int, Value]
+    """A vector of indices for each of some axes."""
+    free: Sequence[int]
+    """The other axes."""
+    shape: Shape
+    """That of the answer: the indices' common axis, and then the free ones."""
+
+
+class Primitive(abc.ABC):
+    """An op of the `prim` dialect, with its rules. Calling it applies it in the current graph."""
+
+    dialect = "prim"
+    indexing: Indexing
+    lowering: Lowering
+    effect = Effect.NONE
+    growth = Growth.NONE
+    cost = 0
+    """In a kernel, roughly the instructions that one element takes."""
+    aliases: int | None = None
+    """The operand in whose memory the result lies."""
+    overwrites: int | None = None
+    """The operand of which the first result is a changed copy. Its lowering is handed that copy to change."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name or re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
+        if self.dialect == "prim":
+            PRIMITIVES[self.name] = self
+
+    # Types and identities
+
+    @abc.abstractmethod
+    def infer(self, *operands: Any, **params: Any) -> Specs:
+        """The results' types. It raises on operands that the primitive does not take."""
+
+    def simplify(self, *operands: Any, **params: Any) -> Value | None:
+        """An equal and simpler value, if there is one."""
+        return None
+
+    def expand(self, *operands: Any, **params: Any) -> Sequence[Value]:
+        """If its lowering is `EXPANDED`: the same in other primitives. Regions come as bodies, in `regions`."""
+        raise NotImplementedError(f"{self!r} has no expansion")
+
+    # Derivatives and batching
+
+    @abc.abstractmethod
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | Tangents | None:
+        """The results' tangents, built from primitives that are linear in the operands' and have a transpose."""
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        """The cotangent of an operand in which the primitive is linear."""
+        raise TypeError(f"{self!r} is not linear, so it has no transpose")
+
+    @abc.abstractmethod
+    def batch(self, node: Node, batch: Batch) -> Value | Sequence[Value]:
+        """The results for all the members of a batch, in which at least one operand varies."""
+
+    # Elements
+
+    def indexing_of(self, node: Node) -> Indexing:
+        return self.indexing
+
+    def sample(self, node: Node, sample: Sample) -> Recursion[Value | None] | None:
+        """Some elements of the result, without the rest. It yields `(operand, indices)` to get some of an operand's."""
+        return None
+
+    def keeps_order(self, node: Node) -> bool:
+        """Whether the result is the first operand's elements in their order, so that one memory serves both."""
+        return False
+
+    def repeats(self, node: Node) -> bool:
+        """Whether the result has axes along which it only repeats the first operand."""
+        return False
+
+    # Costs and effects
+
+    def cost_of(self, node: Node) -> int:
+        return self.cost
+
+    def growth_of(self, node: Node) -> Growth:
+        """Its `growth`, if that is enough to matter to a loop which could otherwise compute the result beforehand."""
+        return self.growth
+
+    def is_free(self, node: Node) -> bool:
+        """Whether a kernel gets the result for nothing, from its indices or by reading elsewhere."""
+        return False
+
+    def effect_of(self, params: Mapping[str, Any]) -> Effect:
+        return self.effect
+
+    @property
+    def allocates(self) -> bool:
+        """Whether, outside a `kernel.map`, its results are new buffers that the host program must free."""
+        return self.lowering in (Lowering.ROUTINE, Lowering.FLOW, Lowering.NATIVE_CALL)
+
+    # Applying it
+
+    def __call__(self, *operands: Any, **params: Any) -> Value:
+        return self.apply(operands, params)[0]
+
+    def apply(self, operands: Sequence[Value], params: dict[str, Any]) -> tuple[Value, ...]:
+        graph, effect = current_graph(), self.effect_of(params)
+        if effect is Effect.ORDERED:  # two of them are never one
+            node = self._create(operands, params, self.infer(*operands, **params))
+            if not (graph.is_quiet and self.effect is Effect.ORDERED):  # a region holds only what is still to run
+                graph.scope.add(node, must_run=True)
+            return node.results
+        key = (self, *(operand.serial for operand in operands), *params.items())
+        found = graph.applied.get(key)
+        if found is None:
+            specs, simpler = self.infer(*operands, **params), self.simplify(*operands, **params)
+            found = graph.remember(key, self._create(operands, params, specs) if simpler is None else simpler)
+        if isinstance(found, Value):
+            return (found,)
+        if effect:
+            graph.scope.add(found, must_run=not found.results)
+        return found.results
+
+    def _create(self, operands: Sequence[Value], params: dict[str, Any], specs: Specs) -> Node:
+        node = Node(self, tuple(operands), params)
+        node.results = tuple(Value(spec, node) for spec in ([specs] if isinstance(specs, Spec) else specs))
+        for result in node.results:
+            result.name_extents()
+        return node
+
+    def __repr__(self) -> str:
+        return f"{self.dialect}.{self.name}"
+
+
+# The statements that stand for a rule in a class's body, as in `jvp = zero_derivative`.
+
+
+def zero_derivative(self: Primitive, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
+    return None
+
+
+def no_derivative(self: Primitive, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
+    """For a primitive that only arises after autodiff."""
+    raise TypeError(f"{self!r} has no derivative")
+
+
+def member_by_member(self: Primitive, node: Node, batch: Batch) -> Sequence[Value]:
+    return batch.member_by_member(node)
+
+
+def all_members_at_once(self: Primitive, node: Node, batch: Batch) -> Sequence[Value]:
+    """For a primitive to which a further first axis of every operand makes no difference."""
+    return self.apply([batch.of(operand) for operand in node.operands], node.params)
