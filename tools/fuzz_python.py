@@ -121,6 +121,11 @@ def check_arrays(seed: int, describe: Callable[[str], None]) -> str:
     return "arrays"
 
 
+def invert(n: Any) -> Any:
+    """As for a traced boolean. Python's own `~True` is -2, in a trace too."""
+    return not n if isinstance(n, bool) else ~n
+
+
 def check_integers(seed: int, describe: Callable[[str], None]) -> str:
     source, x = IntegerSource(seed), np.array([1.0, -0.5, 3.0])
     calls, dynamic = [source.arguments() for _ in range(CALLS)], source.random.random() < 0.3
@@ -132,8 +137,8 @@ def check_integers(seed: int, describe: Callable[[str], None]) -> str:
         return value
 
     watched = compile(ast.fix_missing_locations(Watched().visit(ast.parse(source.text))), FILE, "exec")
-    plain = instance(watched, Plain, seen=seen, invert=lambda n: not n if isinstance(n, bool) else ~n)[0]
-    compiled = od.jit(instance(compile(source.text, FILE, "exec"), od)[0], dynamic=dynamic)
+    plain = instance(watched, Plain, seen=seen, invert=invert)[0]
+    compiled = od.jit(instance(watched, od, seen=lambda value: value, invert=invert)[0], dynamic=dynamic)
     call = partial(eval, compile("f(*args)", FILE, "eval"))  # so that a refused argument names this file too
     # Tracing meets these whichever branch is taken, and in a loop of no steps.
     has_wide_literal = any(int(digits) >= 2**63 for digits in re.findall(r"\d+", source.text))
