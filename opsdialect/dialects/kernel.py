@@ -5,18 +5,40 @@ is stored, or folded over the axes that its output does not keep. A `kernel.tile
 axis of its maps into tiles, and a task runs all of them on one tile while that is in cache.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from xdsl.ir import Dialect, Operation, SSAValue
-from xdsl.traits import IsTerminator
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, i64
+from xdsl.ir import Attribute, Block, Dialect, Operation, SSAValue
+from xdsl.irdl import (
+    attr_def,
+    irdl_op_definition,
+    lazy_traits_def,
+    opt_attr_def,
+    opt_operand_def,
+    region_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.traits import (
+    EffectInstance,
+    HasParent,
+    IsTerminator,
+    MemoryEffect,
+    MemoryEffectKind,
+    Pure,
+    RecursiveMemoryEffect,
+)
 
 from opsdialect.dialects.prim.array import COMBINERS
-from opsdialect.dialects.prim.text import op_class
+from opsdialect.dialects.prim.text import ConstantOp, op_class
+from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuScheduleAttr, GpuScheduleAttr, ScheduleAttr
 from opsdialect.ir import dtypes
-from opsdialect.ir.graph import Primitive, Spec, Value, expect, expect_tensor, scalar
-from opsdialect.ir.syntax import CompactOp, define_op
-from opsdialect.ir.types import PatternType
+from opsdialect.ir.graph import UNKNOWN, Kind, Primitive, Spec, Value, expect, expect_tensor, scalar
+from opsdialect.ir.specs import spec_of
+from opsdialect.ir.syntax import CompactSyntax, Satisfies
+from opsdialect.ir.types import PatternType, show_extents
 
 STORE = "store"
 
@@ -42,8 +64,56 @@ class Output:
     keep: tuple[int, ...]
 
 
-class Map(CompactOp):
-    """(extents...) -> tensors. A pattern in place of the first extent stands for two axes: rows, and their entries."""
+def _is_output(attribute: Attribute) -> bool:
+    match attribute:
+        case ArrayAttr(data=(StringAttr(), ArrayAttr(data=axes))):
+            return all(isinstance(axis, IntegerAttr) and axis.type == i64 for axis in axes)
+    return False
+
+
+def _is_scalar(value: SSAValue) -> bool:
+    return spec_of(value.type).kind is Kind.SCALAR
+
+
+_TENSOR = Satisfies("a dense tensor", lambda type_: spec_of(type_).kind is Kind.TENSOR)
+_EXTENT = Satisfies("an i64 or a pattern", lambda type_: type_ == i64 or isinstance(type_, PatternType))
+_OUTPUTS = Satisfies(
+    'outputs such as [["sum", [0]]]', lambda found: isinstance(found, ArrayAttr) and all(map(_is_output, found.data))
+)
+
+
+class _AllocatesResults(MemoryEffect):
+    """Each result has memory of its own, which the host frees or returns: an unused op may go, but no two may merge."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> Set[EffectInstance]:
+        return {EffectInstance(MemoryEffectKind.ALLOC, result) for result in op.results}
+
+
+@irdl_op_definition
+class YieldOp(CompactSyntax):
+    name = "kernel.yield"
+    values = var_operand_def()
+    traits = lazy_traits_def(lambda: (IsTerminator(), HasParent(MapOp, TiledOp), Pure()))
+
+
+def _yielded(block: Block) -> Sequence[SSAValue]:
+    if not isinstance(block.last_op, YieldOp):
+        raise TypeError("expected a body that ends in kernel.yield")
+    return block.last_op.values
+
+
+@irdl_op_definition
+class MapOp(CompactSyntax):
+    """The domain is its extents. A pattern in place of the first stands for two axes: rows, and their entries."""
+
+    name = "kernel.map"
+    domain = var_operand_def(_EXTENT)
+    tensors = var_result_def(_TENSOR)
+    body = region_def("single_block")
+    outputs = attr_def(_OUTPUTS)
+    schedule = opt_attr_def(ScheduleAttr)
+    traits = lazy_traits_def(lambda: (HasParent(TiledOp), RecursiveMemoryEffect(), _AllocatesResults()))
 
     @property
     def pattern(self) -> SSAValue | None:
@@ -57,34 +127,76 @@ class Map(CompactOp):
     def destinations(self) -> list[Output]:
         return [Output(*output) for output in self.param("outputs")]
 
-    def check(self) -> None:
-        yielded, rank = _yielded(self), len(self.operands) + bool(self.pattern)
-        expect(len(self.regions[0].block.args) == rank, "a block argument for each axis")
-        expect(len(yielded) == len(self.results) == len(self.destinations), "an output for each yielded value")
-        for output in self.destinations:
-            expect(output.combiner in (STORE, *COMBINERS), "a known combiner")
-            expect(all(axis in range(rank) for axis in output.keep), "outputs that keep axes of the domain")
-
-
-class Tiled(CompactOp):
-    """([pattern]) -> the yielded tensors. With a pattern, a tile is some of its rows and their entries."""
+    @property
+    def yielded(self) -> Sequence[SSAValue]:
+        return _yielded(self.body.block)
 
     def check(self) -> None:
-        expect([value.type for value in _yielded(self)] == list(self.result_types), "a result for each yielded value")
-        *maps, _ = self.regions[0].block.ops
-        expect(bool(maps) and all(isinstance(op, Map) for op in maps), "a body of kernel.map ops")
+        expect(all(extent.type == i64 for extent in self.extents), "a pattern only as the first operand")
+        lengths, outputs = self._static_lengths(), self.destinations
+        expect(self.body.block.arg_types == (i64,) * len(lengths), "a block argument for each axis, of type i64")
+        expect(len(self.yielded) == len(self.tensors) == len(outputs), "an output for each yielded value")
+        for op in self.body.block.ops:
+            values = (*op.operands[isinstance(op, ReadOp) :], *op.results)
+            expect(not op.regions and all(map(_is_scalar, values)), f"a body of scalars, which {op.name} is not for")
+        for value, result, output in zip(self.yielded, self.tensors, outputs):
+            self._check_output(output, spec_of(result.type), lengths)
+            if spec_of(value.type).dtype != spec_of(result.type).dtype:
+                raise TypeError(f"it yields {value.type} for a result of {result.type}")
+        if self.schedule is not None:
+            self.schedule.data.check(len(lengths), self.pattern is not None)
+
+    def _static_lengths(self) -> list[int]:
+        lengths = [int(x.owner.array) if isinstance(x.owner, ConstantOp) else UNKNOWN for x in self.extents]
+        pattern = self.pattern.type if self.pattern else None
+        return [pattern.data[0], UNKNOWN, *lengths] if isinstance(pattern, PatternType) else lengths
+
+    def _check_output(self, output: Output, result: Spec, lengths: Sequence[int]) -> None:
+        keep, axes = output.keep, set(range(len(lengths)))
+        expect(output.combiner in (STORE, *COMBINERS), "a known combiner")
+        expect(set(keep) <= axes and len(set(keep)) == len(keep), "outputs that keep axes of the domain, each once")
+        if self.pattern and ENTRIES in keep:
+            expect(ROWS not in keep, "outputs that keep a pattern's rows or its entries, and not both")
+            axes.remove(ROWS)
+        if output.combiner == STORE:
+            expect(set(keep) == axes, "a store to keep every axis")
+        else:
+            expect(dtypes.kind(result.dtype) in COMBINERS[output.combiner], f"a combiner that takes {result.dtype}")
+        # An axis of length 1 may come or go.
+        kept, shape = ([n for n in side if n != 1] for side in ([lengths[axis] for axis in keep], result.shape))
+        if len(kept) != len(shape) or any(a != b and UNKNOWN not in (a, b) for a, b in zip(kept, shape)):
+            raise TypeError(f"the kept axes are [{', '.join(show_extents(kept))}], and the result is {result}")
 
 
-def _yielded(op: Operation) -> Sequence[SSAValue]:
-    expect(len(op.regions) == 1 and len(op.regions[0].blocks) == 1, "one region of one block")
-    last = op.regions[0].block.last_op
-    expect(isinstance(last, YieldOp), "a body that ends in kernel.yield")
-    assert last is not None
-    return last.operands[:]
+@irdl_op_definition
+class TiledOp(CompactSyntax):
+    """Gives those of its maps' tensors that it yields. With a pattern, a tile is some of its rows and their entries."""
+
+    name = "kernel.tiled"
+    pattern = opt_operand_def(PatternType)
+    tensors = var_result_def(_TENSOR)
+    body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect(), _AllocatesResults())
+
+    @property
+    def maps(self) -> list[MapOp]:
+        return [op for op in self.body.block.ops if isinstance(op, MapOp)]
+
+    @property
+    def yielded(self) -> Sequence[SSAValue]:
+        return _yielded(self.body.block)
+
+    def check(self) -> None:
+        yielded, maps = self.yielded, self.maps
+        expect(tuple(value.type for value in yielded) == self.result_types, "a result for each yielded value")
+        expect(bool(maps) and len(maps) == len(self.body.block.ops) - 1, "a body of kernel.map ops")
+        expect(not self.body.block.args, "a body without arguments")
+        own = {tensor for op in maps for tensor in op.tensors}
+        expect(own >= set(yielded) and len(set(yielded)) == len(yielded), "to yield its own maps' results, each once")
+        expect(all(op.pattern in (None, self.pattern) for op in maps), "the pattern of its maps as its operand")
 
 
-MapOp = define_op("kernel.map", Map)
-TiledOp = define_op("kernel.tiled", Tiled)
-YieldOp = define_op("kernel.yield", CompactOp, (IsTerminator(),))
+Map = MapOp
+Tiled = TiledOp
 
-Kernel = Dialect("kernel", [MapOp, TiledOp, ReadOp, YieldOp], [])
+Kernel = Dialect("kernel", [MapOp, TiledOp, ReadOp, YieldOp], [CpuScheduleAttr, GpuScheduleAttr])

@@ -5,7 +5,8 @@
 One type stands for the function type when every operand and the result have it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -27,7 +28,15 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Operation, Region, SSAValue, TypeAttribute
-from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand_def, var_region_def, var_result_def
+from xdsl.irdl import (
+    AttrConstraint,
+    IRDLOperation,
+    irdl_op_definition,
+    traits_def,
+    var_operand_def,
+    var_region_def,
+    var_result_def,
+)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import OpTrait, Pure
@@ -121,12 +130,23 @@ def _print_briefly(printer: Printer, attribute: Attribute) -> None:
         printer.print_attribute(attribute)
 
 
-class CompactOp(IRDLOperation):
-    """An op in the shared form. Its subclasses say what is valid by raising a user's error from `check`."""
+@dataclass(frozen=True)
+class Satisfies(AttrConstraint):
+    """An IRDL constraint that can say in words what it expects."""
 
-    inputs = var_operand_def()
-    outputs = var_result_def()
-    bodies = var_region_def()
+    expectation: str
+    holds: Callable[[Attribute], bool]
+
+    def verify(self, attr: Attribute, constraint_context: object) -> None:
+        if not self.holds(attr):
+            raise VerifyException(f"expected {self.expectation}, got {attr}")
+
+    def mapping_type_vars(self, type_var_mapping: object) -> Self:
+        return self
+
+
+class CompactSyntax(IRDLOperation):
+    """An op in the shared form. What IRDL cannot say of it, a subclass says by raising a user's error from `check`."""
 
     @classmethod
     def of(
@@ -186,6 +206,14 @@ class CompactOp(IRDLOperation):
         return cls.create(operands=operands, result_types=type_.outputs.data, attributes=attributes, regions=regions)
 
 
+class CompactOp(CompactSyntax):
+    """An op whose type rule is all that there is to know of its operands, results and regions."""
+
+    inputs = var_operand_def()
+    outputs = var_result_def()
+    bodies = var_region_def()
+
+
 class LiteralOp(CompactOp):
     """A constant: `name 2.0 : f64`, or `name dense<[1, 2]> : tensor<2xi32>`."""
 
@@ -220,8 +248,11 @@ def define_op(name: str, base: type[_Op], traits: Sequence[OpTrait] = (Pure(),),
     return made
 
 
+def show_types(types: Sequence[Attribute]) -> str:
+    return ", ".join(map(str, types)) or "nothing"
+
+
 def expect_types(op: Operation, types: Sequence[Attribute]) -> None:
     """Raise unless the op's results have the types that its operands give it."""
     if tuple(types) != tuple(op.result_types):
-        written, inferred = (", ".join(map(str, side)) or "nothing" for side in (op.result_types, types))
-        raise TypeError(f"the result is {inferred}, not {written}")
+        raise TypeError(f"the result is {show_types(types)}, not {show_types(op.result_types)}")

@@ -1,6 +1,7 @@
 """Checking a module. A mistake is a ValueError that begins `file:line:column: `."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
 from xdsl.dialects import func
@@ -9,8 +10,8 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
 )
-from xdsl.ir import Block, Operation, SSAValue
-from xdsl.traits import IsolatedFromAbove
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import IsolatedFromAbove, IsTerminator
 from xdsl.utils.exceptions import DiagnosticException
 
 from opsdialect.dialects import kernel, loops
@@ -29,7 +30,7 @@ def reason_of(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "this is nested too deeply"
     if isinstance(error, (DiagnosticException, *USER_ERRORS)) and str(error):
-        return str(error).strip()
+        return str(error).strip().replace(":\n", ": ")  # IRDL gives the cause on a line of its own
     return f"an operand, attribute or type is of the wrong kind ({str(error) or type(error).__name__})"
 
 
@@ -37,21 +38,48 @@ def stage_of(module: ModuleOp) -> str:
     """How far down a module is. One that is `prim` passes for `ops`, whose passes leave it as it is."""
     if loops.TARGET in module.attributes:
         return "loops"
-    return "kernel" if any(isinstance(op, kernel.Tiled) for op in module.walk()) else "ops"
+    return "kernel" if any(isinstance(op, kernel.TiledOp) for op in module.walk()) else "ops"
 
 
 def verify(module: ModuleOp) -> None:
     """xDSL's checks and the ones that it lacks, with the position of the op that fails."""
-    for op in _in_order(module, set()):
+    valid: set[Hashable] = set()
+    for op in _in_order(module):
+        if (likeness := _likeness(op, module)) is not None and likeness in valid:
+            continue
+        valid.add(likeness)
         try:
             _check_placement(op, module)
             _check_types(op, loops.TARGET in module.attributes)
-            op.verify(verify_nested_ops=False)
+            # xDSL would go through a function's ops again to see that it is isolated, which `_in_order` does.
+            (op.clone_without_regions() if isinstance(op, func.FuncOp) else op).verify(verify_nested_ops=False)
         except Exception as error:  # a type rule takes attributes as they come
             if cause := _machine_error_behind(error):
                 raise cause from None
             raise located(ValueError(reason_of(error)), first_position(op), _describe(op)) from None
     _check_calls(module)
+
+
+def _likeness(op: Operation, module: ModuleOp) -> Hashable | None:
+    """All that decides whether an op is valid, if its surroundings do not. Most ops repeat an earlier one in this."""
+    if (
+        op.regions
+        or op.successors
+        or op.next_op is None
+        or op.parent is module.body.block
+        or not _stands_alone(type(op))
+    ):
+        return None
+    # Hashing an attribute costs more than verifying the op, and equal ones are mostly the same object.
+    types = [id(value.type) for value in (*op.operands, *op.results)]
+    named = [(name, id(attribute)) for name, attribute in (*op.properties.items(), *op.attributes.items())]
+    return type(op), len(op.results), len(op.properties), *types, *named
+
+
+@cache
+def _stands_alone(kind: type[Operation]) -> bool:
+    is_computation = kind.dialect_name() in ("arith", "math", "prim") and not kind.has_trait(IsTerminator)
+    return is_computation or kind in (kernel.ReadOp, loops.LoadOp, loops.StoreOp)
 
 
 def _machine_error_behind(error: BaseException | None) -> BaseException | None:
@@ -68,23 +96,26 @@ def _describe(op: Operation) -> str:
         return op.name
 
 
-def _in_order(op: Operation, defined: set[SSAValue]) -> Iterator[Operation]:
-    """Every op under `op`, each once its operands are known to be defined above it."""
-    for operand in op.operands:
-        if operand not in defined:
-            raise located(ValueError("an operand is used before it is defined"), position_of(op), op.name)
-    yield op
-    for block in (block for region in op.regions for block in region.blocks):
-        visible = set() if op.has_trait(IsolatedFromAbove) else defined
-        visible.update(block.args)
-        for inner in block.ops:
-            yield from _in_order(inner, visible)
-        visible.difference_update(_values_of(block))
-    defined.update(op.results)
+def _in_order(module: ModuleOp) -> Iterator[Operation]:
+    """Every op, each once its operands are known to be defined above it."""
+    yield module
+    yield from _nested_in(module, set())
 
 
-def _values_of(block: Block) -> list[SSAValue]:
-    return [*block.args, *(result for op in block.ops for result in op.results)]
+def _nested_in(parent: Operation, defined: set[SSAValue]) -> Iterator[Operation]:
+    for block in (block for region in parent.regions for block in region.blocks):
+        visible = set() if parent.has_trait(IsolatedFromAbove) else defined
+        own: list[SSAValue] = [*block.args]
+        visible.update(own)
+        for op in block.ops:
+            if not visible.issuperset(op.operands):
+                raise located(ValueError("an operand is used before it is defined"), position_of(op), op.name)
+            yield op
+            if op.regions:
+                yield from _nested_in(op, visible)
+            visible.update(op.results)
+            own += op.results
+        visible.difference_update(own)
 
 
 def _check_placement(op: Operation, module: ModuleOp) -> None:
@@ -114,9 +145,10 @@ def _check_types(op: Operation, has_buffers: bool) -> None:
 
 
 def _check_calls(module: ModuleOp) -> None:
+    ops = {function: list(function.walk()) for function in module.ops}
     calls = {
-        function: [callee_of(op) for op in function.walk() if isinstance(op, func.CallOp | DerivativeOp)]
-        for function in module.ops
+        function: [callee_of(op) for op in ops[function] if isinstance(op, func.CallOp | DerivativeOp)]
+        for function in ops
     }
     try:
         callees_first = list(TopologicalSorter(calls).static_order())
@@ -124,7 +156,7 @@ def _check_calls(module: ModuleOp) -> None:
         raise located(ValueError("a function cannot call itself"), position_of(cycle.args[1][0])) from None
     sizes: dict[Operation, int] = {}
     for function in callees_first:
-        sizes[function] = sum(1 for _ in function.walk()) + sum(sizes[callee] for callee in calls[function])
+        sizes[function] = len(ops[function]) + sum(sizes[callee] for callee in calls[function])
         if sizes[function] > MAX_INLINED_OPS:
             message = f"a function has at most {MAX_INLINED_OPS:,} ops once its calls are inlined"
             raise located(ValueError(message), position_of(function))

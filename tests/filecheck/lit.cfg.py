@@ -12,6 +12,8 @@ config.suffixes = [".mlir"]
 
 # The commands and filecheck lie beside the Python that runs lit, whether or not its environment is activated.
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), config.environment["PATH"]])
+if "PYTHONPATH" in os.environ:  # it may choose the checkout under test
+    config.environment["PYTHONPATH"] = os.environ["PYTHONPATH"]
 
 for feature, names in {"ptxas": ["ptxas"], "mlir-opt": ["mlir-opt-19", "mlir-opt"]}.items():
     if found := next(filter(None, map(shutil.which, names)), None):

@@ -7,8 +7,9 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, Region
 
 from opsdialect.dialects import loops
+from opsdialect.dialects.loops import scalar_type
 from opsdialect.ir.dtypes import BOOL, INT64, DType
-from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, index, pure, scalar_type, select
+from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, index, pure, select
 
 
 @contextmanager

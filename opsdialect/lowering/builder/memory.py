@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opsdialect.dialects import loops
+from opsdialect.dialects.loops import scalar_type
 from opsdialect.ir.dtypes import INT64, DType
 from opsdialect.lowering.builder.elements import Element, from_parts, part_dtypes, parts_of
-from opsdialect.lowering.builder.scalar import Handle, Scalar, effect, index, pure, scalar_type
+from opsdialect.lowering.builder.scalar import Handle, Scalar, effect, index, pure
 from opsdialect.runtime.native import header
 
 

@@ -9,26 +9,22 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, i64
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, i64
 from xdsl.dialects.math import AbsFOp, CeilOp, CopySignOp, FloorOp, FmaOp, RoundEvenOp, SqrtOp, TruncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from opsdialect.dialects import loops
-from opsdialect.ir import dtypes, literals
+from opsdialect.dialects.loops import scalar_type
+from opsdialect.ir import literals
 from opsdialect.ir.dtypes import BOOL, INT64, DType
 from opsdialect.ir.operators import Operators
 
-_SIGNLESS = {size: IntegerType(8 * size) for size in (1, 2, 4, 8)}
 _NO_FAST_MATH: dict[str, Attribute] = {"fastmath": arith.FastMathFlagsAttr("none")}
-
-
-def scalar_type(dtype: DType) -> Attribute:
-    return _SIGNLESS[dtype.itemsize] if dtypes.is_integer(dtype) else dtypes.type_of(dtype)
 
 
 class Scope:
@@ -41,7 +37,7 @@ class Scope:
         self.floor: Scope = self if fence or parent is None else parent.floor
         self.parent = parent
         self.shared: dict[Hashable, Any] = {}
-        self._tokens: list[Any] = []
+        self._tokens: list[Token[Scope]] = []
         self.captures: list[Handle] = []
         """Of a function's outermost scope: the values of another function that became its last arguments."""
 
@@ -213,7 +209,7 @@ def pure(
 
 
 def effect(
-    op: Any, operands: Sequence[Scalar | Handle], types: Sequence[Attribute] = (), **params: Any
+    op: type[loops.LoopsOp], operands: Sequence[Scalar | Handle], types: Sequence[Attribute] = (), **params: object
 ) -> list[Handle]:
     """Append an op of the `loops` dialect right here."""
     made = op.of([operand.here().ssa for operand in operands], types, params)

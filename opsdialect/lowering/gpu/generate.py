@@ -7,6 +7,7 @@ because they hold the shuffles that finish a fold. Inside them each thread folds
 from collections.abc import Mapping, Sequence
 
 from opsdialect.dialects import loops
+from opsdialect.dialects.loops import scalar_type
 from opsdialect.ir.dtypes import BOOL, INT64
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
@@ -19,7 +20,6 @@ from opsdialect.lowering.builder.scalar import (
     index,
     larger,
     pure,
-    scalar_type,
     select,
 )
 from opsdialect.lowering.gpu.schedule import coalesced_axis, lane_count, passes, share_threads

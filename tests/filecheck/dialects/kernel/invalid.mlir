@@ -67,3 +67,59 @@ func.func @f(%x: tensor<3xf32>) {
   }
   func.return
 }
+
+// -----
+
+func.func @f(%x: f32, %n: i64) {
+  %0 = kernel.tiled : tensor<3xf32> {
+    // CHECK: error: kernel.map: operand 'domain' {{.*}} expected an i64 or a pattern, got f32
+    %1 = kernel.map %x {outputs = [["store", [0]]]} : (f32) -> tensor<3xf32> {
+    ^bb0(%i: i64):
+      kernel.yield %x : (f32) -> ()
+    }
+    kernel.yield %1 : (tensor<3xf32>) -> ()
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%x: f32, %n: i64) {
+  %0 = kernel.tiled : tensor<3xf64> {
+    // CHECK: error: kernel.map: it yields f32 for a result of tensor<3xf64>
+    %1 = kernel.map %n {outputs = [["store", [0]]]} : (i64) -> tensor<3xf64> {
+    ^bb0(%i: i64):
+      kernel.yield %x : (f32) -> ()
+    }
+    kernel.yield %1 : (tensor<3xf64>) -> ()
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%x: f32, %n: i64) {
+  %0 = kernel.tiled : tensor<f32> {
+    // CHECK: error: kernel.map: expected a store to keep every axis
+    %1 = kernel.map %n {outputs = [["store", []]]} : (i64) -> tensor<f32> {
+    ^bb0(%i: i64):
+      kernel.yield %x : (f32) -> ()
+    }
+    kernel.yield %1 : (tensor<f32>) -> ()
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%x: f32, %n: i64) {
+  %0 = kernel.tiled : tensor<3x3xf32> {
+    // CHECK: error: kernel.map: the kept axes are [?], and the result is float32[3, 3]
+    %1 = kernel.map %n {outputs = [["store", [0]]]} : (i64) -> tensor<3x3xf32> {
+    ^bb0(%i: i64):
+      kernel.yield %x : (f32) -> ()
+    }
+    kernel.yield %1 : (tensor<3x3xf32>) -> ()
+  }
+  func.return
+}
