@@ -1,5 +1,6 @@
 """The road from `ops` to machine code, as named passes that can be entered and left anywhere."""
 
+import os
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -12,7 +13,7 @@ from opsdialect.lowering.emit.nvptx import emit_nvptx
 from opsdialect.lowering.fusion.fuse import Fuse
 from opsdialect.lowering.host.program import KernelToLoops
 from opsdialect.lowering.machine import Machine, machine_named
-from opsdialect.source.verifying import stage_of
+from opsdialect.source.verifying import stage_of, verify
 from opsdialect.transforms.autodiff import Autodiff
 from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.simplify import Simplify
@@ -27,8 +28,18 @@ def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
     steps: list[list[ModulePass]] = [[Autodiff(decompose=True), Simplify()], [Fuse(arch)], [KernelToLoops(arch)]]
     for step in steps[STAGES.index(stage_of(module)) : STAGES.index(stage)]:
         for module_pass in step:
-            module_pass.apply(Context(), module)
+            _apply(module_pass, module)
     return module
+
+
+def _apply(module_pass: ModulePass, module: ModuleOp) -> None:
+    module_pass.apply(Context(), module)
+    if os.environ.get("OPSDIALECT_VERIFY", "") in ("", "0"):  # it slows compiling, and finds only our own mistakes
+        return
+    try:
+        verify(module)
+    except ValueError as error:  # as that, it would pass for a mistake in the user's program
+        raise AssertionError(f"{module_pass.name} left invalid IR: {error}") from error
 
 
 @dataclass(frozen=True)

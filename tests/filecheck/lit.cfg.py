@@ -12,6 +12,7 @@ config.suffixes = [".mlir"]
 
 # The commands and filecheck lie beside the Python that runs lit, whether or not its environment is activated.
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), config.environment["PATH"]])
+config.environment["OPSDIALECT_VERIFY"] = "1"
 if "PYTHONPATH" in os.environ:  # it may choose the checkout under test
     config.environment["PYTHONPATH"] = os.environ["PYTHONPATH"]
 

@@ -12,6 +12,7 @@ from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.native.llvm import Processor
 
 os.environ["OPSDIALECT_CACHE_DIR"] = ""  # tests compile, and leave the user's cache alone
+os.environ["OPSDIALECT_VERIFY"] = "1"
 
 pytest.register_assert_rewrite("support")
 
