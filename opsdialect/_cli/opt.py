@@ -187,6 +187,8 @@ def _blaming_input(position: str, step: str) -> Iterator[None]:
         cause = str(error).partition("\n")[0]
         if type(error) is not ValueError:
             cause = f"this module is malformed ({type(error).__name__}: {cause})"
+        elif cause.startswith(f"{position.rsplit(':', 2)[0]}:"):  # it names the op that is at fault
+            raise
         raise located(ValueError(cause), position, step) from None
 
 

@@ -13,6 +13,7 @@ from opsdialect.lowering.emit.nvptx import emit_nvptx
 from opsdialect.lowering.fusion.fuse import Fuse
 from opsdialect.lowering.host.program import KernelToLoops
 from opsdialect.lowering.machine import Machine, machine_named
+from opsdialect.lowering.scheduling import ScheduleKernels
 from opsdialect.source.verifying import stage_of, verify
 from opsdialect.transforms.autodiff import Autodiff
 from opsdialect.transforms.decompose import Decompose
@@ -26,6 +27,8 @@ def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
     if stage not in STAGES:
         raise ValueError(f"unknown stage {stage!r}; use one of {', '.join(STAGES)}")
     steps: list[list[ModulePass]] = [[Autodiff(decompose=True), Simplify()], [Fuse(arch)], [KernelToLoops(arch)]]
+    if stage == "kernel":  # only then can anyone read the schedules; `kernel-to-loops` chooses the same ones
+        steps[1].append(ScheduleKernels(arch))
     for step in steps[STAGES.index(stage_of(module)) : STAGES.index(stage)]:
         for module_pass in step:
             _apply(module_pass, module)
@@ -52,7 +55,7 @@ class LowerToLoops(ModulePass):
         lower(op, "loops", self.arch)
 
 
-PASSES = (Decompose, Autodiff, Simplify, Fuse, KernelToLoops, LowerToLoops)
+PASSES = (Decompose, Autodiff, Simplify, Fuse, ScheduleKernels, KernelToLoops, LowerToLoops)
 
 
 def llvm_source(module: ModuleOp, arch: str) -> tuple[str, Machine]:

@@ -3,26 +3,27 @@
 import functools
 from collections.abc import Sequence
 
+from opsdialect.dialects.schedules import ENTRIES
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder.memory import size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, smaller
-from opsdialect.lowering.cpu.schedule import Schedule
-from opsdialect.lowering.schedule.nest import ENTRIES, Nest, Target
+from opsdialect.lowering.cpu.variants import Variant
+from opsdialect.lowering.schedule.nest import Nest, Target
 from opsdialect.lowering.schedule.summation import LONGEST_BUSY_RUN, longest_run, may_exceed, steps_in_block
 
 
 class Blocks:
-    def __init__(self, nest: Nest, schedule: Schedule) -> None:
-        self._nest, self._schedule = nest, schedule
+    def __init__(self, nest: Nest, variant: Variant) -> None:
+        self._nest, self._variant = nest, variant
 
     def depth_of(self, target: Target) -> int:
         """How many loops lie outside those across which the target stays in registers."""
         folded = self._nest.folded_by(target)
-        return max((depth + 1 for depth, axis in enumerate(self._schedule.order) if axis not in folded), default=0)
+        return max((depth + 1 for depth, axis in enumerate(self._variant.order) if axis not in folded), default=0)
 
     def axes_in_memory(self, target: Target) -> list[int]:
         """The loops that fold into the target's memory, and not into registers."""
-        return [axis for axis in self._schedule.order[: self.depth_of(target)] if axis in self._nest.folded_by(target)]
+        return [axis for axis in self._variant.order[: self.depth_of(target)] if axis in self._nest.folded_by(target)]
 
     def is_long_in_memory(self, target: Target) -> Scalar:
         axes, run = self.axes_in_memory(target), self._longest_run(target)
@@ -43,7 +44,7 @@ class Blocks:
 
     def _axes_from(self, target: Target, axis: int) -> Sequence[int]:
         """The loops, from that over `axis` inwards, whose steps add to the same register or the same memory."""
-        for axes in (self.axes_in_memory(target), self._schedule.order[self.depth_of(target) :]):
+        for axes in (self.axes_in_memory(target), self._variant.order[self.depth_of(target) :]):
             if axis in axes:
                 return axes[axes.index(axis) :]
         return ()
@@ -54,11 +55,11 @@ class Blocks:
         return not may_exceed(self._terms(dense), 1)
 
     def _terms(self, axes: Sequence[int]) -> Scalar:
-        lanes = {self._schedule.lane_axis: self._schedule.width}
+        lanes = {self._variant.lane_axis: self._variant.width}
         return size_of(ceil_divide(self._nest.length_in_tile(axis), lanes.get(axis, 1)) for axis in axes)
 
     def _longest_run(self, target: Target) -> int | None:
         run = longest_run(target.combiner, target.buffer.dtype)
-        lane_axis, unroll = self._schedule.lane_axis, self._schedule.unroll
+        lane_axis, unroll = self._variant.lane_axis, self._variant.unroll
         reuses_operands = sum(axis == lane_axis or unroll.get(axis, 1) > 1 for axis in target.keep) > 1
         return max(run, LONGEST_BUSY_RUN) if run and self._nest.is_contraction and reuses_operands else run

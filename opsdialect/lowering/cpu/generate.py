@@ -12,18 +12,20 @@ from typing import NamedTuple
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.kernel import STORE
+from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Complex, Element, from_parts, literal, parts_of
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, fma, index, pure, select
 from opsdialect.lowering.cpu.blocks import Blocks
 from opsdialect.lowering.cpu.prefetch import Prefetcher
-from opsdialect.lowering.cpu.schedule import HEAVY_COST, Schedule, choose, has_second_try, second_try
+from opsdialect.lowering.cpu.schedule import HEAVY_COST, choose, has_second_try, schedule_of
+from opsdialect.lowering.cpu.variants import Variant, as_scheduled, for_runs, second_try
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add, where
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import combine, identity, multiplied, plus_product
-from opsdialect.lowering.schedule.nest import ENTRIES, ROWS, Nest, Point, Product, Range, Segments, Target
+from opsdialect.lowering.schedule.nest import Nest, Point, Product, Range, Segments, Target
 
 _BYTES_BEYOND_CACHE = 24 << 20  # so much is evicted before it is read, and fetching the old lines is wasted
 
@@ -50,18 +52,19 @@ def generate(
     segments: Segments | None = None,
 ) -> None:
     """Run `nest`, whole on the axes that `ranges` leaves out."""
-    schedule = choose(nest, machine)
+    chosen = choose(nest, machine) if nest.schedule is None else schedule_of(nest)
+    schedule = as_scheduled(chosen)
 
     def in_runs(runs: list[Range]) -> None:
-        for rows, variant in zip(runs, schedule.by_runs):
+        for rows, variant in zip(runs, for_runs(nest, schedule)):
             _Generator(nest, machine, variant, {**ranges, ROWS: rows}, destinations or {}, segments).run()
 
-    if segments and schedule.by_runs:
+    if segments and chosen.by_runs:
         segments.for_runs(in_runs)
     else:
         _Generator(nest, machine, schedule, ranges, destinations or {}, segments).run()
-    if has_second_try(nest):
-        _Generator(nest, machine, second_try(nest, machine, schedule), ranges, destinations or {}, segments).run()
+    if careful := second_try(nest, machine, schedule):
+        _Generator(nest, machine, careful, ranges, destinations or {}, segments).run()
 
 
 class _Generator:
@@ -69,7 +72,7 @@ class _Generator:
         self,
         nest: Nest,
         machine: Machine,
-        schedule: Schedule,
+        schedule: Variant,
         ranges: Mapping[int, Range],
         destinations: Mapping[Target, Buffer],
         segments: Segments | None,

@@ -6,10 +6,11 @@ predicted, it cannot start the next row's gathers early. A prefetch never faults
 
 from collections.abc import Sequence
 
+from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, index, smaller
-from opsdialect.lowering.schedule.nest import ASSUMED_ROW_LENGTH, ENTRIES, ROWS, Gathered, Nest
+from opsdialect.lowering.schedule.nest import ASSUMED_ROW_LENGTH, Gathered, Nest
 
 _LINE_BYTES = 64
 _BYTES_AHEAD, _ENTRIES_AHEAD = 4096, 32

@@ -1,12 +1,11 @@
 """The order of a nest's loops, which of them runs in lanes, and how far each is unrolled."""
 
 import math
-from dataclasses import dataclass, replace
 
+from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuSchedule
 from opsdialect.ir import dtypes
 from opsdialect.lowering.machine import Machine
-from opsdialect.lowering.schedule.nest import ASSUMED_ROW_LENGTH, ENTRIES, ROWS, Access, Nest
-from opsdialect.runtime.patterns.tiles import ENTRIES_IN_STEP, ROWS_IN_STEP
+from opsdialect.lowering.schedule.nest import ASSUMED_ROW_LENGTH, Access, Nest
 
 HEAVY_COST = 16
 """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
@@ -18,26 +17,25 @@ _MOST_ROWS = 6
 _REGISTERS_TO_DOUBLE, _LONG_EXTENT = 32, 512
 
 
-@dataclass(frozen=True)
-class Schedule:
-    order: tuple[int, ...]
-    lane_axis: int | None
-    width: int
-    unroll: dict[int, int]
-    """Along the lane axis it counts vectors."""
-    lanes_are_parts: bool = False
-    """Whether, with no axis in lanes, two lanes hold the parts of a complex factor."""
-    has_even_rows: bool = False
-    """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
-    reads_past_rows: bool = False
-    """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
-    is_second_try: bool = False
-    """Whether it runs only if a result of the first is not finite, and then adds whole terms in their order."""
-    by_runs: tuple["Schedule", ...] = ()
-    """What to use in its place for each of a tile's three runs of rows."""
+def schedule_of(nest: Nest) -> CpuSchedule:
+    assert isinstance(nest.schedule, CpuSchedule)
+    return nest.schedule
 
 
-def choose(nest: Nest, machine: Machine) -> Schedule:
+def adopt(nest: Nest, schedule: CpuSchedule) -> None:
+    """Take a schedule that the verifier has passed, unless what the nest computes rules it out."""
+    left_out = frozenset(range(len(nest.extents))) - set(schedule.order)
+    if missing := left_out - nest.merged:
+        raise ValueError(f"its schedule needs a loop over axis {min(missing)}, which cannot run as one with the next")
+    nest.merged = left_out
+    if schedule.paired and not has_second_try(nest):
+        raise ValueError("its schedule is paired, which is only for a sum of complex products")
+    if schedule.by_runs and not _folds_rows(nest):
+        raise ValueError("its schedule goes by_runs, which is only for folds along a pattern's rows")
+    nest.schedule = schedule
+
+
+def choose(nest: Nest, machine: Machine) -> CpuSchedule:
     lengths = {axis: _likely_length(nest, axis) for axis in nest.axes}
     free = [axis for axis in nest.axes if not (nest.pattern and axis == ROWS)]
 
@@ -68,7 +66,8 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
     if lane_axis is not None and is_cheap and vectors <= _MOST_VECTORS and _is_static(nest, lane_axis):
         unroll[lane_axis] = vectors
     if not in_registers:
-        return Schedule(tuple(lanes_last(nest.axes)), lane_axis, width, unroll)
+        order = lanes_last(nest.axes)
+        return CpuSchedule(tuple(order), tuple(unroll[axis] for axis in order), lane_axis, width)
 
     # A block of results stays in registers while the folded axes run. Lanes go outermost, so that the strip of an
     # operand which they read stays in cache for every row.
@@ -78,23 +77,20 @@ def choose(nest: Nest, machine: Machine) -> Schedule:
     order = [*(axis for axis in nest.axes if axis not in free), *kept, *lanes_last([a for a in free if a in folded])]
     if is_cheap:
         unroll |= _register_block(nest, machine, lengths, kept, lane_axis, vectors)
-    if lane_axis is not None:
-        return Schedule(tuple(order), lane_axis, width, unroll)
-    paired = has_second_try(nest)
-    scalar = Schedule(tuple(order), None, 2 if paired else 1, unroll, lanes_are_parts=paired)
-    is_row_fold = nest.pattern is not None and folded == {ENTRIES} and len(order) == 2
-    return replace(scalar, by_runs=_for_runs(nest, scalar)) if is_row_fold and is_cheap else scalar
+    return CpuSchedule(
+        tuple(order),
+        tuple(unroll[axis] for axis in order),
+        lane_axis,
+        width,
+        paired=lane_axis is None and has_second_try(nest),
+        by_runs=lane_axis is None and is_cheap and _folds_rows(nest),
+    )
 
 
-def _for_runs(nest: Nest, scalar: Schedule) -> tuple[Schedule, ...]:
-    """A short row's loop costs as much as its body, and its end is mispredicted. So it takes fewer, larger steps."""
-    even = replace(scalar, unroll=scalar.unroll | {ROWS: ROWS_IN_STEP}, has_even_rows=True)
-    if scalar.lanes_are_parts:
-        return even, scalar, scalar
-    masked = replace(scalar, lane_axis=ENTRIES, width=ENTRIES_IN_STEP)
-    # An index that comes of one row and another's entry could be out of range.
-    is_safe = not any({ROWS, ENTRIES} <= access.axes for access in nest.reads)
-    return even, replace(masked, reads_past_rows=is_safe), masked
+def _folds_rows(nest: Nest) -> bool:
+    """Whether all that it does is to fold each row of a pattern into single numbers."""
+    is_over_entries = nest.pattern is not None and nest.axes == [ROWS, ENTRIES]
+    return is_over_entries and all(nest.folded_by(target) == {ENTRIES} for target in nest.targets)
 
 
 def has_second_try(nest: Nest) -> bool:
@@ -105,15 +101,6 @@ def has_second_try(nest: Nest) -> bool:
     (target,), folded = nest.targets, nest.folded_by(nest.targets[0])
     in_registers = bool(folded) and not (nest.pattern and ROWS in folded and target.keep)
     return target.combiner == "sum" and dtypes.is_complex(target.buffer.dtype) and in_registers
-
-
-def second_try(nest: Nest, machine: Machine, first: Schedule) -> Schedule:
-    """Small code, with lanes for the results alone."""
-    folded = nest.folded_by(nest.targets[0])
-    order = (*(axis for axis in first.order if axis not in folded), *sorted(folded))
-    lane_axis = None if first.lane_axis in folded else first.lane_axis
-    width = machine.vector_bytes // nest.element_size if lane_axis is None else first.width
-    return Schedule(order, lane_axis, width, dict.fromkeys(order, 1), is_second_try=True)
 
 
 def _register_block(
@@ -140,13 +127,13 @@ def _register_block(
 
 
 def _is_static(nest: Nest, axis: int) -> bool:
-    return nest.span(axis).known is not None and axis != nest.axes[0]
+    return nest.known_span(axis) is not None and axis != nest.axes[0]
 
 
 def _likely_length(nest: Nest, axis: int) -> int:
     if nest.pattern and axis == ENTRIES:
         return ASSUMED_ROW_LENGTH
-    known = nest.span(axis).known
+    known = nest.known_span(axis)
     return _ASSUMED_EXTENT if known is None else max(known, 1)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.loops import scalar_type
+from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.ir.dtypes import BOOL, INT64
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
@@ -22,12 +23,12 @@ from opsdialect.lowering.builder.scalar import (
     pure,
     select,
 )
-from opsdialect.lowering.gpu.schedule import coalesced_axis, lane_count, passes, share_threads
+from opsdialect.lowering.gpu.schedule import passes, schedule_of, share_threads
 from opsdialect.lowering.machine import BLOCK, Machine
 from opsdialect.lowering.math.basic import where
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import combine, identity, multiplied, plus_product
-from opsdialect.lowering.schedule.nest import ENTRIES, ROWS, Nest, Point, Product, Range, Segments, Target
+from opsdialect.lowering.schedule.nest import Nest, Point, Product, Range, Segments, Target
 
 _BUSY_THREADS = BLOCK // 2  # about the fewest that share a large tile, since each axis gets a power of two
 
@@ -85,8 +86,8 @@ class _Pass:
         axes = nest.axes if segments is None or self._by_rows else nest.axes[ENTRIES:]
         self._kept, self._folded = [a for a in axes if a not in folded], [a for a in axes if a in folded]
 
-        self._coalesced = coalesced_axis(nest)
-        self._lanes = lane_count(nest, self._coalesced)
+        schedule = schedule_of(nest)
+        self._coalesced, self._lanes = schedule.coalesced, schedule.width
         self._lane = index(0)
         lengths = {axis: stop - start for axis, (start, stop) in self._ranges.items()}
         if self._by_rows:

@@ -2,15 +2,14 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from opsdialect.dialects import loops
-from opsdialect.ir import dtypes
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, literal
 from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.scalar import Scalar, effect, index, smaller
 from opsdialect.lowering.gpu.generate import flatten, thread_number, unflatten
+from opsdialect.lowering.gpu.schedule import ProductAxes
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.math.basic import multiply_add, where
 from opsdialect.lowering.schedule import summation
@@ -21,26 +20,6 @@ SIDE, _DEPTH = 64, 16
 _THREADS_ALONG = 16
 _EACH = SIDE // _THREADS_ALONG  # a thread keeps this many rows times this many columns in registers
 _PITCH = SIDE + 1  # so that a slab's columns lie in different banks
-_SHORTEST_SIDE = 16
-
-
-class ProductAxes(NamedTuple):
-    sides: tuple[int, int]
-    """For each factor, a kept axis that the other does not follow."""
-    folded: int
-
-
-def product_axes(nest: Nest) -> ProductAxes | None:
-    """The roles of the axes, if the nest is a product in which each element of both factors is used many times."""
-    if nest.pattern or nest.factors is None or nest.targets[0].combiner != "sum":
-        return None
-    (target,), (left, right) = nest.targets, nest.factors
-    folded, dtype = nest.folded_by(target), target.buffer.dtype
-    long = [axis for axis in nest.axes if axis not in folded and (nest.span(axis).known or SIDE) >= _SHORTEST_SIDE]
-    rows, columns = ([axis for axis in long if axis not in other] for other in (right, left))
-    if len(folded) != 1 or not dtypes.is_inexact(dtype) or not rows or not columns or rows[-1] == columns[-1]:
-        return None
-    return ProductAxes((rows[-1], columns[-1]), *folded)
 
 
 class Square:
@@ -58,7 +37,7 @@ class Square:
         empty = [identity("sum", target.buffer.dtype)] * _EACH**2
 
         def add_slabs(start: Scalar, carried: list[Scalar]) -> list[Scalar]:
-            slabs = [self._stage(side, start) for side in range(2)]
+            slabs = [self._slab(side, start) for side in range(2)]
             effect(loops.BarrierOp, [])
 
             def add_products(step: Scalar, carried: list[Scalar]) -> list[Scalar]:
@@ -83,11 +62,11 @@ class Square:
     def _indices(self, own: Mapping[int, Scalar]) -> Sequence[Scalar]:
         return [own.get(axis, self._corner.get(axis, index(0))) for axis in range(len(self._nest.extents))]
 
-    def _stage(self, side: int, start: Scalar) -> Buffer:
+    def _slab(self, side: int, start: Scalar) -> Buffer:
         """Compute a slab of one factor into shared memory, with zeros past the tile's last term."""
         nest, axis, folded = self._nest, self._axes.sides[side], self._axes.folded
         along_depth = any(axis in read.axes and read.contiguous == folded for read in nest.reads)
-        staged: list[tuple[list[Scalar], Element]] = []
+        elements: list[tuple[list[Scalar], Element]] = []
         for first in range(0, SIDE * _DEPTH, BLOCK):
             n = self._thread + first
             step, place = (n % _DEPTH, n // _DEPTH) if along_depth else (n // SIDE, n % SIDE)
@@ -95,9 +74,9 @@ class Square:
             (term,) = nest.compute(Point(self._indices({a: smaller(x, nest.span(a) - 1) for a, x in wanted.items()})))
             assert isinstance(term, Product)
             factor = term[side]
-            staged.append(([step, place], where(wanted[folded] < self._terms[1], factor, literal(0, factor.dtype))))
+            elements.append(([step, place], where(wanted[folded] < self._terms[1], factor, literal(0, factor.dtype))))
         (memory,) = effect(loops.SharedOp, [], [loops.buffer_type(factor.dtype)], length=_DEPTH * _PITCH)
         slab = Buffer(factor.dtype, (index(_DEPTH), index(_PITCH)), memory)
-        for indices, element in staged:
+        for indices, element in elements:
             slab.store(indices, element)
         return slab

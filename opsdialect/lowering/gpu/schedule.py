@@ -6,14 +6,18 @@ That is how a sparse row gets a few threads, a warp or the whole block.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from opsdialect.dialects.schedules import ENTRIES, ROWS, GpuSchedule
+from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import INT64
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, smaller
-from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP
-from opsdialect.lowering.schedule.nest import ENTRIES, ROWS, Access, Nest, Target
+from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP, Machine
+from opsdialect.lowering.schedule.nest import Access, Nest, Target
 
 _BLOCK_BITS, _WARP_BITS = BLOCK.bit_length() - 1, WARP.bit_length() - 1
 _MOST_LANES = 4
+_SHORTEST_SIDE = 16
 _COSTLIEST_IN_LANES = 100  # beyond it, arithmetic is the limit, and more lanes would only take more registers
 
 
@@ -36,28 +40,68 @@ class Share:
         return index(0) if self.bits.known == 0 else (thread >> self.shift) & (self.threads - 1)
 
 
+def schedule_of(nest: Nest) -> GpuSchedule:
+    assert isinstance(nest.schedule, GpuSchedule)
+    return nest.schedule
+
+
+def adopt(nest: Nest, machine: Machine, schedule: GpuSchedule) -> None:
+    """Take a schedule that the verifier has passed, unless what the nest computes rules it out."""
+    if schedule.coalesced in nest.merged:
+        raise ValueError(f"its schedule coalesces axis {schedule.coalesced}, which runs as one with the next")
+    if schedule.squares and product_axes(nest, machine) is None:
+        raise ValueError("its schedule has squares, which are only for a dense product with two long sides")
+    nest.schedule = schedule
+
+
+def choose(nest: Nest, machine: Machine) -> GpuSchedule:
+    if product_axes(nest, machine) is not None:
+        return GpuSchedule(squares=True)
+    coalesced = _coalesced_axis(nest)
+    return GpuSchedule(coalesced, _lane_count(nest, machine, coalesced))
+
+
+class ProductAxes(NamedTuple):
+    sides: tuple[int, int]
+    """For each factor, a kept axis that the other does not follow."""
+    folded: int
+
+
+def product_axes(nest: Nest, machine: Machine) -> ProductAxes | None:
+    """The roles of the axes, if the nest is a product in which each element of both factors is used many times."""
+    if nest.has_pattern_tiles or nest.factors is None or nest.targets[0].combiner != "sum":
+        return None
+    (target,), (left, right) = nest.targets, nest.factors
+    folded, dtype, shortest = nest.folded_by(target), target.buffer.dtype, _SHORTEST_SIDE
+    long = [axis for axis in nest.axes if axis not in folded and (nest.known_span(axis) or shortest) >= shortest]
+    rows, columns = ([axis for axis in long if axis not in other] for other in (right, left))
+    if len(folded) != 1 or not dtypes.is_inexact(dtype) or not rows or not columns or rows[-1] == columns[-1]:
+        return None
+    return ProductAxes((rows[-1], columns[-1]), *folded)
+
+
 def _accesses(nest: Nest) -> list[Access]:
     return [*nest.reads, *(Access.along(*target.keep) for target in nest.targets)]
 
 
-def coalesced_axis(nest: Nest) -> int | None:
+def _coalesced_axis(nest: Nest) -> int | None:
     """The axis along which neighbouring threads go, so that they touch neighbouring memory."""
 
     def merit(axis: int) -> tuple[bool, int]:
         # An access counts once for each of its axes, since one with more of them moves more memory.
-        return nest.span(axis).known != 1, sum(len(a.axes) for a in _accesses(nest) if a.contiguous == axis)
+        return nest.known_span(axis) != 1, sum(len(a.axes) for a in _accesses(nest) if a.contiguous == axis)
 
     return max((axis for axis in reversed(nest.axes) if not (nest.pattern and axis == ROWS)), key=merit, default=None)
 
 
-def lane_count(nest: Nest, axis: int | None) -> int:
+def _lane_count(nest: Nest, machine: Machine, axis: int | None) -> int:
     """How many adjacent points along `axis` a thread takes at once, for accesses of 16 bytes."""
     if axis is None or nest.is_serial or nest.cost > _COSTLIEST_IN_LANES or (nest.pattern and axis == ENTRIES):
         return 1
     if any(axis in access.axes and access.contiguous != axis for access in _accesses(nest)):
         return 1
     size = max([nest.element_size, *(target.buffer.dtype.itemsize for target in nest.targets)])
-    lanes, length = min(ACCESS_BYTES // size, _MOST_LANES), nest.span(axis).known
+    lanes, length = min(ACCESS_BYTES // size, _MOST_LANES), nest.known_span(axis)
     return 1 if length is not None and axis != nest.axes[0] and length % lanes else lanes
 
 

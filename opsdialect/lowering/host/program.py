@@ -49,7 +49,7 @@ class KernelToLoops(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         launcher = Launcher(op, machine_named(self.arch))
         for function in functions_of(op):
-            _lower_function(function, launcher)
+            lower_function(function, launcher)
         op.body.block.add_ops(launcher.kernels)
         op.attributes[loops.TARGET] = StringAttr(self.arch)
 
@@ -63,7 +63,7 @@ def flat_arrays(type_: Attribute, is_result: bool = False) -> list[Spec]:
     return [header, tensor(spec.dtype, (UNKNOWN, *spec.shape[spec.layout.sparse_rank :]))]
 
 
-def _lower_function(function: FuncOp, launcher: Launcher) -> None:
+def lower_function(function: FuncOp, launcher: Launcher) -> None:
     arrays = [array for type_ in function.function_type.inputs for array in flat_arrays(type_)]
     block = Block(arg_types=[type_ for array in arrays for type_ in word_types(array)])
     with Scope(block):

@@ -6,11 +6,12 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
-from opsdialect.dialects.kernel import Map, ReadOp, Tiled
+from opsdialect.dialects.kernel import MapOp, ReadOp, TiledOp
 from opsdialect.dialects.prim import arithmetic
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.patterns import Plan
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
+from opsdialect.dialects.schedules import ENTRIES
 from opsdialect.ir import dtypes
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import params_of
@@ -18,7 +19,7 @@ from opsdialect.lowering import math
 from opsdialect.lowering.builder.elements import Element, literal
 from opsdialect.lowering.builder.memory import Buffer, PatternRef, both
 from opsdialect.lowering.builder.scalar import Scalar, index
-from opsdialect.lowering.schedule.nest import ENTRIES, Access, Gathered, Nest, Point, Product, Stream, Target
+from opsdialect.lowering.schedule.nest import Access, Gathered, Nest, Point, Product, Stream, Target
 
 
 def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
@@ -31,23 +32,21 @@ def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
     return math.compute(op.PRIMITIVE.name, operands, dtype, **params_of(op))
 
 
-def nests_of(op: Tiled, lowered: dict[SSAValue, Any]) -> list[Nest]:
+def nests_of(op: TiledOp, lowered: dict[SSAValue, Any]) -> list[Nest]:
     """`lowered` has what stands for each value from outside, and gains the maps' buffers, still without memory."""
-    *maps, terminator = op.regions[0].block.ops
     nests, in_cache = [], set[SSAValue]()
-    for inner in maps:
-        assert isinstance(inner, Map)
-        nests.append(_nest_of(inner, lowered, terminator.operands, in_cache))
+    for inner in op.maps:
+        nests.append(_nest_of(inner, lowered, op.yielded, in_cache))
         lowered.update(zip(inner.results, (target.buffer for target in nests[-1].targets)))
         in_cache.update(inner.results, (x.operands[0] for x in inner.regions[0].block.ops if isinstance(x, ReadOp)))
     return nests
 
 
-def _nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValue], in_cache: set[SSAValue]) -> Nest:
+def _nest_of(op: MapOp, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValue], in_cache: set[SSAValue]) -> Nest:
     pattern: PatternRef | None = lowered[op.pattern] if op.pattern else None
     extents = [*((pattern.shape[0], pattern.entries) if pattern else ()), *(lowered[value] for value in op.extents)]
-    body = _Body(op, lowered, extents)
-    first_reads = [read for read in body.reads if read.operands[0] not in in_cache]
+    scalars = _MapScalars(op, lowered, extents)
+    first_reads = [read for read in scalars.reads if read.operands[0] not in in_cache]
     targets = []
     for result, output in zip(op.results, op.destinations):
         spec, kept = spec_of(result.type), iter(extents[axis] for axis in output.keep if extents[axis].known != 1)
@@ -55,17 +54,18 @@ def _nest_of(op: Map, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAVal
         targets.append(Target(Buffer(spec.dtype, shape), output.combiner, output.keep, result in escaping))
     return Nest(
         extents,
-        body.compute,
+        scalars.compute,
         targets,
-        list(body.reads.values()),
-        body.element_size,
-        body.cost,
+        list(scalars.reads.values()),
+        scalars.element_size,
+        scalars.cost,
         pattern,
-        frozenset(body.pinned),
-        body.is_contraction and any(target.is_fold for target in targets),
-        factors=body.factors(),
-        streams=[stream for read in first_reads if (stream := _as_stream(read, body.reads[read], lowered))],
+        frozenset(scalars.pinned),
+        scalars.is_contraction and any(target.is_fold for target in targets),
+        factors=scalars.factors(),
+        streams=[stream for read in first_reads if (stream := _as_stream(read, scalars.reads[read], lowered))],
         gathers=[gather for read in first_reads if pattern and (gather := _as_gathered(read, op, lowered))],
+        source=op,
     )
 
 
@@ -75,7 +75,7 @@ def _as_stream(read: Operation, access: Access, lowered: Mapping[SSAValue, Any])
     return Stream(lowered[read.operands[0]], axes) if access.spans == axes or is_vector_in_order else None
 
 
-def _as_gathered(read: Operation, op: Map, lowered: Mapping[SSAValue, Any]) -> Gathered | None:
+def _as_gathered(read: Operation, op: MapOp, lowered: Mapping[SSAValue, Any]) -> Gathered | None:
     tensor, *indices = read.operands
     axes = op.regions[0].block.args
     source: Any = indices[0].owner if indices else None
@@ -96,8 +96,10 @@ def _is(op: Any, primitive: Elementwise) -> bool:
     return isinstance(op, PrimitiveOp) and op.PRIMITIVE is primitive
 
 
-class _Body:
-    def __init__(self, op: Map, lowered: Mapping[SSAValue, Any], extents: Sequence[Scalar]) -> None:
+class _MapScalars:
+    """The scalar ops inside a map: which axes each of them follows, what they cost, and their code at a point."""
+
+    def __init__(self, op: MapOp, lowered: Mapping[SSAValue, Any], extents: Sequence[Scalar]) -> None:
         block = op.regions[0].block
         *self._ops, terminator = block.ops
         self._arguments, self._yields, self._lowered = block.args, terminator.operands[:], lowered

@@ -1,19 +1,19 @@
-"""A loop nest before it is scheduled: what it computes at each point, what it touches, and where results go."""
+"""A loop nest before its loops are written: what it computes at each point, what it touches, and where results go."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opsdialect.dialects.kernel import STORE
+from opsdialect.dialects.kernel import STORE, MapOp
+from opsdialect.dialects.schedules import ENTRIES, ROWS, Schedule
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder.elements import Element
 from opsdialect.lowering.builder.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, smaller
 
-ROWS, ENTRIES = 0, 1
-"""The first two axes of a nest over a pattern."""
 ASSUMED_ROW_LENGTH = 16
 
 
@@ -112,6 +112,11 @@ class Nest:
     streams: Sequence[Stream] = ()
     gathers: Sequence[Gathered] = ()
     """These two have the reads that no earlier nest of the launch has brought into the cache."""
+    source: MapOp | None = None
+    """The map that it stands for. A routine's nests have none."""
+    has_pattern_tiles: bool = False
+    """Whether a pattern decides the tiles of its launch, as it may for a dense nest too."""
+    schedule: Schedule | None = None
     tile_lengths: dict[int, Scalar] = field(default_factory=dict)
     """The most that a tile has of each axis that is cut."""
     merged: frozenset[int] = field(init=False)
@@ -131,10 +136,18 @@ class Nest:
 
     def span(self, axis: int, first: int = 0) -> Scalar:
         """The extent of `axis` with those merged into it, going back no further than `first`."""
+        return size_of(self._merged_extents(axis, first))
+
+    def known_span(self, axis: int) -> int | None:
+        """The span if it is a constant. Unlike `span`, it writes no code."""
+        lengths = [extent.known for extent in self._merged_extents(axis, 0)]
+        return 0 if 0 in lengths else None if None in lengths else math.prod(lengths)
+
+    def _merged_extents(self, axis: int, first: int) -> Sequence[Scalar]:
         start = axis
         while start > first and start - 1 in self.merged:
             start -= 1
-        return size_of(self.extents[max(start, first) : axis + 1])
+        return self.extents[max(start, first) : axis + 1]
 
     def length_in_tile(self, axis: int) -> Scalar:
         """At most. It is a constant if either the span or the tiles' length is."""
@@ -169,4 +182,4 @@ class Segments(NamedTuple):
 
     entries_of: Callable[[Scalar], Range]
     for_runs: Callable[[Callable[[list[Range]], None]], None]
-    """Loops over the rows in groups of the three runs that `runtime.tiles.runs` describes."""
+    """Loops over the rows in groups of the three runs that `runtime.patterns.tiles.runs` describes."""

@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import UNKNOWN, scalar, tensor
 from opsdialect.lowering.builder import control
@@ -20,12 +21,15 @@ from opsdialect.lowering.builder.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, select, smaller
 from opsdialect.lowering.cpu.blocks import Blocks
 from opsdialect.lowering.cpu.generate import generate
-from opsdialect.lowering.cpu.schedule import HEAVY_COST, choose
+from opsdialect.lowering.cpu.schedule import HEAVY_COST, schedule_of
+from opsdialect.lowering.cpu.variants import as_scheduled
 from opsdialect.lowering.gpu import generate as gpu_generate
-from opsdialect.lowering.gpu.product import SIDE, ProductAxes, Square, product_axes
-from opsdialect.lowering.gpu.schedule import coalesced_axis
+from opsdialect.lowering.gpu import schedule as gpu_schedule
+from opsdialect.lowering.gpu.product import SIDE, Square
+from opsdialect.lowering.gpu.schedule import ProductAxes, product_axes
 from opsdialect.lowering.machine import BLOCK
-from opsdialect.lowering.schedule.nest import ENTRIES, ROWS, Access, Nest, Point, Range, Segments, Target
+from opsdialect.lowering.schedule.nest import Access, Nest, Point, Range, Segments, Target
+from opsdialect.lowering.tiles.schedules import give_schedule
 from opsdialect.runtime.patterns import tiles as table
 
 _POINTS_PER_TILE, _HEAVY_POINTS_PER_TILE = 16384, 4096
@@ -40,6 +44,9 @@ _GPU_POINTS_PER_TILE, _GPU_POINTS_PER_SPARSE_TILE, _GPU_PARTIAL_ARRAYS, _GPU_COA
 
 def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None) -> None:
     """Run the nests in order, tile by tile, and give their targets memory."""
+    for nest in nests:
+        nest.has_pattern_tiles = pattern is not None
+        give_schedule(nest, launcher.machine)
     if pattern is not None:
         _PatternTiles(launcher, nests, pattern).run()
     elif launcher.machine.is_gpu:
@@ -54,7 +61,11 @@ def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef 
 
 def _launch_dense_on_gpu(launcher: Launcher, nests: Sequence[Nest]) -> None:
     """A product has square tiles, and so a launch of its own."""
-    for axes, run in itertools.groupby(nests, product_axes):
+
+    def squared_axes(nest: Nest) -> ProductAxes | None:
+        return product_axes(nest, launcher.machine) if gpu_schedule.schedule_of(nest).squares else None
+
+    for axes, run in itertools.groupby(nests, squared_axes):
         if axes is None:
             _GpuDenseTiles(launcher, list(run)).share_out()
             continue
@@ -93,7 +104,7 @@ class _Tiles(abc.ABC):
         """Give the sums that may run long in memory their second totals."""
         if not any(target.is_fold and target.keep for target in nest.targets):
             return
-        blocks = Blocks(nest, choose(nest, self._machine))
+        blocks = Blocks(nest, as_scheduled(schedule_of(nest)))
         for target in nest.targets:
             if (is_long := blocks.is_long_in_memory(target)).known is not False:
                 like = self._partials.get(target, target.buffer)
@@ -144,7 +155,9 @@ def fold_partials(launcher: Launcher, partials: Buffer, result: Buffer, combiner
     total = Target(result, combiner, (0,))
     element_size = part_dtypes(partials.dtype)[0].itemsize
     tiles = _GpuDenseTiles if launcher.machine.is_gpu else _DenseTiles
-    tiles(launcher, [Nest(partials.shape[::-1], compute, [total], [read], element_size)]).run()
+    nest = Nest(partials.shape[::-1], compute, [total], [read], element_size)
+    give_schedule(nest, launcher.machine)
+    tiles(launcher, [nest]).run()
     partials.free()
 
 
@@ -263,7 +276,7 @@ class _DenseTiles(_Tiles):
 
     def _least_rows(self, nest: Nest) -> Scalar:
         rows = index(_ROWS_FOR_REUSE if nest.is_contraction else 1)
-        if choose(nest, self._machine).lane_axis == nest.axes[0]:
+        if schedule_of(nest).lanes == nest.axes[0]:
             rows = larger(rows, ceil_divide(index(_LANE_ROWS), larger(self._scale(nest), 1)))
         if any(target.keep and nest.axes[0] in nest.folded_by(target) for target in nest.targets):
             rows = larger(rows, larger(ceil_divide(self._extent, _MOST_PARTIAL_ARRAYS), _ROWS_PER_PARTIAL_ARRAY))
@@ -303,7 +316,7 @@ class _GpuDenseTiles(_DenseTiles):
 
     def _least_rows(self, nest: Nest) -> Scalar:
         rows = index(1)
-        if coalesced_axis(nest) == nest.axes[0]:
+        if gpu_schedule.schedule_of(nest).coalesced == nest.axes[0]:
             rows = ceil_divide(index(_GPU_COALESCED_ROWS), larger(self._scale(nest), 1))
         if any(target.keep and nest.axes[0] in nest.folded_by(target) for target in nest.targets):
             rows = larger(rows, larger(ceil_divide(self._extent, _GPU_PARTIAL_ARRAYS), _ROWS_PER_PARTIAL_ARRAY))
@@ -372,7 +385,7 @@ class _PatternTiles(_Tiles):
     def _launch(self) -> None:
         phases = sum(2 if self._row_folds(nest) else 1 for nest in self._nests)
         threads = self._threads()
-        if not self._machine.is_gpu and any(choose(nest, self._machine).by_runs for nest in self._nests):
+        if not self._machine.is_gpu and any(schedule_of(nest).by_runs for nest in self._nests):
             results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, 4))]
             self._first_runs, self._runs = request_plan("runs", [self._pattern], results, self._limits)
 
@@ -428,6 +441,7 @@ class _PatternTiles(_Tiles):
             if self._row_folds(nest):
                 for target in self._row_folds(nest):
                     joining = self._joining_nest(nest, target, first_row, field(table.SHIFT), field(table.PIECES))
+                    give_schedule(joining, self._machine)
                     self._generate_if((phase == number) & (field(table.PIECES) > 0), joining, {}, {}, None)
                 number += 1
 
