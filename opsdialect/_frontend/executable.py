@@ -11,6 +11,7 @@ from opsdialect import source
 from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.sparse_array import SparseArray, adopt
 from opsdialect._frontend.tracing import at_users_line
+from opsdialect.lowering.machine import machine_named
 from opsdialect.runtime import shortage
 from opsdialect.runtime.native.cache import cached
 from opsdialect.runtime.native.llvm import compiling
@@ -41,7 +42,9 @@ class Executable:
 
                 return compile_binary(module, entry, arch)
 
-        binary, self.arguments, self.results = cached(repr((text or _text_of(module), entry, arch)), build)
+        binary, self.arguments, self.results = cached(
+            repr((text or _text_of(module), entry, machine_named(arch))), build
+        )
         self.program = Program(binary)
 
     def __call__(self, arguments: Sequence[Argument]) -> list[Any]:

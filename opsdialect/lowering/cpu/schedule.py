@@ -5,16 +5,8 @@ import math
 from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuSchedule
 from opsdialect.ir import dtypes
 from opsdialect.lowering.machine import Machine
-from opsdialect.lowering.schedule.nest import ASSUMED_ROW_LENGTH, Access, Nest
-
-HEAVY_COST = 16
-"""A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
-
-_ASSUMED_EXTENT = 1024
-_GATHER_COST_PER_LANE = 6
-_MOST_VECTORS = 8
-_MOST_ROWS = 6
-_REGISTERS_TO_DOUBLE, _LONG_EXTENT = 32, 512
+from opsdialect.lowering.schedule.nest import Access, Nest
+from opsdialect.lowering.tuning import LoopTuning
 
 
 def schedule_of(nest: Nest) -> CpuSchedule:
@@ -36,19 +28,20 @@ def adopt(nest: Nest, schedule: CpuSchedule) -> None:
 
 
 def choose(nest: Nest, machine: Machine) -> CpuSchedule:
-    lengths = {axis: _likely_length(nest, axis) for axis in nest.axes}
+    tuning = machine.loops
+    is_cheap = nest.cost <= tuning.heavy_cost
+    lengths = {axis: _likely_length(nest, tuning, axis) for axis in nest.axes}
     free = [axis for axis in nest.axes if not (nest.pattern and axis == ROWS)]
 
     def width_along(axis: int | None) -> int:
         if axis is None:
             return 1
-        # A heavy body is one long chain of dependent steps. Two vectors at once keep more units busy.
-        doubles = nest.cost > HEAVY_COST and machine.registers >= _REGISTERS_TO_DOUBLE and lengths[axis] >= _LONG_EXTENT
+        doubles = not is_cheap and tuning.doubles_heavy_lanes and lengths[axis] >= tuning.long_extent
         lanes = machine.vector_bytes // nest.element_size * (2 if doubles else 1)
         return min(lanes, 1 << max(lengths[axis] - 1, 0).bit_length())
 
     candidates: list[int | None] = [None] if nest.is_serial else [*reversed(free), None]
-    lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, lengths, axis, width_along(axis)))
+    lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, tuning, lengths, axis, width_along(axis)))
     width = width_along(lane_axis)
     vectors = 1 if lane_axis is None else max(math.ceil(lengths[lane_axis] / width), 1)
 
@@ -56,14 +49,13 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
         return sorted(axes, key=lambda axis: axis == lane_axis)
 
     folded = nest.folded_by(nest.targets[0]) if nest.targets else set()
-    is_cheap = nest.cost <= HEAVY_COST
     in_registers = (
         bool(folded)
         and all(nest.folded_by(target) == folded for target in nest.targets)
-        and (nest.is_contraction or nest.pattern is not None or vectors <= _MOST_VECTORS)
+        and (nest.is_contraction or nest.pattern is not None or vectors <= tuning.most_vectors)
     )
     unroll = dict.fromkeys(nest.axes, 1)
-    if lane_axis is not None and is_cheap and vectors <= _MOST_VECTORS and _is_static(nest, lane_axis):
+    if lane_axis is not None and is_cheap and vectors <= tuning.most_vectors and _is_static(nest, lane_axis):
         unroll[lane_axis] = vectors
     if not in_registers:
         order = lanes_last(nest.axes)
@@ -76,7 +68,7 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
         kept.sort(key=lambda axis: axis != ENTRIES)
     order = [*(axis for axis in nest.axes if axis not in free), *kept, *lanes_last([a for a in free if a in folded])]
     if is_cheap:
-        unroll |= _register_block(nest, machine, lengths, kept, lane_axis, vectors)
+        unroll |= _register_block(nest, tuning, lengths, kept, lane_axis, vectors)
     return CpuSchedule(
         tuple(order),
         tuple(unroll[axis] for axis in order),
@@ -104,10 +96,10 @@ def has_second_try(nest: Nest) -> bool:
 
 
 def _register_block(
-    nest: Nest, machine: Machine, lengths: dict[int, int], kept: list[int], lane_axis: int | None, vectors: int
+    nest: Nest, tuning: LoopTuning, lengths: dict[int, int], kept: list[int], lane_axis: int | None, vectors: int
 ) -> dict[int, int]:
     parts = sum(2 if dtypes.is_complex(target.buffer.dtype) else 1 for target in nest.targets)
-    budget = max(machine.registers * 3 // 4 // parts, 1)
+    budget = max(tuning.result_registers // parts, 1)
     moving = [access for access in nest.reads if lane_axis in access.axes]
     # Unrolling an axis pays when some operand can be loaded once for all of its steps.
     reusing = [
@@ -117,11 +109,12 @@ def _register_block(
     ][-2:]
     block = {}
     if lane_axis is not None and lane_axis in kept and not (nest.pattern and lane_axis == ENTRIES):
-        block[lane_axis] = min(vectors, machine.registers // 8 if reusing else _MOST_VECTORS, budget)
+        block[lane_axis] = min(vectors, tuning.vectors_beside_rows if reusing else tuning.most_vectors, budget)
         budget //= block[lane_axis]
         reusing = reusing[-1:]
+    most_rows = tuning.most_rows if lane_axis in kept else tuning.most_rows_of_folded_lanes
     for axis in reusing:
-        block[axis] = max(min(lengths[axis], _MOST_ROWS if lane_axis in kept else 4, budget), 1)
+        block[axis] = max(min(lengths[axis], most_rows, budget), 1)
         budget //= block[axis]
     return block
 
@@ -130,18 +123,20 @@ def _is_static(nest: Nest, axis: int) -> bool:
     return nest.known_span(axis) is not None and axis != nest.axes[0]
 
 
-def _likely_length(nest: Nest, axis: int) -> int:
+def _likely_length(nest: Nest, tuning: LoopTuning, axis: int) -> int:
     if nest.pattern and axis == ENTRIES:
-        return ASSUMED_ROW_LENGTH
+        return tuning.assumed_row_length
     known = nest.known_span(axis)
-    return _ASSUMED_EXTENT if known is None else max(known, 1)
+    return tuning.assumed_extent if known is None else max(known, 1)
 
 
-def _cost_per_point(nest: Nest, lengths: dict[int, int], lane_axis: int | None, width: int) -> float:
+def _cost_per_point(
+    nest: Nest, tuning: LoopTuning, lengths: dict[int, int], lane_axis: int | None, width: int
+) -> float:
     def cost_of(access: Access) -> float:
         if lane_axis not in access.axes:
             return 1 if lane_axis is None else 0.5
-        return 1 if access.contiguous == lane_axis else _GATHER_COST_PER_LANE * width
+        return 1 if access.contiguous == lane_axis else tuning.gather_cost_per_lane * width
 
     lanes = 1 if lane_axis is None else lengths[lane_axis] / math.ceil(lengths[lane_axis] / width)
     cost = nest.cost + sum(map(cost_of, nest.reads))

@@ -15,7 +15,6 @@ from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, pre
 from opsdialect.lowering.machine import Machine
 
 _SIGNED_LESS = 2
-_NARROW_BYTES = 32
 _FOR_READING, _OF_DATA = I32(0), I32(1)
 _INTO_SECOND_LEVEL = I32(2)  # the first level of cache can wait for only a few lines at once
 
@@ -72,7 +71,10 @@ class VectorWalker(Walker):
     def _mask(self, prefix: _Prefix, parts: int = 1) -> Any:
         """The mask for `parts` adjacent elements in each lane. A wide one is made by the idle integer units."""
         builder, width = self.builder, self._width * parts
-        if width * size_of(I64) <= min(self._machine.vector_bytes, _NARROW_BYTES) and parts == 1:
+        if (
+            width * size_of(I64) <= min(self._machine.vector_bytes, self._machine.loops.narrow_mask_bytes)
+            and parts == 1
+        ):
             return builder.icmp_signed("<", _indices(range(width), I64), self._widen(prefix.lanes))
         lanes = self.call("llvm.smin.i64", I64, prefix.lanes, I64(self._width))
         count = builder.mul(self.call("llvm.smax.i64", I64, lanes, I64(0)), I64(parts))

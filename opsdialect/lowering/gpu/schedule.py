@@ -16,9 +16,6 @@ from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP, Machine
 from opsdialect.lowering.schedule.nest import Access, Nest, Target
 
 _BLOCK_BITS, _WARP_BITS = BLOCK.bit_length() - 1, WARP.bit_length() - 1
-_MOST_LANES = 4
-_SHORTEST_SIDE = 16
-_COSTLIEST_IN_LANES = 100  # beyond it, arithmetic is the limit, and more lanes would only take more registers
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ def product_axes(nest: Nest, machine: Machine) -> ProductAxes | None:
     if nest.has_pattern_tiles or nest.factors is None or nest.targets[0].combiner != "sum":
         return None
     (target,), (left, right) = nest.targets, nest.factors
-    folded, dtype, shortest = nest.folded_by(target), target.buffer.dtype, _SHORTEST_SIDE
+    folded, dtype, shortest = nest.folded_by(target), target.buffer.dtype, machine.gpu.shortest_side
     long = [axis for axis in nest.axes if axis not in folded and (nest.known_span(axis) or shortest) >= shortest]
     rows, columns = ([axis for axis in long if axis not in other] for other in (right, left))
     if len(folded) != 1 or not dtypes.is_inexact(dtype) or not rows or not columns or rows[-1] == columns[-1]:
@@ -96,12 +93,17 @@ def _coalesced_axis(nest: Nest) -> int | None:
 
 def _lane_count(nest: Nest, machine: Machine, axis: int | None) -> int:
     """How many adjacent points along `axis` a thread takes at once, for accesses of 16 bytes."""
-    if axis is None or nest.is_serial or nest.cost > _COSTLIEST_IN_LANES or (nest.pattern and axis == ENTRIES):
+    if (
+        axis is None
+        or nest.is_serial
+        or nest.cost > machine.gpu.costliest_in_lanes
+        or (nest.pattern and axis == ENTRIES)
+    ):
         return 1
     if any(axis in access.axes and access.contiguous != axis for access in _accesses(nest)):
         return 1
     size = max([nest.element_size, *(target.buffer.dtype.itemsize for target in nest.targets)])
-    lanes, length = min(ACCESS_BYTES // size, _MOST_LANES), nest.known_span(axis)
+    lanes, length = min(ACCESS_BYTES // size, machine.gpu.most_lanes), nest.known_span(axis)
     return 1 if length is not None and axis != nest.axes[0] and length % lanes else lanes
 
 

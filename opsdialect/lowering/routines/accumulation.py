@@ -22,7 +22,6 @@ from opsdialect.lowering.schedule.nest import Nest, Target
 from opsdialect.lowering.schedule.summation import longest_run
 from opsdialect.lowering.tiles.launch import fold_partials
 
-_TERMS_PER_ELEMENT, _FEWEST_TERMS, _MOST_TASKS = 4, 8192, 256  # a task must pay for filling and folding its array
 _WORK_PER_TERM = 2
 _GOLDEN_RATIO, _FRACTION_BITS = 0x9E3779B9, 32  # its multiples fall in step with no period of the indices
 
@@ -35,8 +34,9 @@ def _(launcher: Launcher, x: Buffer, places: Buffer, *, combiner: str, shape: tu
     if launcher.machine.is_gpu:
         raise ValueError(f"these kernels were fused for a CPU; use prim-fuse{{arch={launcher.machine.name}}}")
     count, size = x.shape[0], index(shape[0])
-    least = larger(size * _TERMS_PER_ELEMENT, _FEWEST_TERMS)
-    tasks = select(count < least, 1, smaller(larger(count // least // 2 * 2, 2), _MOST_TASKS))
+    tuning = launcher.machine.routines
+    least = larger(size * tuning.scatter_terms_per_element, tuning.fewest_scatter_terms)
+    tasks = select(count < least, 1, smaller(larger(count // least // 2 * 2, 2), tuning.most_scatter_tasks))
     share, partials = ceil_divide(count, tasks), Buffer(x.dtype, (tasks, size)).allocate()
     block = longest_run(combiner, x.dtype)
     aside = [Buffer(dtype, (tasks, share // block)).allocate() for dtype in (INT64, x.dtype)] if block else []

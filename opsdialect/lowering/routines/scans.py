@@ -12,12 +12,9 @@ from opsdialect.lowering.builder.elements import Element, from_parts, part_dtype
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, index
-from opsdialect.lowering.cpu.schedule import HEAVY_COST
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Access, Nest, Point
 from opsdialect.lowering.tiles.launch import launch_nests
-
-_ASSUMED_LENGTH = 1024
 
 
 def _scan(
@@ -60,14 +57,14 @@ def _scan(
         return []
 
     extents = [before] if is_last_axis else [after] if is_first_axis else [before, after]
-    axes = range(len(extents))
+    axes, tuning = range(len(extents)), launcher.machine.loops
     nest = Nest(
         extents,
         compute,
         [],
         [Access.along(*axes)],
         part_dtypes(dtype)[0].itemsize,
-        cost=HEAVY_COST + len(operands) * (length.known or _ASSUMED_LENGTH),
+        cost=tuning.heavy_cost + len(operands) * (length.known or tuning.assumed_extent),
         pinned=frozenset(axes),
         is_serial=is_last_axis,
     )

@@ -20,8 +20,7 @@ from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Nest, Point
 from opsdialect.lowering.tiles.launch import launch_nests
 
-_BLOCK = 128  # a power of two, so that a block holds whole pairs of runs or lies within one
-_COST_OF_A_BLOCK = 40 * _BLOCK
+_COST_OF_AN_ELEMENT = 40
 
 
 def _key_dtype(dtype: DType) -> DType:
@@ -46,17 +45,18 @@ def _for_blocks(
     launcher: Launcher, rows: Scalar, length: Scalar, body: Callable[[Scalar, Scalar, Scalar], None]
 ) -> None:
     """Launch `body(row, start, stop)` for each block of each row."""
+    block = launcher.machine.routines.sort_block
 
     def compute(point: Point) -> Sequence[Element]:
         def run() -> None:
-            start = point.indices[0] % blocks * _BLOCK
-            body(point.indices[0] // blocks, start, smaller(start + _BLOCK, length))
+            start = point.indices[0] % blocks * block
+            body(point.indices[0] // blocks, start, smaller(start + block, length))
 
         when(point.is_active, run)
         return []
 
-    blocks = ceil_divide(length, _BLOCK)
-    launch_nests(launcher, [Nest([rows * blocks], compute, [], [], 8, _COST_OF_A_BLOCK, is_serial=True)])
+    blocks = ceil_divide(length, block)
+    launch_nests(launcher, [Nest([rows * blocks], compute, [], [], 8, _COST_OF_AN_ELEMENT * block, is_serial=True)])
 
 
 class _Runs:
@@ -111,7 +111,7 @@ def _(launcher: Launcher, x: Buffer) -> Buffer:
 
     def double(number: Scalar, _: object) -> None:
         width = 1 << number
-        span = smaller(2 * width, _BLOCK)
+        span = smaller(2 * width, launcher.machine.routines.sort_block)
 
         def merge_block(row: Scalar, start: Scalar, stop: Scalar) -> None:
             for_range(start, stop, span, lambda at, _: runs.merge(number & 1, width, row, at, smaller(at + span, stop)))

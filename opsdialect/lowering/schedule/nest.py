@@ -14,8 +14,6 @@ from opsdialect.lowering.builder.elements import Element
 from opsdialect.lowering.builder.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, smaller
 
-ASSUMED_ROW_LENGTH = 16
-
 
 class Product(NamedTuple):
     """A term that is left unmultiplied, so that a sum can take it with an FMA."""

@@ -1,0 +1,110 @@
+"""Where a nest's loops stand: the range of each axis in a tile, and the steps of the current iteration."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opsdialect.dialects.schedules import ENTRIES, ROWS
+from opsdialect.lowering.builder import control
+from opsdialect.lowering.builder.scalar import Scalar, index
+from opsdialect.lowering.cpu.variants import Variant
+from opsdialect.lowering.schedule.nest import Nest, Range, Segments, Target
+
+
+class Step(NamedTuple):
+    """An index along one axis. On the lane axis it differs from lane to lane."""
+
+    at: Scalar
+    mask: Scalar | None = None
+    """False in the lanes that must not touch memory."""
+    counts: Scalar | None = None
+    """False in the lanes that a fold across them must leave out."""
+
+
+class Place(NamedTuple):
+    """An element of a target, or one for each lane."""
+
+    indices: list[Scalar]
+    mask: Scalar | None
+
+
+Choice = tuple[int, ...]
+"""For each axis that a target keeps, one of its unrolled steps."""
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """One pass through the loops that have been entered. An unrolled loop takes several steps in it."""
+
+    lane_axis: int | None
+    lane: Scalar
+    steps: Mapping[int, list[Step]]
+
+    def inside(self, axis: int, steps: list[Step]) -> "Iteration":
+        return Iteration(self.lane_axis, self.lane, {**self.steps, axis: steps})
+
+    def step(self, axis: int | None, number: int) -> Step:
+        """An axis without a loop stays at 0."""
+        return self.steps[axis][number] if axis is not None and axis in self.steps else Step(index(0))
+
+    def points(self) -> Iterator[dict[int, int]]:
+        """Every combination of steps, as the step's number by axis."""
+        for numbers in itertools.product(*(range(len(steps)) for steps in self.steps.values())):
+            yield dict(zip(self.steps, numbers))
+
+    def choices(self, target: Target) -> Iterator[Choice]:
+        """One for each of the target's elements that this iteration touches."""
+        return itertools.product(
+            *(range(len(self.steps[axis])) if axis in self.steps else (0,) for axis in target.keep)
+        )
+
+    def place(self, target: Target, choice: Choice) -> Place:
+        kept = {axis: self.step(axis, number) for axis, number in zip(target.keep, choice)}
+        return Place([step.at for step in kept.values()], kept[self.lane_axis].mask if self.lane_axis in kept else None)
+
+
+class Domain:
+    """The part of a nest that one tile has. Axes that `ranges` leaves out are whole."""
+
+    def __init__(self, nest: Nest, variant: Variant, ranges: Mapping[int, Range], segments: Segments | None) -> None:
+        self._nest, self._variant, self._segments = nest, variant, segments
+        self.ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
+        self.cut_axes = ranges.keys()
+
+    def is_along_a_row(self, axis: int) -> bool:
+        return self._segments is not None and axis == ENTRIES
+
+    def range_of(self, axis: int, iteration: Iteration) -> Range:
+        """Of even rows that share a loop over their entries, the first row's."""
+        if self._segments is None or axis != ENTRIES or ROWS not in iteration.steps:
+            return self.ranges[axis]
+        row = iteration.step(ROWS, 0).at
+        return self._entries_of_even_row(row) if self._variant.has_even_rows else self._segments.entries_of(row)
+
+    def even_row_length(self) -> Scalar:
+        start, stop = self._entries_of_even_row(self.ranges[ROWS][0])
+        return stop - start
+
+    def _entries_of_even_row(self, row: Scalar) -> Range:
+        """It needs the pointers of the first row alone."""
+        assert self._segments is not None
+        first_row = self.ranges[ROWS][0]
+        start, stop = self._segments.entries_of(first_row)
+        shift = (row - first_row) * (stop - start)
+        return start + shift, stop + shift
+
+    def for_places(self, target: Target, iteration: Iteration, visit: Callable[[Place], None]) -> None:
+        """Visit the target's elements within an iteration, with plain loops over the axes that it has not entered."""
+        axis = next((axis for axis in target.keep if axis in self._nest.axes and axis not in iteration.steps), None)
+        if axis is None:
+            for choice in iteration.choices(target):
+                visit(iteration.place(target, choice))
+            return
+        (start, stop), lanes = self.range_of(axis, iteration), self._variant.lanes_along(axis)
+
+        def enter(first: Scalar, _: object) -> None:
+            step = Step(first + iteration.lane, first + iteration.lane < stop) if lanes > 1 else Step(first)
+            self.for_places(target, iteration.inside(axis, [step]), visit)
+
+        control.for_range(start, stop, lanes, enter)

@@ -1,0 +1,168 @@
+"""The tiles of a pattern: runs of rows with about equally many entries.
+
+A row that is too long for one tile is cut into pieces. A piece cannot run all the nests in one go, since the next nest
+may need a fold over the whole row. So one kernel is launched several times, and is told the phase:
+
+| Phase | Tasks | Each runs |
+|---|---|---|
+| -1 | the tiles of whole rows | every nest |
+| one for each nest | the pieces | that nest, whose folds along the row go to a spare row of the piece's own |
+| one more after a nest with such folds | the pieces | if it is a row's first piece: the join of its spare rows |
+
+Most patterns have no long row, and so only the first launch.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from opsdialect.dialects.schedules import ENTRIES, ROWS
+from opsdialect.lowering.builder import control
+from opsdialect.lowering.builder.launcher import Launcher
+from opsdialect.lowering.builder.memory import PatternRef, size_of
+from opsdialect.lowering.builder.scalar import Scalar, index, larger, select, smaller
+from opsdialect.lowering.cpu.schedule import schedule_of
+from opsdialect.lowering.schedule.nest import Access, Nest, Range, Target
+from opsdialect.lowering.tiles.base import Tiles, generate, row_size
+from opsdialect.lowering.tiles.schedules import give_schedule
+from opsdialect.lowering.tiles.table import Tile, TileTable
+from opsdialect.runtime.patterns.tiles import CAPACITY
+
+_WHOLE_ROWS = -1
+
+
+class _Phase(NamedTuple):
+    nest: Nest
+    is_join: bool
+
+
+def _phases_of(nests: Sequence[Nest]) -> list[_Phase]:
+    phases = []
+    for nest in nests:
+        phases.append(_Phase(nest, is_join=False))
+        if _row_folds(nest):
+            phases.append(_Phase(nest, is_join=True))
+    return phases
+
+
+def _row_folds(nest: Nest) -> list[Target]:
+    return [target for target in nest.targets if nest.pattern and target.keep[:1] == (ROWS,)]
+
+
+def _kept_of_a_row(nest: Nest, row_fold: Target) -> list[Scalar]:
+    return [nest.extents[axis] for axis in row_fold.keep[1:]]
+
+
+class PatternTiles(Tiles):
+    """Its nests run over the pattern itself, or are dense with the pattern's rows or entries as their first axis."""
+
+    def __init__(self, launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef) -> None:
+        super().__init__(launcher, nests)
+        self._pattern, self._phases = pattern, _phases_of(nests)
+        entries = self._entries_per_tile()
+        # On a GPU a row may fall to a few threads, so one that would keep its block waiting is cut sooner.
+        self._table = TileTable(pattern, entries, longest_row=entries if self._machine.is_gpu else None)
+        self.count = self._table.count
+
+    # On the host
+
+    def _entries_per_tile(self) -> int:
+        assumed = self._tuning.assumed_width
+        widest = max((nest.width.known or assumed for nest in self._nests if nest.pattern), default=assumed)
+        fitting = self._tuning.sparse_points >> (widest - 1).bit_length()
+        return min(max(fitting, self._tuning.fewest_entries), CAPACITY)
+
+    def _most_entries(self) -> Scalar:
+        return smaller(self._pattern.entries, CAPACITY)
+
+    def _tile_lengths(self, nest: Nest) -> dict[int, Scalar]:
+        if nest.pattern:
+            return dict.fromkeys((ROWS, ENTRIES), index(CAPACITY))
+        return {nest.axes[0]: CAPACITY * nest.span(nest.axes[0], first=1)}
+
+    def _starts_with_entries(self, dense: Nest) -> bool:
+        return dense.extents[0].same(self._pattern.entries)
+
+    def _is_by_entry(self, nest: Nest, target: Target) -> bool:
+        return target.keep[:1] == (ENTRIES,) if nest.pattern else self._starts_with_entries(nest)
+
+    def _allocate(self, nest: Nest, target: Target) -> None:
+        pieces = self._table.piece_count
+        if target in _row_folds(nest):
+            target.buffer.allocate(self._pattern.shape[0] + pieces, *_kept_of_a_row(nest, target))
+        elif self._is_private(target) and self._is_by_entry(nest, target):
+            # A piece's values must last from one phase to the next, so it has a slot of its own after the threads'.
+            entries = self._most_entries()
+            target.buffer.allocate(self._threads() + pieces, entries, row_size(target.buffer))
+            self._scratch.append(target.buffer)
+        else:
+            target.buffer.allocate()
+
+    def _launch(self) -> None:
+        threads = self._threads()
+        if not self._machine.is_gpu and any(schedule_of(nest).by_runs for nest in self._nests):
+            self._table.request_runs()
+        phase_count = select(self._table.piece_count > 0, index(len(self._phases)), 0)
+        control.for_range(index(_WHOLE_ROWS), phase_count, 1, lambda phase, _: self._launch_phase(phase, threads))
+
+    def _launch_phase(self, phase: Scalar, threads: Scalar) -> None:
+        table, is_whole = self._table, _is_for_whole_rows(phase)
+        first_tile = select(is_whole, 0, table.whole_count)
+        tasks = select(is_whole, table.whole_count, table.piece_count)
+
+        def run_task(task: Scalar, thread: Scalar) -> None:
+            number, slot = first_tile + task, select(is_whole, thread, threads + task)
+            self._run_tile(Tile(table, number), slot, phase)
+
+        self._launcher.launch(tasks, self._work // larger(self.count, 1) * tasks, run_task)
+
+    # In the kernel
+
+    def _run_tile(self, tile: Tile, slot: Scalar, phase: Scalar) -> None:
+        """`slot` is its place in the scratch buffers."""
+        entries = self._most_entries()
+        for buffer in self._scratch:
+            buffer.origin = (slot * entries - tile.entries[0]) * row_size(buffer)
+        for number, (nest, is_join) in enumerate(self._phases):
+            if not is_join:
+                self._run_nest(nest, tile, phase, number)
+                continue
+            for target in _row_folds(nest):
+                self._join(nest, target, tile, phase, number)
+
+    def _run_nest(self, nest: Nest, tile: Tile, phase: Scalar, own_phase: int) -> None:
+        destinations = self._destinations(nest, tile.number)
+        for target in _row_folds(nest):
+            size = size_of(_kept_of_a_row(nest, target))
+            destinations[target] = replace(target.buffer, origin=tile.shift * size)
+        ranges, segments = self._ranges(nest, tile), tile.segments if nest.pattern else None
+        is_due = _is_for_whole_rows(phase) | (phase == own_phase)
+        control.when(is_due, lambda: generate(nest, self._machine, ranges, destinations, segments))
+
+    def _ranges(self, nest: Nest, tile: Tile) -> dict[int, Range]:
+        if nest.pattern:
+            return {ROWS: tile.rows, ENTRIES: tile.entries}
+        start, stop = tile.entries if self._starts_with_entries(nest) else tile.own_rows
+        merged_in = nest.span(nest.axes[0], first=1)
+        return {nest.axes[0]: (start * merged_in, stop * merged_in)}
+
+    def _join(self, nest: Nest, row_fold: Target, tile: Tile, phase: Scalar, own_phase: int) -> None:
+        """Fold the spare rows of a long row's pieces into that row."""
+        row, shift, pieces, size = tile.first_row, tile.shift, tile.pieces, size_of(_kept_of_a_row(nest, row_fold))
+        spare_rows = row_fold.buffer.viewed_as((pieces, size), (row + shift) * size)
+        total = Target(row_fold.buffer.viewed_as((size,), row * size), row_fold.combiner, (1,))
+        join = Nest(
+            (pieces, size),
+            lambda point: [spare_rows.load(point.indices, point.mask)],
+            [total],
+            [Access(frozenset((0, 1)), (0, 1), 0 if size.known == 1 else 1)],
+            nest.element_size,
+            cost=self._machine.loops.heavy_cost + 1,  # it is rare, and this keeps its code small by not unrolling it
+            is_contraction=True,  # so that the total stays in registers
+        )
+        give_schedule(join, self._machine)
+        control.when((phase == own_phase) & (pieces > 0), lambda: generate(join, self._machine, {}, {}))
+
+
+def _is_for_whole_rows(phase: Scalar) -> Scalar:
+    return phase < 0

@@ -1,0 +1,86 @@
+"""The plan that cuts a pattern into tiles, as a host program asks for it and a kernel reads it."""
+
+import itertools
+from collections.abc import Callable
+
+from opsdialect.ir.dtypes import INT64
+from opsdialect.ir.graph import UNKNOWN, scalar, tensor
+from opsdialect.lowering.builder import control
+from opsdialect.lowering.builder.launcher import request_plan
+from opsdialect.lowering.builder.memory import Buffer, PatternRef
+from opsdialect.lowering.builder.scalar import Scalar, larger, smaller
+from opsdialect.lowering.schedule.nest import Range, Segments
+from opsdialect.runtime.patterns import tiles
+
+_BOUNDS_OF_THREE_RUNS = 4
+
+
+class TileTable:
+    """The tiles of whole rows come first, and then the pieces of long rows."""
+
+    fields: Buffer
+    whole_count: Scalar
+    row_pointers: Buffer
+    first_groups: Buffer
+    groups: Buffer
+    """These two need `request_runs`."""
+
+    def __init__(self, pattern: PatternRef, entries: int, longest_row: int | None) -> None:
+        """A tile has about so many `entries`. A row beyond `longest_row`, or the runtime's own limit, is cut."""
+        self._pattern = pattern
+        self._limits = {"size": entries} if longest_row is None else {"size": entries, "longest": longest_row}
+        results = [tensor(INT64, (UNKNOWN, tiles.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
+        self.fields, self.whole_count, self.row_pointers = request_plan("tiles", [pattern], results, self._limits)
+        self.count = self.fields.shape[0]
+        self.piece_count = self.count - self.whole_count
+
+    def request_runs(self) -> None:
+        results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, _BOUNDS_OF_THREE_RUNS))]
+        self.first_groups, self.groups = request_plan("runs", [self._pattern], results, self._limits)
+
+
+class Tile:
+    """One line of the table. The fields that only some nests need are loaded when they are asked for."""
+
+    def __init__(self, table: TileTable, number: Scalar) -> None:
+        self._table, self.number = table, number
+        self.first_row = self._field(tiles.FIRST_ROW)
+        self.entries: Range = self._field(tiles.FIRST_ENTRY), self._field(tiles.END_ENTRY)
+
+    @property
+    def rows(self) -> Range:
+        return self.first_row, self._field(tiles.END_ROW)
+
+    @property
+    def own_rows(self) -> Range:
+        """A long row belongs to its first piece alone."""
+        return self.first_row, self._field(tiles.END_OWN_ROW)
+
+    @property
+    def shift(self) -> Scalar:
+        """How many rows after its own a piece's spare row lies; 0 in a tile of whole rows."""
+        return self._field(tiles.SHIFT)
+
+    @property
+    def pieces(self) -> Scalar:
+        """In the first piece of a long row, how many that has; otherwise 0."""
+        return self._field(tiles.PIECES)
+
+    @property
+    def segments(self) -> Segments:
+        return Segments(self._entries_of, self._for_runs)
+
+    def _field(self, column: int) -> Scalar:
+        return self._table.fields.load_index(self.number, column)
+
+    def _entries_of(self, row: Scalar) -> Range:
+        start, stop = self._table.row_pointers.load_index(row), self._table.row_pointers.load_index(row + 1)
+        return larger(start, self.entries[0]), smaller(stop, self.entries[1])
+
+    def _for_runs(self, body: Callable[[list[Range]], None]) -> None:
+        firsts, groups = self._table.first_groups, self._table.groups
+
+        def visit(group: Scalar, _: object) -> None:
+            body(list(itertools.pairwise(groups.load_index(group, bound) for bound in range(_BOUNDS_OF_THREE_RUNS))))
+
+        control.for_range(firsts.load_index(self.number), firsts.load_index(self.number + 1), 1, visit)

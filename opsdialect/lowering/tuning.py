@@ -1,0 +1,171 @@
+"""The numbers that are chosen for speed, as parts of a `Machine`.
+
+Many of them decide the order of a sum. So none follows the number of threads, or of the cores that a process may use.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Caches:
+    """In bytes. The defaults stand for a CPU that is only named, or that does not list its caches."""
+
+    line: int = 64
+    second_level: int = 1 << 20
+    last_level: int = 32 << 20
+
+
+@dataclass(frozen=True)
+class FusionTuning:
+    """A cost counts vector instructions, roughly."""
+
+    largest_private_scatter: int
+    """In bytes: a result that each task can add into a copy of, in cache."""
+    trivial_cost: int = 1
+    """A value this cheap is computed again at every read."""
+    cheap_cost: int = 6
+    """One this cheap, again in every nest that reads each element once."""
+    cheap_scalar_cost: int = 60
+    """Values of rank 0 are hoisted out of loops, so they can cost more."""
+    gather_cost: int = 1
+    largest_partial_result: int = 8192
+    """In elements: a fold over the tiled axis leaves one for each tile."""
+    largest_sparse_partial_result: int = 1024
+    """The same for a pattern's tiles, which are many."""
+    fewest_rows_to_split: int = 64
+    most_rows_to_visit: int = 1 << 27
+    """With more, most are empty, and reading each entry's row costs less than their pointers."""
+    fewest_reads_to_pack: int = 64
+    """A factor of a dense product that is read so often is first copied into a better layout."""
+    conflicting_bytes: int = 1024
+    """Rows that are a multiple of this apart compete for a few of the cache's sets."""
+
+
+@dataclass(frozen=True)
+class TileTuning:
+    points: int
+    heavy_points: int
+    """In place of `points`, for a body above `LoopTuning.heavy_cost`."""
+    sparse_points: int
+    """Entries times the points of each."""
+    widest_shared_row: int
+    """A wider one leaves the cache between two nests anyway."""
+    enough_tiles: int
+    """With fewer, more axes than the first are cut."""
+    shortest_run: int
+    """Of adjacent elements, or of the terms of a partial result, along an axis other than the first."""
+    rows_in_lanes: int
+    """The fewest steps in a tile, if a CPU's lanes or a GPU's neighbouring threads go along the first axis."""
+    most_partial_arrays: int
+    rows_per_partial_array: int = 16
+    most_cost: int = 1 << 21
+    """It makes for fewer points, where each runs a long loop of its own."""
+    rows_for_reuse: int = 48
+    """Of a matrix product: enough to pay for fetching a strip of the other operand."""
+    fewest_entries: int = 128
+    assumed_width: int = 128
+    """The points of an entry, where they are not known."""
+
+
+def cpu_tiles(caches: Caches) -> TileTuning:
+    """A tile of several arrays fits the second level. Beyond the default size, arrays would make too few tasks."""
+    size = min(1 << (caches.second_level.bit_length() - 1), Caches.second_level)
+    return TileTuning(
+        points=size // 64,
+        heavy_points=size // 256,
+        sparse_points=size // 16,
+        widest_shared_row=caches.second_level // 4,
+        enough_tiles=32,
+        shortest_run=4096,
+        rows_in_lanes=256,
+        most_partial_arrays=32,
+    )
+
+
+GPU_TILES = TileTuning(  # a GPU needs about a thousand tiles to be busy
+    points=4096,
+    heavy_points=4096,
+    sparse_points=16384,
+    widest_shared_row=1 << 16,
+    enough_tiles=512,
+    shortest_run=1024,
+    rows_in_lanes=32,
+    most_partial_arrays=1024,
+)
+
+
+@dataclass(frozen=True)
+class LoopTuning:
+    """For a CPU's schedules."""
+
+    result_registers: int
+    """How many may hold a block of results. The rest are for operands."""
+    vectors_beside_rows: int
+    """The width of such a block, if it has several rows."""
+    doubles_heavy_lanes: bool
+    """A heavy body is one long chain of dependent steps. Two vectors at once keep more units busy."""
+    long_extent: int = 512
+    """The shortest axis along which that pays."""
+    heavy_cost: int = 16
+    """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
+    most_vectors: int = 8
+    most_rows: int = 6
+    most_rows_of_folded_lanes: int = 4
+    """Along each of two axes of a block whose lanes are folded."""
+    gather_cost_per_lane: int = 6
+    assumed_extent: int = 1024
+    assumed_row_length: int = 16
+    narrow_mask_bytes: int = 32
+    """Up to this size, a mask comes from comparing a vector of indices."""
+
+
+def loops_for(registers: int) -> LoopTuning:
+    return LoopTuning(
+        result_registers=registers * 3 // 4, vectors_beside_rows=registers // 8, doubles_heavy_lanes=registers >= 32
+    )
+
+
+@dataclass(frozen=True)
+class MemoryTuning:
+    """When a CPU prefetches, and when its stores pass the cache by."""
+
+    bytes_in_cache: int
+    entries_in_cache: int
+    """Up to these sizes, nothing is prefetched."""
+    bytes_beyond_cache: int
+    """So much is evicted before it is read, and fetching the old lines is wasted."""
+    bytes_ahead: int = 4096
+    entries_ahead: int = 32
+
+
+def memory_for(caches: Caches) -> MemoryTuning:
+    own_share = min(caches.last_level, 64 << 20)  # a larger one serves dozens of cores, and other programs on them
+    return MemoryTuning(
+        bytes_in_cache=caches.second_level,
+        entries_in_cache=caches.second_level // 2,
+        bytes_beyond_cache=own_share * 3 // 4,
+    )
+
+
+@dataclass(frozen=True)
+class GpuTuning:
+    """For a GPU's schedules."""
+
+    most_lanes: int = 4
+    costliest_in_lanes: int = 100
+    """Beyond it, arithmetic is the limit, and more lanes would only take more registers."""
+    square_side: int = 64
+    slab_depth: int = 16
+    """A block computes a square of a dense product, so many terms at a time."""
+    shortest_side: int = 16
+    """A thinner product is an ordinary fold."""
+
+
+@dataclass(frozen=True)
+class RoutineTuning:
+    scatter_terms_per_element: int = 4
+    fewest_scatter_terms: int = 8192
+    """A task of a scatter takes at least these, to pay for filling and folding its array."""
+    most_scatter_tasks: int = 256
+    sort_block: int = 128
+    """A power of two, so that a block holds whole pairs of runs or lies within one."""
