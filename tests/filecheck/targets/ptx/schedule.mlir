@@ -25,7 +25,7 @@ func.func @total(%x: tensor<4000xf32>) -> tensor<f32> {
   func.return %0 : tensor<f32>
 }
 
-// A product stages its factors in shared memory, and each thread keeps 16 sums.
+// A product copies its factors into shared memory, and each thread keeps 16 sums.
 // CHECK-LABEL: .entry kernel2
 // CHECK: st.shared
 // CHECK: bar.sync
