@@ -6,9 +6,10 @@ from typing import Any
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp, SymbolRefAttr, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Region
+from xdsl.ir import Block, Region
 
 from opsdialect.dialects import loops
+from opsdialect.dialects.loops import word_types
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import UNKNOWN, Kind, Spec, pattern_spec, tensor
 from opsdialect.ir.specs import type_of
@@ -22,7 +23,6 @@ from opsdialect.lowering.builder.scalar import (
     effect,
     index,
     pure,
-    scalar_type,
 )
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.sites import PLANS
@@ -110,18 +110,6 @@ def spec_of_lowered(x: Crossing) -> Spec:
         return Spec(Kind.SCALAR if isinstance(x, Scalar) else Kind.FACTORS, x.dtype)
     shape = tuple(UNKNOWN if extent.known is None else extent.known for extent in x.shape)
     return pattern_spec(shape) if isinstance(x, PatternRef) else tensor(x.dtype, shape)
-
-
-def word_types(spec: Spec) -> list[Attribute]:
-    if spec.kind is Kind.TENSOR:
-        return [loops.buffer_type(spec.dtype), *[i64] * len(spec.shape)]
-    return [
-        loops.buffer_type(INT64)
-        if spec.kind is Kind.PATTERN
-        else i64
-        if spec.kind is Kind.FACTORS
-        else scalar_type(spec.dtype)
-    ]
 
 
 def from_words(spec: Spec, words: Sequence[Handle]) -> Crossing:

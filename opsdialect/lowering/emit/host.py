@@ -17,7 +17,7 @@ from opsdialect.ir.graph import Kind
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import from_attribute
 from opsdialect.lowering.emit.walk import I1, I64, POINTER, Walker, llvm_type
-from opsdialect.lowering.sites import PLANS, call_host, call_plan, fail
+from opsdialect.lowering.sites import HOST_FUNCTIONS, PLANS, call_host, call_plan, fail
 from opsdialect.runtime.native import frame as frames
 from opsdialect.runtime.native.caller import ArrayLayout
 from opsdialect.runtime.program import Site, Slot
@@ -111,7 +111,7 @@ class HostWalker(Walker):
         return self.address(words, I64(len(arguments)), I64)
 
     def loops_plan(self, op: LoopsOp, *arguments: Any) -> list[Any]:
-        name, params = op.param("plan"), _params_of(op)
+        name, params = _known(op.param("plan"), PLANS), _params_of(op)
         site = Site(partial(call_plan, name, params), *_slots_of(op))
         if not (self.RECALLS_PLANS and PLANS[name].lasts and len(arguments) == 1):
             return read_words(self, self.serve(site, op, arguments), op.result_types)
@@ -122,13 +122,19 @@ class HostWalker(Walker):
         return read_words(self, words, op.result_types)
 
     def loops_host_call(self, op: LoopsOp, *arguments: Any) -> list[Any]:
-        site = Site(partial(call_host, op.param("function"), _params_of(op)), *_slots_of(op))
+        site = Site(partial(call_host, _known(op.param("function"), HOST_FUNCTIONS), _params_of(op)), *_slots_of(op))
         return read_words(self, self.serve(site, op, arguments), op.result_types)
 
     def loops_fail(self, op: LoopsOp, *details: Any) -> list[Any]:
         function = partial(fail, *(op.param(name) for name in ("error", "where", "message")))
         self.serve(Site(function, tuple(map(_slot, op.operand_types)), ()), op, details)
         return []
+
+
+def _known(name: str, table: Mapping[str, object]) -> str:
+    if name not in table:
+        raise ValueError(f"the runtime has no {name!r}; it has {', '.join(sorted(table))}")
+    return name
 
 
 def _params_of(op: Any) -> dict[str, Any]:

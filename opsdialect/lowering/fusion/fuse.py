@@ -24,7 +24,7 @@ from opsdialect.lowering.fusion.placement import Placement, indexing_of, is_the_
 from opsdialect.lowering.fusion.segments import SegmentingReader
 from opsdialect.lowering.fusion.sweeps import ROW, Sweep, Sweeps
 from opsdialect.lowering.fusion.tiling import Launch, group
-from opsdialect.lowering.machine import machine_named
+from opsdialect.lowering.machine import Machine, machine_named
 from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.rebuild import functions_of, inputs_of, new_body, replace_body
 from opsdialect.transforms.simplify import Simplify, is_expanded
@@ -41,7 +41,7 @@ class Fuse(ModulePass):
         if any(_is_not_simplified(inner) for inner in op.walk()):  # such ops expand to more than a reader sees
             for earlier in (Decompose(), Simplify()):
                 earlier.apply(ctx, op)
-        fused = [(function, *_fuse(function, machine_named(self.arch).is_gpu)) for function in functions_of(op)]
+        fused = [(function, *_fuse(function, machine_named(self.arch))) for function in functions_of(op)]
         for function, block, results in fused:
             replace_body(function, block, results)
             function.function_type = FunctionType.from_lists(block.arg_types, [value.type for value in results])
@@ -51,12 +51,12 @@ def _is_not_simplified(op: Operation) -> bool:
     return isinstance(op, DeclaredOp) or is_expanded(op)
 
 
-def _fuse(function: FuncOp, for_gpu: bool) -> tuple[Block, list[SSAValue]]:
+def _fuse(function: FuncOp, machine: Machine) -> tuple[Block, list[SSAValue]]:
     with Graph() as graph:
         inputs = inputs_of(function)
-        results = _in_memory_of_their_own(SegmentingReader(for_gpu).call(function.body.block, inputs))
+        results = _in_memory_of_their_own(SegmentingReader(machine).call(function.body.block, inputs))
         writer = new_body(function, inputs)
-        return writer.block, KernelWriter(writer).write(list(graph.scope.effects), results)
+        return writer.block, KernelWriter(writer, machine).write(list(graph.scope.effects), results)
 
 
 def _in_memory_of_their_own(results: Sequence[Value], outer: Container[Value] = frozenset()) -> list[Value]:
@@ -78,13 +78,13 @@ def _is_borrowed(stored: Value) -> bool:
 
 
 class KernelWriter:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, machine: Machine) -> None:
+        self._writer, self._machine = writer, machine
 
     def write(self, effects: Sequence[Node], results: Sequence[Value]) -> list[SSAValue]:
         nodes = ancestors([*effects, *results], given=self._writer.written)
         self._used = {*results, *(value for node in nodes for value in node.inputs)}
-        placement = Placement(nodes)
+        placement = Placement(nodes, self._machine.fusion)
         whole = [node for node in nodes if node in placement.epochs or indexing_of(node.result) is Indexing.ALIAS]
         in_memory = map(storage_of, [*results, *(operand for node in whole for operand in node.operands)])
         self._roots = dict.fromkeys(value for value in in_memory if not is_the_hosts(value))
@@ -104,7 +104,7 @@ class KernelWriter:
         # The host's other steps are written when something first needs them.
         for epoch in sorted({*by_epoch, *due}):
             self._host(due.get(epoch, []))
-            for launch in group(by_epoch.get(epoch, ()), sweeps.homes):
+            for launch in group(by_epoch.get(epoch, ()), sweeps.homes, self._machine.fusion):
                 self._write_launch(launch)
         self._host(results)
         return [self._writer.written[result] for result in results]
@@ -149,7 +149,7 @@ class KernelWriter:
                     count = stacked.start
                     carries = set(region.parameters[1 : 1 + count])
                     owned[count:] = [x if x in carries else own for x, own in zip(yielded[count:], owned[count:])]
-                yields = KernelWriter(writer).write(list(scope.effects), owned)
+                yields = KernelWriter(writer, self._machine).write(list(scope.effects), owned)
             writer.block.add_op(prim_text.YieldOp.of(yields))
             blocks.append(writer.block)
         results = [result for position, result in enumerate(node.results) if position not in unused]

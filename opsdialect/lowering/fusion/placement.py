@@ -12,11 +12,7 @@ from opsdialect.dialects.prim.array import squeezed
 from opsdialect.dialects.prim.patterns import entries
 from opsdialect.ir.graph import Extent, Kind, Node, Size, Value
 from opsdialect.ir.primitive import Effect, Growth, Indexing
-
-TRIVIAL_COST = 1
-"""A value this cheap is computed again at every read."""
-_CHEAP_COST = 6  # and one this cheap, again in every nest that reads each element once
-_CHEAP_SCALAR_COST = 60  # values of rank 0 are hoisted out of loops, so they can cost more
+from opsdialect.lowering.tuning import FusionTuning
 
 
 class Time(NamedTuple):
@@ -66,7 +62,8 @@ def is_derived(node: Node, derived: set[Value]) -> bool:
 
 
 class Placement:
-    def __init__(self, nodes: Sequence[Node]) -> None:
+    def __init__(self, nodes: Sequence[Node], tuning: FusionTuning) -> None:
+        self.tuning = tuning
         self.ready: dict[Value, Time] = {}
         """When a nest of the value's own shape can compute it."""
         self.epochs: dict[Node, int] = {}
@@ -122,7 +119,7 @@ class Placement:
     def _store_if_dear(self, source: Value, view: Node) -> None:
         """A view may read an element many times. Only what is too large to store is computed for each of those."""
         too_large = source in self._derived and not _repeats(view.result) and len(squeezed(source.shape)) > 1
-        if source.rank and self._inline_cost(source) > TRIVIAL_COST and not too_large:
+        if source.rank and self._inline_cost(source) > self.tuning.trivial_cost and not too_large:
             self._share(source)
             self.needed.append(source)
 
@@ -141,7 +138,7 @@ class Placement:
             if multiplies_out or not self.contractions.isdisjoint(node.operands):
                 self.contractions.add(value)
         too_large = value in self.contractions or (value in self._derived and len(squeezed(value.shape)) > 1)
-        is_dear = self.costs[value] > (_CHEAP_COST if value.rank else _CHEAP_SCALAR_COST)
+        is_dear = self.costs[value] > (self.tuning.cheap_cost if value.rank else self.tuning.cheap_scalar_cost)
         if is_dear and not too_large and not node.primitive.is_free(node):
             self._share(value)
 

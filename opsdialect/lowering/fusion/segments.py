@@ -19,22 +19,22 @@ from opsdialect.ir.graph import Shape, Value, ancestors
 from opsdialect.ir.primitive import Body
 from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.placement import is_derived
+from opsdialect.lowering.machine import Machine
 from opsdialect.transforms.simplify import Simplifier
 
-_BYTES_IN_CACHE = 1 << 21
 _TRANSPOSE = (1, 0)
 
 
 class SegmentingReader(Simplifier):
-    def __init__(self, for_gpu: bool) -> None:
+    def __init__(self, machine: Machine) -> None:
         super().__init__()
-        self._for_gpu, self._open_regions = for_gpu, 0
+        self._machine, self._open_regions = machine, 0
         self._derived: set[Value] = set()
         self._seen = -1
 
     def expand(self, op: Operation, operands: list[Value], bodies: Sequence[Body]) -> Sequence[Value]:
         if isinstance(op, PrimitiveOp) and op.PRIMITIVE is reduce:
-            operands = [with_packed_factors(operands[0], op.param("keep"))]
+            operands = [with_packed_factors(operands[0], op.param("keep"), self._machine)]
         if not isinstance(op, PrimitiveOp) or op.PRIMITIVE is not scatter:
             self._open_regions += len(bodies)
             results = super().expand(op, operands, bodies)
@@ -55,7 +55,8 @@ class SegmentingReader(Simplifier):
 
     def _accumulated(self, x: Value, indices: Sequence[Value], combiner: str, shape: Shape) -> Value | None:
         size = size_of(shape)
-        if self._for_gpu or x.rank > 1 or not isinstance(size, int) or size * x.dtype.itemsize > _BYTES_IN_CACHE:
+        fits = isinstance(size, int) and size * x.dtype.itemsize <= self._machine.fusion.largest_private_scatter
+        if self._machine.is_gpu or x.rank > 1 or not fits:
             return None
         position = indices[0].made_by(coordinate)
         if position and self._open_regions:  # the values are likely to be reordered once, outside the loop

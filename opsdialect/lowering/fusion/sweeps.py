@@ -18,20 +18,16 @@ from opsdialect.ir.families import Aligned, Index, View
 from opsdialect.ir.graph import Graph, Kind, Node, Recursion, Shape, Value, scalar, unwind
 from opsdialect.ir.primitive import Indexing
 from opsdialect.lowering.fusion.placement import (
-    TRIVIAL_COST,
     Placement,
     Time,
     indexing_of,
     is_entry_count,
     storage_of,
 )
+from opsdialect.lowering.tuning import FusionTuning
 
 ROW = -1
 """The axis that counts a pattern's rows, around axis 0 that counts their entries."""
-
-_LARGEST_PARTIAL_RESULT = 8192
-_FEWEST_ROWS_TO_SPLIT = 64
-_MOST_ROWS_TO_VISIT = 1 << 27  # with more, most are empty, and reading each entry's row costs less than their pointers
 
 _POSITION = operator.attrgetter("position")
 
@@ -66,7 +62,7 @@ class Sweeps:
     """Finds the sweeps that compute `roots`, working back from the last so that only what is read gets stored."""
 
     def __init__(self, placement: Placement, folds: Sequence[Value], roots: Sequence[Value]) -> None:
-        self.placement = placement
+        self.placement, self.tuning = placement, placement.tuning
         self.homes: dict[Value, Sweep] = {}
         self._sweeps: dict[Hashable, Sweep] = {}
         self._pending: list[Sweep] = []  # like each list in `_plain`, in the order that they run
@@ -113,7 +109,7 @@ class Sweeps:
             domain: Shape = (entry_count(pattern), *(source.shape[axis] for axis in order[1:]))
         else:
             kept = tuple(axis for axis in node.params["keep"] if axis in order)
-            if _tiles_better_by_result(source.shape, kept, source in self.placement.contractions):
+            if _tiles_better_by_result(source.shape, kept, source in self.placement.contractions, self.tuning):
                 order = (*kept, *(axis for axis in order if axis not in kept))
             keep, domain = tuple(order.index(axis) for axis in kept), tuple(source.shape[axis] for axis in order)
         is_contraction = source in self.placement.contractions and len(order) > 1
@@ -141,14 +137,14 @@ class Sweeps:
             first = bisect.bisect_left(hosts, (ready, False), key=_POSITION)
             is_in_time = first < len(hosts) and (hosts[first] is reader or hosts[first].position < reader.position)
             self.homes[value] = hosts[first] if is_in_time else self._plain_sweep(ready, domain)
-        worth_reading = value in self.placement.shared or self.placement.costs[value] > TRIVIAL_COST
+        worth_reading = value in self.placement.shared or self.placement.costs[value] > self.tuning.trivial_cost
         if worth_reading and self.homes[value].position < reader.position:
             self.store(value)
             return True
         return False
 
 
-def _tiles_better_by_result(shape: Shape, kept: tuple[int, ...], is_contraction: bool) -> bool:
+def _tiles_better_by_result(shape: Shape, kept: tuple[int, ...], is_contraction: bool, tuning: FusionTuning) -> bool:
     """Whether a fold over the first axis should be split by its result, rather than leave a partial one per tile."""
     first = long_axes(shape)[0]
     if not kept or first in kept or is_entry_count(shape[first]):
@@ -158,7 +154,7 @@ def _tiles_better_by_result(shape: Shape, kept: tuple[int, ...], is_contraction:
         return is_contraction
     size = size_of(extents)
     assert isinstance(size, int)
-    return size > _LARGEST_PARTIAL_RESULT or (isinstance(rows, int) and rows < _FEWEST_ROWS_TO_SPLIT < size)
+    return size > tuning.largest_partial_result or (isinstance(rows, int) and rows < tuning.fewest_rows_to_split < size)
 
 
 class Formula:
@@ -211,7 +207,8 @@ class Formula:
         if not node or node.params["axis"] or index[0] is not self.axes.get(0):
             return False
         rows = node.operands[0].shape[0]
-        has_few_rows = node.operands[0].rank > 1 and not (isinstance(rows, int) and rows > _MOST_ROWS_TO_VISIT)
+        has_many_rows = isinstance(rows, int) and rows > self._sweeps.tuning.most_rows_to_visit
+        has_few_rows = node.operands[0].rank > 1 and not has_many_rows
         if sweep.pattern is None and sweep.domain[0] == value.shape[0] and has_few_rows:
             sweep.pattern = node.operands[0]
         return sweep.pattern is node.operands[0]

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from opsdialect.dialects.prim.array import squeezed
+from opsdialect.dialects.prim.array import size_of
 from opsdialect.dialects.prim.patterns import entry_count
-from opsdialect.ir.graph import Extent, Value
+from opsdialect.ir.graph import Value
 from opsdialect.lowering.fusion.placement import storage_of
 from opsdialect.lowering.fusion.sweeps import Sweep
-
-_LARGEST_PARTIAL_RESULT = 1024  # a pattern's tiles are many, and each leaves one
+from opsdialect.lowering.tuning import FusionTuning
 
 
 @dataclass(eq=False)
@@ -17,30 +16,24 @@ class Launch:
     sweeps: list[Sweep] = field(default_factory=list)
     pattern: Value | None = None
 
-    def admits(self, sweep: Sweep) -> bool:
+    def admits(self, sweep: Sweep, tuning: FusionTuning) -> bool:
         pattern = self.pattern if self.pattern is not None else sweep.pattern
         if pattern is None:
             return sweep.domain[:1] == self.sweeps[0].domain[:1]
         newcomers = [sweep] if self.pattern is not None else [*self.sweeps, sweep]
-        return all(_fits_tiles_of(pattern, newcomer) for newcomer in newcomers)
+        return all(_fits_tiles_of(pattern, newcomer, tuning) for newcomer in newcomers)
 
 
-def _fits_tiles_of(pattern: Value, sweep: Sweep) -> bool:
+def _fits_tiles_of(pattern: Value, sweep: Sweep, tuning: FusionTuning) -> bool:
     if sweep.pattern is not None:
         return sweep.pattern is pattern
     partial = [value for value in sweep.outputs if sweep.tile_axis_of(value) is None]
     on_its_axes = sweep.domain[:1] in ((pattern.shape[0],), (entry_count(pattern),))
-    return on_its_axes and all(_is_small(squeezed(value.shape)) for value in partial)
+    sizes = (size_of(value.shape) if all(isinstance(e, int) for e in value.shape) else None for value in partial)
+    return on_its_axes and all(isinstance(size, int) and size <= tuning.largest_sparse_partial_result for size in sizes)
 
 
-def _is_small(shape: Sequence[Extent]) -> bool:
-    size = 1
-    for extent in shape:
-        size *= extent if isinstance(extent, int) else _LARGEST_PARTIAL_RESULT + 1
-    return size <= _LARGEST_PARTIAL_RESULT
-
-
-def group(sweeps: Sequence[Sweep], homes: Mapping[Value, Sweep]) -> list[Launch]:
+def group(sweeps: Sequence[Sweep], homes: Mapping[Value, Sweep], tuning: FusionTuning) -> list[Launch]:
     """Put each sweep of one epoch into the first launch that can take it."""
     launches: list[Launch] = []
     numbers: dict[Sweep, int] = {}
@@ -52,7 +45,7 @@ def group(sweeps: Sequence[Sweep], homes: Mapping[Value, Sweep]) -> list[Launch]
             if producer in numbers:
                 is_local = stays_in_tile and producer.tile_axis_of(value) is not None
                 earliest = max(earliest, numbers[producer] + (0 if is_local else 1))
-        number = next((n for n in range(earliest, len(launches)) if launches[n].admits(sweep)), len(launches))
+        number = next((n for n in range(earliest, len(launches)) if launches[n].admits(sweep, tuning)), len(launches))
         if number == len(launches):
             launches.append(Launch())
         launches[number].sweeps.append(sweep)

@@ -14,7 +14,7 @@ from opsdialect.ir.specs import spec_of
 from opsdialect.lowering.builder.control import when
 from opsdialect.lowering.builder.launcher import Launcher, call_host, spec_of_lowered
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.scalar import Handle, Scalar, constant, effect, index, scalar_type
+from opsdialect.lowering.builder.scalar import Handle, Scalar, constant, effect, index
 from opsdialect.lowering.routines.copies import copy_into
 from opsdialect.runtime.libraries.lapack import routine_for
 
@@ -37,7 +37,9 @@ def lower_native_call(
         problem, passed = arguments(number)
 
         def call() -> list[Scalar]:
-            (status,) = effect(loops.NativeCallOp, list(map(_word, passed)), [scalar_type(INT32)], routine=routine)
+            (status,) = effect(
+                loops.NativeCallOp, list(map(_word, passed)), [loops.scalar_type(INT32)], routine=routine
+            )
             return [Scalar(INT32, status)]
 
         # LAPACK takes a leading dimension of 0 for a mistake, even where there is nothing to do.

@@ -24,7 +24,7 @@ from opsdialect.ir.graph import UNKNOWN, Kind, Spec, tensor
 from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import params_of
-from opsdialect.lowering.builder.launcher import Launcher, call_host, from_words, request_plan, word_types
+from opsdialect.lowering.builder.launcher import Launcher, call_host, from_words, request_plan
 from opsdialect.lowering.builder.memory import Buffer, PatternRef, SparseRef
 from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, effect, index
 from opsdialect.lowering.host import bookkeeping  # noqa: F401 (it registers lowerings)
@@ -49,7 +49,7 @@ class KernelToLoops(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         launcher = Launcher(op, machine_named(self.arch))
         for function in functions_of(op):
-            _lower_function(function, launcher)
+            lower_function(function, launcher)
         op.body.block.add_ops(launcher.kernels)
         op.attributes[loops.TARGET] = StringAttr(self.arch)
 
@@ -63,12 +63,12 @@ def flat_arrays(type_: Attribute, is_result: bool = False) -> list[Spec]:
     return [header, tensor(spec.dtype, (UNKNOWN, *spec.shape[spec.layout.sparse_rank :]))]
 
 
-def _lower_function(function: FuncOp, launcher: Launcher) -> None:
+def lower_function(function: FuncOp, launcher: Launcher) -> None:
     arrays = [array for type_ in function.function_type.inputs for array in flat_arrays(type_)]
-    block = Block(arg_types=[type_ for array in arrays for type_ in word_types(array)])
+    block = Block(arg_types=[type_ for array in arrays for type_ in loops.word_types(array)])
     with Scope(block):
         words = iter(Handle(argument) for argument in block.args)
-        buffers = iter([from_words(array, [next(words) for _ in word_types(array)]) for array in arrays])
+        buffers = iter([from_words(array, [next(words) for _ in loops.word_types(array)]) for array in arrays])
         arguments = [_argument(spec_of(type_), buffers) for type_ in function.function_type.inputs]
         results = HostProgram(launcher).lower(function.body.block, arguments)
         returned = [word.here().ssa for result in results for word in _result_words(result)]
