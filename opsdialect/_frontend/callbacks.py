@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from opsdialect._arrays.argument_types import Tree
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import SparseArray, is_scipy
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.without_jit import run_traced
@@ -36,6 +39,9 @@ def pure_callback(f: Callable[..., object], result_like: Tree, *args: Tree, **kw
 
 def _like(x: Any) -> Any:
     """Of a dense array only the type counts, so it is not captured."""
+    if isinstance(x, type | np.dtype):
+        problem = "result_like must be an array with the result's shape and dtype, and not a dtype; use np.empty"
+        raise at_users_line(TypeError(problem), "pure_callback")
     if isinstance(x, Traced | SparseArray) or is_scipy(x) or not hasattr(x, "shape") or not hasattr(x, "dtype"):
         return x
     return active_trace().apply(creation.zeros, [], {"shape": tuple(x.shape), "dtype": dtypes.canonical(x.dtype)})

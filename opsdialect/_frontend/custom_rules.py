@@ -17,7 +17,7 @@ from opsdialect._frontend.pickling import is_found_by_name, picklable
 from opsdialect._frontend.tracing.functions import lift_like, name_of, on_copies, trace_on
 from opsdialect._frontend.tracing.rules import in_rule, needs_jvp_rule
 from opsdialect._frontend.tracing.trace import active_trace, trace_function
-from opsdialect._frontend.tracing.traced import Traced, standing_for
+from opsdialect._frontend.tracing.traced import Traced, is_array, standing_for
 from opsdialect.dialects.ops import control, creation
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
@@ -45,6 +45,11 @@ class _WithRules(abc.ABC, Generic[_R]):
         rules = None if self._rules is None else tuple(map(picklable, self._rules))
         return type(self), (picklable(self._function), self._nondiff), {"_rules": rules}
 
+    def _define(self, *rules: Callable[..., Any]) -> None:
+        for rule in rules:
+            name_of(rule, self._HOW_TO_DEFINE)
+        self._rules = rules
+
     def _by_position(self, args: Sequence[Tree], kwargs: dict[str, Tree]) -> Sequence[Tree]:
         """Rules take every argument by position, so defaults are filled in too."""
         try:
@@ -64,6 +69,10 @@ class _WithRules(abc.ABC, Generic[_R]):
             raise at_users_line(TypeError(f"{self._name} has no rule yet; call its {self._HOW_TO_DEFINE}"))
         fixed = {n: args[n] for n in sorted(argument_positions(self._nondiff, len(args), "nondiff_argnums"))}
         others = tuple(x for position, x in enumerate(args) if position not in fixed)
+        for leaf in trees.flatten(others)[0]:
+            if isinstance(leaf, str) or (callable(leaf) and not is_array(leaf)):
+                problem = f"a {type(leaf).__name__} is no array; name that argument in nondiff_argnums"
+                raise at_users_line(TypeError(problem), self._name)
         result: _R = run_traced(lambda traced: self._record(traced, _Fixed(fixed)), others, self._name)
         return result
 
@@ -127,7 +136,7 @@ class custom_vjp(_WithRules[_R]):
 
         That has a cotangent for each argument that is not in `nondiff_argnums`; None stands for zero.
         """
-        self._rules = forward, backward
+        self._define(forward, backward)
 
     def __call__(self, *args: Tree, **kwargs: Tree) -> _R:
         if self in _defining.get():  # its own rules may call it
@@ -188,7 +197,7 @@ class custom_jvp(_WithRules[_R]):
 
         Those two are tuples of the other arguments. What is not floating has None. It can decorate the rule.
         """
-        self._rules = (rule,)
+        self._define(rule)
         return rule
 
     def __call__(self, *args: Tree, **kwargs: Tree) -> _R:

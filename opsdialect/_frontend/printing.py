@@ -25,8 +25,8 @@ _OPEN, _CLOSE = uuid.uuid4().hex, uuid.uuid4().hex
 class _Field:
     """Stands for an array while the text is formatted, and leaves a field that says what was asked of it."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, has_axes: bool = False) -> None:
+        self._name, self._has_axes = name, has_axes
 
     def __getattr__(self, attribute: str) -> "_Field":
         return _Field(f"{self._name}.{attribute}")
@@ -35,6 +35,8 @@ class _Field:
         return _Field(f"{self._name}[{key}]")
 
     def __format__(self, spec: str) -> str:
+        if spec and self._has_axes:  # NumPy would refuse it only when the program runs, and name no line
+            raise TypeError(f"the format {spec!r} is for one number, but its value is an array; write {{}} for that")
         return f"{_OPEN}{self._name}{':' * bool(spec)}{spec}{_CLOSE}"
 
     def __repr__(self) -> str:
@@ -64,7 +66,7 @@ def print(text: str, /, *values: Tree, **named: Tree) -> None:
         if not is_array(leaf):
             return leaf
         arrays.append(leaf)
-        return _Field(str(len(arrays) - 1))
+        return _Field(str(len(arrays) - 1), has_axes=bool(getattr(leaf, "ndim", 0)))
 
     if not isinstance(text, str):
         raise at_users_line(

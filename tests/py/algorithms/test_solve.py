@@ -210,6 +210,20 @@ def test_solves_on_the_gpu(gpu, rng):
     assert_allclose(both(A, b), [np.linalg.solve(dense(A), b)] * 2, 1e-9)
 
 
+def test_a_stack_of_dense_lu_solves_on_the_gpu(gpu, rng):
+    A, b = normal(rng, (3, 4, 4), np.complex128), normal(rng, (3, 4, 2), np.complex128)
+
+    def with_adjoint(A, b):
+        x, pull_back = od.vjp(lambda b: od.linalg.solve(A, b), b)
+        return x, *pull_back(b)
+
+    solve = od.jit(od.vmap(with_adjoint), device="cuda")
+    assert_allclose(solve(A, b), [np.linalg.solve(A, b), np.linalg.solve(A.conj().mT, b)], 1e-11)
+    A[1] = 1
+    with pytest.raises(np.linalg.LinAlgError, match="singular"):
+        solve(A, b)
+
+
 def test_gmres_on_a_matrix_of_extreme_scale():
     A, b = np.array([[4.0, 1, 0], [2, 5, 1], [0, -1, 3]]), np.array([1.0, 2, 3])
     solve = od.jit(lambda A: od.linalg.solve(A, b, method="gmres"))

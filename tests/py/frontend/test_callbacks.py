@@ -193,3 +193,22 @@ def test_a_saved_program_has_no_function_to_call(tmp_path):
     (tmp_path / "f.mlir").write_text(od.jit(gamma).lower(X).mlir())
     with pytest.raises(ValueError, match="the handle stands for no function"):
         od.load(tmp_path / "f.mlir").main(X, 0)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.dtype(float), float])
+def test_a_dtype_is_no_result_like(dtype):
+    with pytest.raises(TypeError, match=r"test_callbacks.py:\d+: pure_callback: result_like must be an array"):
+        od.pure_callback(np.sum, dtype, X)
+
+
+def test_callbacks_on_the_gpu(gpu):
+    def f(A, x):
+        solved = od.pure_callback(scipy.sparse.linalg.spsolve, x, 2 * A, x + 1)
+        return od.fori_loop(0, 2, lambda _, x: gamma(x) + 1, solved)
+
+    expected = np.linalg.solve(2 * dense(A), X + 1)
+    for _ in range(2):
+        expected = scipy.special.gamma(expected) + 1
+    np.testing.assert_allclose(od.jit(f, device="cuda")(A, X), expected, 1e-12)
+    with pytest.raises(ZeroDivisionError):
+        od.jit(lambda x: od.pure_callback(lambda x: 1 // 0, x, x), device="cuda")(X)

@@ -153,3 +153,18 @@ def test_an_argument_without_a_derivative_must_not_need_one():
         function = od.custom_jvp(lambda x: x, nondiff_argnums=1)
         function.defjvp(lambda *_: None)
         function(X)
+
+
+def test_a_rule_must_be_a_function():
+    with pytest.raises(TypeError, match=r"test_custom_rules.py:\d+: defjvp\(rule\): expected a function, got int"):
+        od.custom_jvp(od.sin).defjvp(3)
+    with pytest.raises(TypeError, match=r"defvjp\(forward, backward\): expected a function, got NoneType"):
+        od.custom_vjp(od.sin).defvjp(od.cos, None)
+
+
+@pytest.mark.parametrize("option", ["fast", lambda x: x])
+def test_an_argument_that_is_no_array_points_to_nondiff_argnums(option):
+    f = od.custom_jvp(lambda x, option: x)
+    f.defjvp(lambda primals, tangents: (primals[0], tangents[0]))
+    with pytest.raises(TypeError, match=r"test_custom_rules.py:\d+: .* name that argument in nondiff_argnums"):
+        od.grad(lambda x: f(x, option))(1.0)

@@ -138,3 +138,20 @@ def test_a_file_keeps_its_prints(tmp_path, lines):
 def test_a_bad_text(text, message):
     with pytest.raises((TypeError, ValueError), match=rf"test_prints.py:\d+: .*{message}"):
         od.jit(lambda x: od.debug.print(text, x))(X)
+
+
+def test_a_format_for_one_number_is_refused_for_an_array_when_it_is_traced(lines):
+    with pytest.raises(TypeError, match=r"test_prints.py:\d+: debug.print: the format '.1f' is for one number"):
+        od.jit(lambda x: od.debug.print("{:.1f}", x)).lower(X)
+    od.jit(lambda x: od.debug.print("{0[1]:.2f} {0!s:>8}", x))(X)
+    assert lines() == ["2.00  [1. 2.]"]
+
+
+def test_prints_on_the_gpu(gpu, lines):
+    def step(i, x):
+        od.debug.print("{}: {}", i, x)
+        return x * x
+
+    gradient = od.jit(od.grad(lambda x: od.fori_loop(0, 2, step, x).sum()), device="cuda")(X)
+    assert gradient.tolist() == [4, 32]
+    assert lines() == ["0: [1. 2.]", "1: [1. 4.]"]
