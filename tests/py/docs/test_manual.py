@@ -1,10 +1,13 @@
 """The Python code of the README and the pages runs, and prints what its comments say."""
 
+import contextlib
+import importlib
 import re
 import sys
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from unittest import mock
 
+import mpmath as mp
 import numpy as np
 import pytest
 import references
@@ -12,7 +15,11 @@ from support import ROOT
 
 import opsdialect as od
 from opsdialect._frontend.dispatch import function_of
-from opsdialect.dialects.ops import activations, declare, reductions
+from opsdialect.dialects.ops.declare import DECLARATIONS
+from opsdialect.ir.graph import PRIMITIVES
+from opsdialect.lowering import pipeline  # noqa: F401 (it fills the tables, before a test saves and restores them)
+from opsdialect.lowering.math.registry import ROUTINES
+from opsdialect.runtime.host_calls import HOST_FUNCTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OF_THE_COMPILER = ROOT / "docs/adding-an-op.md"  # its blocks belong in the compiler's files, and are no script
@@ -64,14 +71,57 @@ def test_code_for_the_gpu(page, gpu):
     run(page, "gpu")
 
 
-def test_the_ops_that_a_page_adds():
-    softsign, row, ptp = blocks_of(OF_THE_COMPILER)
-    scope, x = {**vars(reductions), **vars(activations)}, np.array([-3.0, 1.0])
-    with mock.patch.dict(declare.DECLARATIONS):
-        exec(softsign + ptp, scope)
-        both = od.jit(lambda x: [function_of(scope[name], "page")(x) for name in ("softsign", "ptp")])(x)
+@pytest.fixture
+def added():
+    """The ops that the page adds, once each block has run in the module that it names. All is undone afterwards."""
+    tables = DECLARATIONS, PRIMITIVES, ROUTINES, HOST_FUNCTIONS
+    with contextlib.ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        for table in tables:
+            stack.enter_context(mock.patch.dict(table))
+        for block in blocks_of(OF_THE_COMPILER):
+            path = re.match(r"\s*# (\S+)\.py\n", block)[1]
+            name = "opsdialect." + path.removeprefix("opsdialect/").replace("/", ".")
+            if not (ROOT / f"{path}.py").exists():
+                patch.setitem(sys.modules, name, ModuleType(name))
+            scope = stack.enter_context(mock.patch.dict(vars(importlib.import_module(name))))
+            exec(compile(block, OF_THE_COMPILER, "exec"), scope)
+        yield SimpleNamespace(**{name: function_of(op, "page") for name, op in DECLARATIONS.items()})
+
+
+def test_the_composites_that_a_page_adds(added):
+    both = od.jit(lambda x: [added.softsign(x), added.ptp(x)])(np.array([-3.0, 1.0]))
     assert [result.tolist() for result in both] == [[-0.75, 0.5], 4]
+    row = re.search(r'"softsign": .*', OF_THE_COMPILER.read_text(encoding="utf-8"))[0]
     assert list(eval(f"{{{row}}}", vars(references))) == ["softsign"]
+
+
+def test_the_primitive_that_a_page_adds(added, quiet_and_precise):
+    x, slope = np.array([-1e-20, -0.5, -40.0]), od.grad(added.log1mexp)
+    found = od.jit(od.vmap(lambda x: [added.log1mexp(x), slope(x), od.grad(slope)(x)]))(x)
+    exponentials = [mp.exp(point) for point in x]
+    exact = [[mp.log(1 - e), -e / (1 - e), -e / (1 - e) ** 2] for e in exponentials]
+    np.testing.assert_allclose(found, np.array(exact, float).T, 1e-14)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_library_calls_that_a_page_adds(added, device, emulated, rng):
+    roots = rng.normal(size=(2, 3, 3)) + 1j * rng.normal(size=(2, 3, 3))
+    A, x = roots @ roots.conj().mT + np.eye(3), rng.normal(size=5)
+    cholesky = od.jit(od.vmap(added.cholesky), device=device)
+    np.testing.assert_allclose(cholesky(A), np.linalg.cholesky(A), 1e-13)
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        cholesky(-A)
+    value, gradient = od.jit(od.value_and_grad(lambda x: added.dct(x)[1]), device=device)(x)
+    wave = np.sqrt(2 / 5) * np.cos(np.pi * (np.arange(5) + 0.5) / 5)
+    np.testing.assert_allclose([value, *gradient], [wave @ x, *wave], atol=1e-14)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = "opsdialect", "runtime", "tests", "tools", "examples", "benchmarks"
+    files = [f"/{path.relative_to(ROOT)}" for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"[` ]([\w/]+\.py)`", page.read_text(encoding="utf-8"))
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 
 def test_our_column_of_the_table_of_gradients():
