@@ -5,7 +5,6 @@ import dataclasses
 import importlib.util
 import json
 import multiprocessing
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -14,10 +13,9 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.contestants import CONTESTANTS, OURS
-from benchmarks.measure import Measurement, copy_bandwidth, cpu_peaks, describe, measure
+from benchmarks.measure import Measurement, copy_bandwidth, cpu_peaks, describe, measure, set_environment
 from benchmarks.workloads import CASES, ROWS, Case, Settings, matrix_cases
 
-_BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _GPU_SCALE = 10.0
 
 
@@ -75,9 +73,7 @@ def main() -> int:
     """The status is 1 if opsdialect failed a case."""
     options = _options()
     settings = Settings(options.scale, options.width, options.cora, options.seconds, options.device)
-    for name in _BLAS_OVERRIDES:
-        os.environ.pop(name, None)
-    os.environ["OPSDIALECT_CACHE_DIR"] = options.cache
+    set_environment(options.cache)
 
     cases = [case for case in CASES if case.row in (options.rows or ROWS)]
     contestants = [name for name in options.contestants if importlib.util.find_spec(CONTESTANTS[name].package)]

@@ -1,6 +1,7 @@
 """Checking and timing one contestant on one case. This runs in the contestant's own process."""
 
 import importlib
+import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from benchmarks import device
 from benchmarks.contestants import CONTESTANTS, by_hand
 from benchmarks.workloads import Case, Inputs, Settings
 
+_BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _TOLERANCES = {32: 1e-3, 64: 1e-9}
 _FEWEST_SAMPLES = 3
 _SHORTEST_SAMPLE = 1e-4
@@ -32,6 +34,13 @@ class Measurement:
     """Why there is no time."""
     least_bytes: int | None = None
     """The size of the inputs and results, each of which must cross the memory's bus once in each pass."""
+
+
+def set_environment(cache: str = "") -> None:
+    """For the contestants' processes: BLAS picks its own kernels, and with no `cache` first calls compile."""
+    for name in _BLAS_OVERRIDES:
+        os.environ.pop(name, None)
+    os.environ["OPSDIALECT_CACHE_DIR"] = cache
 
 
 def describe(error: BaseException) -> str:
@@ -74,6 +83,22 @@ def median_time(call: Callable[[], Any], seconds: float) -> float:
     return statistics.median(_samples(call, max(1, int(_SHORTEST_SAMPLE / estimate)), seconds, _FEWEST_SAMPLES))
 
 
+def checked_times(
+    call: Callable[[], Any], check: Callable[[Any], str | None], seconds: float
+) -> tuple[float | None, float | None, str | None]:
+    """The median time, the first call's time, and what is wrong. A wrong result is not timed."""
+    first_call = None
+    try:
+        start = time.perf_counter()
+        results = call()
+        first_call = time.perf_counter() - start
+        problem = check(results)
+        del results
+        return None if problem else median_time(call, seconds), first_call, problem
+    except Exception as error:
+        return None, first_call, describe(error)
+
+
 def _waiting(call: Callable[[], Any], synchronize: Callable[[], None]) -> Callable[[], Any]:
     def call_and_wait() -> Any:
         results = call()
@@ -114,19 +139,13 @@ def measure(contestant: str, case: Case, settings: Settings) -> list[Measurement
     reference, bits = _reference(case.workload, inputs), np.finfo(inputs[-1].dtype).bits
     least_bytes = sum(map(_bytes, inputs)) + sum(x.size * x.itemsize * bits // 64 for x in reference)
     least_bytes *= case.passes
+
+    def check(results: Sequence[Any]) -> str | None:
+        return disagreement([module.to_numpy(result) for result in results], reference, bits)
+
     measurements = []
     for variant, variant_call in getattr(module, case.workload)(*inputs):
         call = variant_call if settings.device == "cpu" else _waiting(variant_call, module.synchronize)
-        seconds = first_call = None
-        try:
-            start = time.perf_counter()
-            results = call()
-            first_call = time.perf_counter() - start
-            problem = disagreement([module.to_numpy(result) for result in results], reference, bits)
-            del results
-            if problem is None:
-                seconds = median_time(call, settings.seconds)
-        except Exception as error:
-            problem = describe(error)
+        seconds, first_call, problem = checked_times(call, check, settings.seconds)
         measurements.append(Measurement(case.name, contestant, variant, seconds, first_call, problem, least_bytes))
     return measurements

@@ -49,16 +49,16 @@ def _first_call_ratios(cases: Sequence[Case], measurements: Sequence[Measurement
     return [statistics.geometric_mean(found) for found in by_row.values()]
 
 
-def _milliseconds(seconds: float | None) -> str:
+def milliseconds(seconds: float | None) -> str:
     return "-" if seconds is None else f"{seconds * 1e3:.{0 if seconds > 0.1 else 2 if seconds > 1e-4 else 4}f}"
 
 
 def _cell(variants: Sequence[Measurement]) -> str:
     best = _fastest(variants)
-    return _milliseconds(best.seconds) if best else "failed" if variants else "-"
+    return milliseconds(best.seconds) if best else "failed" if variants else "-"
 
 
-def _markdown(lines: Sequence[Sequence[str]]) -> list[str]:
+def markdown(lines: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*lines)]
     ruled = [lines[0], ["-" * width for width in widths], *lines[1:]]
     return ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in ruled]
@@ -72,7 +72,7 @@ def bandwidth_table(cases: Sequence[Case], measurements: Sequence[Measurement], 
         if ours and ours.seconds and ours.least_bytes:
             rate = ours.least_bytes / ours.seconds
             lines.append([case.name, f"{rate / 1e9:.0f}", f"{rate / copy_bandwidth:.0%}"])
-    return "\n".join(_markdown(lines))
+    return "\n".join(markdown(lines))
 
 
 def summary(cases: Sequence[Case], measurements: Sequence[Measurement], peaks: tuple[float, float]) -> str:
@@ -85,8 +85,8 @@ def summary(cases: Sequence[Case], measurements: Sequence[Measurement], peaks: t
         if row == "matmul":  # three square float32 matrices
             share = f"{2 * (size / 12) ** 1.5 / ours / peaks[1]:.0%} of arithmetic"
         winner = statistics.mode(m.contestant for _, m in pairs)
-        lines.append([row, _milliseconds(ours), winner, _milliseconds(peer), f"{peer / ours:.2f}", share])
-    return "\n".join([*_markdown(lines), "", f"copy: {peaks[0] / 1e9:.0f} GB/s; BLAS: {peaks[1] / 1e9:.0f} GFLOP/s"])
+        lines.append([row, milliseconds(ours), winner, milliseconds(peer), f"{peer / ours:.2f}", share])
+    return "\n".join([*markdown(lines), "", f"copy: {peaks[0] / 1e9:.0f} GB/s; BLAS: {peaks[1] / 1e9:.0f} GFLOP/s"])
 
 
 def _pairs_by_row(
@@ -129,7 +129,7 @@ def table(cases: Sequence[Case], contestants: Sequence[str], measurements: Seque
     for case in cases:
         ours, peer = _ours_and_best_peer(case, measurements)
         times = [_cell([m for m in measurements if (m.case, m.contestant) == (case.name, c)]) for c in contestants]
-        first_call = _milliseconds(ours.first_call_seconds if ours else None)
+        first_call = milliseconds(ours.first_call_seconds if ours else None)
         winner = f"{peer.contestant} ({peer.variant})" if peer else "-"
         lines.append([case.name, *times, first_call, winner, f"{found[case.name]:.2f}" if case.name in found else "-"])
     notes = []
@@ -143,4 +143,4 @@ def table(cases: Sequence[Case], contestants: Sequence[str], measurements: Seque
             f"our first call / JAX's: geometric mean {statistics.geometric_mean(first_calls):.2f} over the rows"
         )
     notes += [f"{m.case}: {m.contestant} ({m.variant}) failed: {m.problem}" for m in measurements if m.problem]
-    return "\n".join([*_markdown(lines), "", *notes]).rstrip()
+    return "\n".join([*markdown(lines), "", *notes]).rstrip()

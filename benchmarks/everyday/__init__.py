@@ -1,0 +1,1 @@
+"""Everyday array programs, each written once and run by every contestant: `python -m benchmarks.everyday`."""
