@@ -166,5 +166,15 @@ class RoutineTuning:
     fewest_scatter_terms: int = 8192
     """A task of a scatter takes at least these, to pay for filling and folding its array."""
     most_scatter_tasks: int = 256
-    sort_block: int = 128
-    """A power of two, so that a block holds whole pairs of runs or lies within one."""
+    merge_block: int = 128
+    """Of a GPU's sort. A power of two, so that a block holds whole pairs of runs or lies within one."""
+    sort_block_bytes: int = 16 << 10
+    """A CPU's sort finishes so much at a time, in the first level of cache. A power of two."""
+    sort_stages_per_pass: int = 3
+    """Each further one doubles the vectors that a pass holds, and more than doubles its code."""
+    enough_sort_tasks: int = 8
+    """Fewer rows are cut into tiles."""
+    scanned_together: int = 4
+    """The lines of floats that a CPU walks in one loop, so that no step has to wait for the one before it."""
+    enough_scan_points: int = 4
+    """With too few lines for that, sharing them among threads comes first."""

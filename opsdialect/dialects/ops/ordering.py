@@ -1,6 +1,7 @@
 """Sorting, and the places of extremes. Complex numbers are ordered as in NumPy: by real part, then imaginary."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,50 +13,63 @@ from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
 from opsdialect.dialects.ops.lines import Lines
 from opsdialect.dialects.ops.reductions import fold_stored, restore_axes, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert, imag, maximum, minimum, negative, real, where
-from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of, transpose
+from opsdialect.dialects.prim.array import broadcast, transpose
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value
-from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
 from opsdialect.dialects.prim.markers import stop_gradient
-from opsdialect.dialects.prim.sequences import index_along, sorting
+from opsdialect.dialects.prim.sequences import index_along, permuted, sorted_, sorting
 from opsdialect.ir import dtypes
-from opsdialect.ir.dtypes import BOOL, INT32, INT64
+from opsdialect.ir.dtypes import BOOL, DType
 from opsdialect.ir.graph import Value
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _LAST_INDEX = 2**63 - 1
+_INT8 = np.dtype(np.int8)
+
+
+def _key_dtype(x: Value) -> DType:
+    return _INT8 if x.dtype == BOOL else dtypes.computed_as(x.dtype)
 
 
 def _comparable(x: Value) -> Value:
-    return convert(stop_gradient(x), dtype=INT32 if x.dtype == BOOL else dtypes.computed_as(x.dtype))
+    return convert(stop_gradient(x), dtype=_key_dtype(x))
 
 
-def _permuted(x: Value, order: Value) -> Value:
-    """`x` in the given order along its last axis."""
-    flat = (size_of(x.shape),)
-    rows = [index_along(axis, x.shape) for axis in range(x.rank - 1)]
-    source = reshape(flatten_indices([*rows, order], x.shape), shape=flat)
-    target = put(full(flat, 0, INT64), iota(shape=flat), source)
-    return reshape(remap(reshape(x, shape=flat), source, target, partial=False), shape=x.shape)
+def _reversed_order(x: Value) -> Value:
+    """Its own inverse, under which NaN stays NaN."""
+    return negative(x) if dtypes.is_inexact(x.dtype) else ~x
 
 
-def _sorted(x: Value, axis: int | None, kind: str | None, descending: bool) -> tuple[Value, Value]:
-    """The sorted elements, and their indices."""
+def _order(x: Value, descending: bool) -> Value:
+    """The indices that sort the last axis."""
+    keys = [_comparable(x)]
+    if dtypes.is_complex(x.dtype):
+        keys = [imag(keys[0]), real(keys[0])]
+    if descending:
+        keys = list(map(_reversed_order, keys))
+    if dtypes.is_complex(x.dtype):
+        keys.append(convert(keys[0] != keys[0], dtype=_INT8) + 2 * convert(keys[1] != keys[1], dtype=_INT8))
+    order = sorting(keys[0])
+    for key in keys[1:]:  # each sort is stable, so the last key counts most
+        order = permuted(order, sorting(permuted(key, order)))
+    return order
+
+
+def _in_order(x: Value, descending: bool) -> Value:
+    """The elements of the last axis, sorted."""
+    if dtypes.is_complex(x.dtype):
+        return permuted(x, _order(x, descending))
+    keys = convert(x, dtype=_key_dtype(x))
+    return convert(_reversed_order(sorted_(_reversed_order(keys))) if descending else sorted_(keys), dtype=x.dtype)
+
+
+def _sort_along(
+    sort_last: Callable[[Value, bool], Value], x: Value, axis: int | None, kind: str | None, descending: bool
+) -> Value:
     if kind not in _KINDS:
         raise ValueError(f"kind is one of {_KINDS}, not {kind!r}")
     x, axis = along(dense(x), axis)
     axes = (*range(axis), *range(axis + 1, x.rank), axis)
-    lined = transpose(x, axes)
-    keys = [_comparable(lined)]
-    if dtypes.is_complex(x.dtype):
-        keys = [imag(keys[0]), real(keys[0])]
-    if descending:
-        keys = [negative(key) if dtypes.is_inexact(key.dtype) else ~key for key in keys]
-    if dtypes.is_complex(x.dtype):
-        keys.append(convert(keys[0] != keys[0], dtype=INT32) + 2 * convert(keys[1] != keys[1], dtype=INT32))
-    order = sorting(keys[0])
-    for key in keys[1:]:  # each sort is stable, so the last key counts most
-        order = _permuted(order, sorting(_permuted(key, order)))
-    return broadcast(_permuted(lined, order), axes=axes, shape=x.shape), broadcast(order, axes=axes, shape=x.shape)
+    return broadcast(sort_last(transpose(x, axes), descending), axes=axes, shape=x.shape)
 
 
 @op()
@@ -63,7 +77,7 @@ def sort(
     x: Value, /, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None, descending: bool = False
 ) -> Value:
     """The elements in order along `axis`. NaN comes last, and the sort is stable whatever `kind` and `stable` say."""
-    return _sorted(x, axis, kind, descending)[0]
+    return _sort_along(_in_order, x, axis, kind, descending)
 
 
 @op()
@@ -71,7 +85,7 @@ def argsort(
     x: Value, /, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None, descending: bool = False
 ) -> Value:
     """The indices that sort `x` along `axis`. NaN comes last, and equal elements always keep their order."""
-    return _sorted(x, axis, kind, descending)[1]
+    return _sort_along(_order, x, axis, kind, descending)
 
 
 def _contests(x: Value, combiner: str) -> list[tuple[Value, Value]]:

@@ -1,8 +1,9 @@
 """The primitives that run along one axis in order: scans, the recurrence that differentiates them, and sorting."""
 
 from opsdialect.dialects.prim.arithmetic import conj, scale, where
-from opsdialect.dialects.prim.array import broadcast, iota
+from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of
 from opsdialect.dialects.prim.elementwise import fit, total
+from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.families import (
@@ -39,6 +40,15 @@ def previous(x: Value, axis: int, reverse: bool = False) -> Value:
     before, after = ((0,) * x.rank, unit) if reverse else (unit, (0,) * x.rank)
     longer = pad(x, starts=before, steps=steps, shape=tuple(extent + more for extent, more in zip(x.shape, unit)))
     return slice_(longer, starts=after, steps=steps, shape=x.shape)
+
+
+def permuted(x: Value, order: Value) -> Value:
+    """`x` in the given order along its last axis."""
+    flat = (size_of(x.shape),)
+    rows = [index_along(axis, x.shape) for axis in range(x.rank - 1)]
+    source = reshape(flatten_indices([*rows, order], x.shape), shape=flat)
+    target = put(full(flat, 0, dtypes.INT64), iota(shape=flat), source)
+    return reshape(remap(reshape(x, shape=flat), source, target, partial=False), shape=x.shape)
 
 
 def _expect_sequence(x: Value, axis: int, kinds: str, *beside: Value) -> None:
@@ -114,4 +124,19 @@ class Sorting(Routine):
         return tensor(dtypes.INT64, keys.shape)
 
 
-running_sum, running_product, recurrence, sorting = RunningSum(), RunningProduct(), Recurrence(), Sorting()
+class Sorted(Routine):
+    """The last axis in the order that `sorting` gives. Only a derivative needs those indices."""
+
+    batch = all_members_at_once
+
+    def infer(self, x: Value) -> Spec:
+        _expect_sequence(x, x.rank - 1, "iuf")
+        return x.spec
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value:
+        assert tangents[0] is not None
+        return permuted(tangents[0], sorting(node.operands[0]))
+
+
+running_sum, running_product, recurrence = RunningSum(), RunningProduct(), Recurrence()
+sorting, sorted_ = Sorting(), Sorted()

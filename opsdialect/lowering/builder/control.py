@@ -66,6 +66,11 @@ def any_lane(condition: Scalar) -> Scalar:
     return condition if condition.known is not None else pure(loops.AnyOp, [condition], [BOOL])[0]
 
 
+def swap(x: Scalar, distance: int) -> Scalar:
+    """`x` in the lane whose number differs in the bit `distance`."""
+    return pure(loops.SwapOp, [x], [x.dtype], attributes=loops.SwapOp.of(params={"distance": distance}).attributes)[0]
+
+
 def rarely(condition: Scalar, careful: Callable[[], Sequence[Scalar]], usual: Sequence[Scalar]) -> list[Scalar]:
     """`careful()` in the lanes where the condition holds and `usual` elsewhere, computed only if some lane needs it.
 

@@ -1,4 +1,7 @@
-"""Scans. Each point of a nest walks one line along the axis, and neighbouring lines share a vector."""
+"""Scans. Each point of a nest walks one line along the axis, and neighbouring lines share a vector.
+
+Along the last axis lines are far apart, so there a CPU's point walks a few of them side by side.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -11,10 +14,11 @@ from opsdialect.lowering.builder.control import for_range, when
 from opsdialect.lowering.builder.elements import Element, from_parts, part_dtypes, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.scalar import Scalar, index
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, smaller
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Access, Nest, Point
 from opsdialect.lowering.tiles.launch import launch_nests
+from opsdialect.lowering.tuning import RoutineTuning
 
 
 def _scan(
@@ -36,40 +40,60 @@ def _scan(
     is_first_axis, is_last_axis = before.known == 1, after.known == 1
 
     wide = carried_as or dtype
+    is_scalar_code = is_last_axis and not launcher.machine.is_gpu
+    together = _lines_together(launcher.machine.routines, before) if is_scalar_code and dtype.kind == "f" else 1
 
     def walk(point: Point) -> None:
-        def at(position: Scalar) -> list[Scalar]:
+        lines = [index(0) if is_first_axis else point.indices[0]]
+        if together > 1:  # the last point may walk the last line several times
+            lines = [smaller(lines[0] * together + number, before - 1) for number in range(together)]
+
+        def at(line: Scalar, position: Scalar) -> list[Scalar]:
             along = length - 1 - position if reverse else position
-            outer = index(0) if is_first_axis else point.indices[0]
-            return [outer, along, index(0) if is_last_axis else point.indices[-1]]
+            return [line, along, index(0) if is_last_axis else point.indices[-1]]
+
+        def load(position: Scalar, buffers: Sequence[Buffer]) -> list[list[Element]]:
+            return [[buffer.load(at(line, position), point.mask) for buffer in buffers] for line in lines]
+
+        def store(position: Scalar, elements: Sequence[Element]) -> list[Scalar]:
+            """Gives what to carry on."""
+            for line, element in zip(lines, elements):
+                destination.store(at(line, position), _converted(element, dtype), point.mask)
+            return [part for element in elements for part in parts_of(_converted(element, wide))]
 
         def advance(position: Scalar, carried: list[Scalar]) -> list[Scalar]:
-            element = step(from_parts(carried, wide), *(source.load(at(position), point.mask) for source in sources))
-            destination.store(at(position), _converted(element, dtype), point.mask)
-            return parts_of(element)
+            count = len(carried) // together
+            earlier = [from_parts(carried[start : start + count], wide) for start in range(0, len(carried), count)]
+            return store(position, [step(one, *given) for one, given in zip(earlier, load(position, sources))])
 
-        first = sources[0].load(at(index(0)), point.mask)
-        destination.store(at(index(0)), first, point.mask)
-        for_range(index(1), length, 1, advance, parts_of(_converted(first, wide)))
+        for_range(index(1), length, 1, advance, store(index(0), [first for (first,) in load(index(0), sources[:1])]))
 
     def compute(point: Point) -> Sequence[Element]:
         when(length > 0, lambda: walk(point))
         return []
 
-    extents = [before] if is_last_axis else [after] if is_first_axis else [before, after]
-    axes, tuning = range(len(extents)), launcher.machine.loops
+    extents = [ceil_divide(before, together)] if is_last_axis else [after] if is_first_axis else [before, after]
+    axes, tuning, element_size = range(len(extents)), launcher.machine.loops, part_dtypes(dtype)[0].itemsize
+    # Costs count vector instructions, and a scalar one takes as long.
+    steps = together * (launcher.machine.vector_bytes // element_size if is_scalar_code else 1)
     nest = Nest(
         extents,
         compute,
         [],
         [Access.along(*axes)],
-        part_dtypes(dtype)[0].itemsize,
-        cost=tuning.heavy_cost + len(operands) * (length.known or tuning.assumed_extent),
+        element_size,
+        cost=tuning.heavy_cost + steps * len(operands) * (length.known or tuning.assumed_extent),
         pinned=frozenset(axes),
         is_serial=is_last_axis,
     )
     launch_nests(launcher, [nest])
     return result
+
+
+def _lines_together(tuning: RoutineTuning, lines: Scalar) -> int:
+    if lines.known is None:
+        return tuning.scanned_together
+    return int(max(min(lines.known // tuning.enough_scan_points, tuning.scanned_together), 1))
 
 
 def _converted(element: Element, dtype: DType) -> Element:

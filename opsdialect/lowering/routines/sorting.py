@@ -1,127 +1,101 @@
-"""A stable merge sort, one launch for each doubling of the sorted runs.
+"""Sorts along the last axis. On a CPU, an element and perhaps its place become the items of a sorting network.
 
-Each point writes one block of a pass's output, and finds by bisection where that block begins in its two runs. So the
-last pass has as many independent points as the first.
+A network is not stable. But items with their places are all distinct, and equal elements look alike, except for the
+zeros and NaNs, which are put right afterwards.
 """
-
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from opsdialect.dialects.prim.sequences import sorting
-from opsdialect.ir.dtypes import INT64, DType
-from opsdialect.lowering.builder.control import for_range, repeat_while, when
-from opsdialect.lowering.builder.elements import Element
+from opsdialect.dialects import loops
+from opsdialect.dialects.prim.sequences import sorted_, sorting
+from opsdialect.ir.dtypes import INT32, INT64, DType
+from opsdialect.lowering.builder.control import when
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, select, smaller
-from opsdialect.lowering.routines.copies import copy_of
+from opsdialect.lowering.builder.scalar import Scalar, effect
+from opsdialect.lowering.routines.bitonic import Item
+from opsdialect.lowering.routines.merge_sort import merge_sort
+from opsdialect.lowering.routines.network_sort import Items, NetworkSort
 from opsdialect.lowering.routines.registry import lowers
-from opsdialect.lowering.schedule.nest import Nest, Point
-from opsdialect.lowering.tiles.launch import launch_nests
+from opsdialect.lowering.routines.sort_keys import key_dtype, key_of, read, value_of
+from opsdialect.lowering.routines.sort_ties import restore_ties
 
-_COST_OF_AN_ELEMENT = 40
-
-
-def _key_dtype(dtype: DType) -> DType:
-    return np.dtype(f"i{dtype.itemsize}") if dtype.kind == "f" else dtype
+_NARROWEST_WORD = np.dtype(np.int16)  # few instructions move single bytes between lanes
 
 
-def _as_key(x: Scalar) -> Scalar:
-    """An integer with the order of `x`, in which the two zeros are equal and NaN is largest."""
-    if x.dtype.kind != "f":
-        return x
-    magnitude = abs(x).view(_key_dtype(x.dtype))
-    return select(x == x, select(x < 0, -magnitude, magnitude), np.iinfo(magnitude.dtype).max)
+def _as_rows(x: Buffer) -> Buffer:
+    return x.viewed_as((size_of(x.shape[:-1]), x.shape[-1]))
 
 
-def _read(buffer: Buffer, *indices: Scalar) -> Scalar:
-    element = buffer.load(indices)
-    assert isinstance(element, Scalar)
-    return element
+def _keys(source: Buffer, result: Buffer) -> Items:
+    narrow = key_dtype(source.dtype)
+    dtype = np.promote_types(narrow, _NARROWEST_WORD)
+
+    def load(row: Scalar, column: Scalar, mask: Scalar) -> Item:
+        return [key_of(read(source, row, column, mask=mask)).to(dtype)]
+
+    def store(row: Scalar, column: Scalar, mask: Scalar, item: Item) -> None:
+        result.store([row, column], value_of(item[0].to(narrow), result.dtype), mask)
+
+    return Items(dtype, 1, load, store)
 
 
-def _for_blocks(
-    launcher: Launcher, rows: Scalar, length: Scalar, body: Callable[[Scalar, Scalar, Scalar], None]
-) -> None:
-    """Launch `body(row, start, stop)` for each block of each row."""
-    block = launcher.machine.routines.sort_block
+def _keys_above_places(source: Buffer, result: Buffer, dtype: DType, place_bits: int) -> Items:
+    def load(row: Scalar, column: Scalar, mask: Scalar) -> Item:
+        return [(key_of(read(source, row, column, mask=mask)).to(dtype) << place_bits) | column.to(dtype)]
 
-    def compute(point: Point) -> Sequence[Element]:
-        def run() -> None:
-            start = point.indices[0] % blocks * block
-            body(point.indices[0] // blocks, start, smaller(start + block, length))
+    def store(row: Scalar, column: Scalar, mask: Scalar, item: Item) -> None:
+        result.store([row, column], (item[0] & ((1 << place_bits) - 1)).to(INT64), mask)
 
-        when(point.is_active, run)
-        return []
-
-    blocks = ceil_divide(length, block)
-    launch_nests(launcher, [Nest([rows * blocks], compute, [], [], 8, _COST_OF_AN_ELEMENT * block, is_serial=True)])
+    return Items(dtype, 1, load, store)
 
 
-class _Runs:
-    """The keys and their first places, twice over: a pass reads one side and writes the other."""
+def _keys_beside_places(source: Buffer, result: Buffer) -> Items:
+    def load(row: Scalar, column: Scalar, mask: Scalar) -> Item:
+        return [key_of(read(source, row, column, mask=mask)).to(INT64), column]
 
-    def __init__(self, dtype: DType, rows: Scalar, length: Scalar) -> None:
-        self.keys, self.places = (Buffer(kind, (index(2), rows, length)).allocate() for kind in (dtype, INT64))
-        self._length = length
+    def store(row: Scalar, column: Scalar, mask: Scalar, item: Item) -> None:
+        result.store([row, column], item[1], mask)
 
-    def merge(self, side: Scalar, width: Scalar, row: Scalar, start: Scalar, stop: Scalar) -> None:
-        """Write the elements from `start` to `stop`, which lie within one pair of runs of `width` elements."""
-        left = start & -(2 * width)
-        right = smaller(left + width, self._length)
-        end = smaller(right + width, self._length)
+    return Items(INT64, 2, load, store)
 
-        def key(position: Scalar) -> Scalar:
-            return _read(self.keys, side, row, smaller(position, end - 1))
 
-        def partner(i: Scalar) -> Scalar:
-            """Where the right run stands at `start`, if the left one stands at `i`."""
-            return right + (start - i)
+def _keys_with_places(source: Buffer, result: Buffer) -> Items:
+    """In the fewest bytes that hold both."""
+    length = source.shape[1]
+    for dtype in (INT32, INT64):
+        place_bits = 8 * (dtype.itemsize - source.dtype.itemsize)
+        if place_bits > 0 and (dtype == INT64 if length.known is None else length.known <= 1 << place_bits):
+            when(length > 1 << place_bits, lambda: _refuse(length))
+            return _keys_above_places(source, result, dtype, place_bits)
+    return _keys_beside_places(source, result)
 
-        def halve(low: Scalar, high: Scalar) -> list[Scalar]:
-            middle = (low + high) >> 1
-            is_taken = key(middle) <= key(partner(middle) - 1)
-            return [select(is_taken, middle + 1, low), select(is_taken, high, middle)]
 
-        def emit(position: Scalar, heads: list[Scalar]) -> list[Scalar]:
-            i, j = heads
-            from_left = (i < right) & ((j >= end) | (key(i) <= key(j)))
-            target = [1 - side, row, position]
-            self.keys.store(target, select(from_left, key(i), key(j)))
-            self.places.store(target, _read(self.places, side, row, select(from_left, i, j)))
-            return [i + from_left.to(INT64), j + (~from_left).to(INT64)]
-
-        fewest = start - smaller(start - left, end - right)
-        i, _ = repeat_while(lambda low, high: low < high, halve, [fewest, smaller(start, right)])
-        for_range(start, stop, 1, emit, [i, partner(i)])
+def _refuse(length: Scalar) -> None:
+    """Code for any length would be twice as slow for all those that occur."""
+    message = "an axis of {} elements is too long to argsort with dynamic extents; compile for its shape"
+    effect(loops.FailOp, [length], error="ValueError", message=message, where="")
 
 
 @lowers(sorting)
 def _(launcher: Launcher, x: Buffer) -> Buffer:
-    rows, length = size_of(x.shape[:-1]), x.shape[-1]
-    source, runs = x.viewed_as((rows, length)), _Runs(_key_dtype(x.dtype), rows, length)
+    places = Buffer(INT64, x.shape).allocate()
+    source, result = _as_rows(x), _as_rows(places)
+    if launcher.machine.is_gpu:
+        merge_sort(launcher, source, result, gives_places=True)
+    else:
+        NetworkSort(launcher, *source.shape, _keys_with_places(source, result)).run()
+    return places
 
-    def begin(row: Scalar, start: Scalar, stop: Scalar) -> None:
-        def place(position: Scalar, _: object) -> None:
-            runs.keys.store([index(0), row, position], _as_key(_read(source, row, position)))
-            runs.places.store([index(0), row, position], position)
 
-        for_range(start, stop, 1, place)
-
-    def double(number: Scalar, _: object) -> None:
-        width = 1 << number
-        span = smaller(2 * width, launcher.machine.routines.sort_block)
-
-        def merge_block(row: Scalar, start: Scalar, stop: Scalar) -> None:
-            for_range(start, stop, span, lambda at, _: runs.merge(number & 1, width, row, at, smaller(at + span, stop)))
-
-        _for_blocks(launcher, rows, length, merge_block)
-
-    passes = sum(((length > 1 << bit).to(INT64) for bit in range(62)), index(0))
-    _for_blocks(launcher, rows, length, begin)
-    for_range(index(0), passes, 1, double)
-    result = copy_of(launcher, runs.places.viewed_as(x.shape, (passes & 1) * rows * length))
-    runs.keys.free()
-    runs.places.free()
-    return result
+@lowers(sorted_)
+def _(launcher: Launcher, x: Buffer) -> Buffer:
+    ordered = Buffer(x.dtype, x.shape).allocate()
+    source, result = _as_rows(x), _as_rows(ordered)
+    if launcher.machine.is_gpu:
+        merge_sort(launcher, source, result, gives_places=False)
+        return ordered
+    NetworkSort(launcher, *source.shape, _keys(source, result)).run()
+    if x.dtype.kind == "f":
+        restore_ties(launcher, source, result)
+    return ordered
