@@ -4,7 +4,7 @@ A task has a tile, which is some whole rows or a part of one. It goes depth firs
 level of cache is finished there. The stages that reach across tiles have launches of their own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from opsdialect.ir.dtypes import DType
@@ -34,8 +34,8 @@ def bits_for(count: Scalar) -> Scalar:
 
 
 class NetworkSort:
-    def __init__(self, launcher: Launcher, rows: Scalar, length: Scalar, items: Items) -> None:
-        machine, item_size = launcher.machine, items.dtype.itemsize * items.words
+    def __init__(self, launcher: Launcher, shape: Sequence[Scalar], items: Items) -> None:
+        (rows, length), machine, item_size = shape, launcher.machine, items.dtype.itemsize * items.words
         self._launcher, self._items = launcher, items
         self._network = network = Network(machine, items.dtype, items.words, length, bits_for(length))
         self._end = select(length > 0, rows, 0) * network.pitch

@@ -62,17 +62,17 @@ def _keys_beside_places(source: Buffer, result: Buffer) -> Items:
 
 def _keys_with_places(source: Buffer, result: Buffer) -> Items:
     """In the fewest bytes that hold both."""
-    length = source.shape[1]
+    rows, length = source.shape
     for dtype in (INT32, INT64):
         place_bits = 8 * (dtype.itemsize - source.dtype.itemsize)
         if place_bits > 0 and (dtype == INT64 if length.known is None else length.known <= 1 << place_bits):
-            when(length > 1 << place_bits, lambda: _refuse(length))
+            when((length > 1 << place_bits) & (rows > 0), lambda: _refuse(length))
             return _keys_above_places(source, result, dtype, place_bits)
     return _keys_beside_places(source, result)
 
 
 def _refuse(length: Scalar) -> None:
-    """Code for any length would be twice as slow for all those that occur."""
+    """Two words for each item would take any length, but be more than twice as slow."""
     message = "an axis of {} elements is too long to argsort with dynamic extents; compile for its shape"
     effect(loops.FailOp, [length], error="ValueError", message=message, where="")
 
@@ -84,7 +84,7 @@ def _(launcher: Launcher, x: Buffer) -> Buffer:
     if launcher.machine.is_gpu:
         merge_sort(launcher, source, result, gives_places=True)
     else:
-        NetworkSort(launcher, *source.shape, _keys_with_places(source, result)).run()
+        NetworkSort(launcher, source.shape, _keys_with_places(source, result)).run()
     return places
 
 
@@ -95,7 +95,7 @@ def _(launcher: Launcher, x: Buffer) -> Buffer:
     if launcher.machine.is_gpu:
         merge_sort(launcher, source, result, gives_places=False)
         return ordered
-    NetworkSort(launcher, *source.shape, _keys(source, result)).run()
+    NetworkSort(launcher, source.shape, _keys(source, result)).run()
     if x.dtype.kind == "f":
         restore_ties(launcher, source, result)
     return ordered

@@ -73,6 +73,7 @@ def test_every_length_with_dynamic_extents(rng, dtype):
         for rows in (0, 1, 3, 9, *([1100] if length < 70 else [])):
             x = awkward(rng, (rows, length), dtype)
             check(function(x), x)
+    assert [result.shape for result in function(np.ones((0, 2**32 + 1), dtype))] == [(0, 2**32 + 1)] * 2
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
