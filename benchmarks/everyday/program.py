@@ -14,6 +14,15 @@ Function: TypeAlias = Callable[..., Any]
 _SMALLEST_EXTENT = 6  # leaves the widest stencil an interior
 
 
+class _Keys:
+    def __getitem__(self, key: Any) -> Any:
+        return key
+
+
+s_ = _Keys()
+"""Like `numpy.s_`, which `torch.compile` does not trace."""
+
+
 class Draw:
     """Seeded inputs of one floating dtype."""
 

@@ -1,8 +1,6 @@
 """Stencils in two and three dimensions, most of them in a time loop."""
 
-from numpy import s_
-
-from benchmarks.everyday.program import Array, Family, Namespace
+from benchmarks.everyday.program import Array, Family, Namespace, s_
 
 ROWS = Family()
 
