@@ -38,7 +38,7 @@ def peak_bytes(formula: Callable[..., Any], order: str, size: int, entries: int,
         od.jit(od.grad(loss, argnums=tuple(range(len(operands)))))(*operands)
     else:
         od.hvp(loss, operands, (A.with_values(rng.standard_normal(entries, dtype)), *dense_operands()))
-    return _peak_so_far()
+    return peak_resident_bytes()
 
 
 def peak_bytes_of_evolution(size: int = 100_000, steps: int = 100) -> int:
@@ -59,10 +59,10 @@ def peak_bytes_of_evolution(size: int = 100_000, steps: int = 100) -> int:
 
     expected = -np.sum(abs(start) ** 2 * energies * np.sin(durations.sum() * energies))
     np.testing.assert_allclose(od.jit(od.grad(loss))(durations), expected, rtol=1e-9)
-    return _peak_so_far()
+    return peak_resident_bytes()
 
 
-def _peak_so_far() -> int:
+def peak_resident_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 

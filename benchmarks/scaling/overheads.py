@@ -1,10 +1,6 @@
-"""How opsdialect's own costs grow: with threads, entries, program size and a bare SciPy argument; and its import time.
-
-Run it as `python -m benchmarks.scaling`.
-"""
+"""The import time, and how costs grow with threads, entries, program size and a bare SciPy argument."""
 
 import importlib.util
-import os
 import subprocess
 import sys
 import time
@@ -90,11 +86,4 @@ def program_size() -> None:
         print(f"first call of the gradient of {ops} ops: {seconds:.2f} s, {seconds / ops * 1e3:.2f} ms an op")
 
 
-def main() -> None:
-    os.environ["OPSDIALECT_CACHE_DIR"] = ""
-    for part in (imports, threads, bare_scipy, entries, program_size):
-        part()
-
-
-if __name__ == "__main__":
-    main()
+PARTS = {part.__name__: part for part in (imports, threads, bare_scipy, entries, program_size)}

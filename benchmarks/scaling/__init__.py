@@ -1,0 +1,1 @@
+"""How opsdialect's own costs grow: `python -m benchmarks.scaling`."""
