@@ -1,9 +1,10 @@
 """A loaded entry point, and the way back from it into Python."""
 
+import copy
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -90,17 +91,29 @@ class Program:
     """Machine code for one signature. Arrays go in and come out flat, in the entry point's order."""
 
     def __init__(self, binary: Binary) -> None:
+        self._binary = binary
+        self._dtypes = [np.dtype(layout.dtype.type) for layout in binary.arguments]
+        symbols = runtime().services | lapack.symbols(binary.routines)
+        self._library = llvm.link(binary.object_code, symbols, [binary.entry])
+        self._bind(binary.sites)
+
+    def _bind(self, sites: Sequence[Site]) -> None:
         def serve(site: int, address: int, keep: dict[int, object]) -> None:
             if site == caller.NO_MEMORY:
                 raise shortage.no_room_for(ctypes.c_double.from_address(address).value)
             words = ctypes.cast(address, ctypes.POINTER(ctypes.c_int64))
-            binary.sites[site].serve(words, keep, _borrow, lambda array: array.ctypes.data)
+            sites[site].serve(words, keep, _borrow, lambda array: array.ctypes.data)
 
-        self._dtypes = [np.dtype(layout.dtype.type) for layout in binary.arguments]
-        library = llvm.link(binary.object_code, runtime().services | lapack.symbols(binary.routines), [binary.entry])
-        descriptor = caller.describe(library[binary.entry], id(serve), binary.arguments, binary.results)
-        self.call = runtime().bind(descriptor, (library, serve))
+        binary, self.sites = self._binary, sites
+        descriptor = caller.describe(self._library[binary.entry], id(serve), binary.arguments, binary.results)
+        self.call = runtime().bind(descriptor, (self._library, serve))
         """The native bridge, which gives None for arrays that are not just right."""
+
+    def with_sites(self, sites: Sequence[Site]) -> Self:
+        """The same loaded code, served by other functions."""
+        other = copy.copy(self)
+        other._bind(sites)
+        return other
 
     def run(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
         """The results, and after them an object that keeps their patterns alive."""

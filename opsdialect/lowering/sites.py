@@ -1,6 +1,8 @@
 """What compiled code calls in Python. Cached programs refer to these functions, and load without the compiler."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from opsdialect.dialects.prim.text import fill_extents
@@ -9,8 +11,9 @@ from opsdialect.runtime.host_calls import HOST_FUNCTIONS
 from opsdialect.runtime.libraries import lapack, superlu  # noqa: F401 (they register host functions)
 from opsdialect.runtime.patterns import construction  # noqa: F401 (it registers plans)
 from opsdialect.runtime.patterns.plans import PLANS
+from opsdialect.runtime.program import Site
 
-__all__ = ["HOST_FUNCTIONS", "PLANS", "call_host", "call_plan", "fail"]
+__all__ = ["HOST_FUNCTIONS", "PLANS", "call_host", "call_plan", "fail", "moved"]
 
 
 def call_plan(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
@@ -25,3 +28,28 @@ def call_host(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
 
 def fail(*description: Any) -> None:
     raise failure(*description)
+
+
+def moved(sites: Sequence[Site], old: Sequence[str], new: Sequence[str]) -> Sequence[Site]:
+    """The sites of the same code written elsewhere: their errors name the new positions for the old ones."""
+    if old == new:
+        return sites
+    renamed = dict(zip(old, new, strict=True))
+
+    def rename(where: str) -> str:
+        """It is a position, an op's description, or both with a colon between them."""
+        position = where
+        while position and position not in renamed:
+            position = position.rpartition(": ")[0]
+        return renamed.get(position, "") + where[len(position) :]
+
+    def move(site: Site) -> Site:
+        assert isinstance(site.function, partial)
+        function, (name, detail, *rest) = site.function.func, site.function.args
+        if function is fail:
+            return replace(site, function=partial(fail, name, rename(detail), *rest))
+        if "where" in detail:
+            return replace(site, function=partial(function, name, {**detail, "where": rename(detail["where"])}))
+        return site
+
+    return list(map(move, sites))

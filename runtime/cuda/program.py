@@ -1,11 +1,12 @@
 """An entry point whose kernels run on a GPU. Its host program is native code, and calls back here for the device."""
 
+import copy
 import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from llvmlite import ir
@@ -140,14 +141,20 @@ class DeviceProgram:
         sites: Sequence[Site],
     ) -> None:
         self.device, self.sites, self.threads = device, sites, kernels.threads
-        self.kernels = device.load(kernels.ptx, kernels.names, self) if kernels.names else []
         self.constants: dict[int, Block] = {}
         self._arguments, self._results = arguments, results
         self._services = _native_services()
         self._library = llvm.link(object_code, {m.__name__: self._services[m.__name__] for m in _SERVICES}, [entry])
+        self.kernels = device.load(kernels.ptx, kernels.names, self._library) if kernels.names else []
         # This kind of call keeps the GIL, which the services need, and raises the exception that one has left set.
         self._entry = ctypes.PYFUNCTYPE(_WORD, ctypes.c_void_p, ctypes.c_void_p)(self._library[entry])
         self._words = _WORD * sum(1 + len(crossing.layout.shape) for crossing in (*arguments, *results))
+
+    def with_sites(self, sites: Sequence[Site]) -> Self:
+        """The same loaded code, served by other functions."""
+        other = copy.copy(self)
+        other.sites = sites
+        return other
 
     def run(self, arrays: Sequence[Any], keep: dict[int, object]) -> list[Any]:
         """Arrays on the host are uploaded. The results are on the device, but for those marked `on_host`."""

@@ -38,7 +38,7 @@ class DeviceExecutable:
         assert isinstance(signature, FunctionType)
         self._arguments = [spec_of(type_) for type_ in signature.inputs]
         self._results = [spec_of(type_) for type_ in signature.outputs]
-        self._program = DeviceProgram(
+        self.program = DeviceProgram(
             device,
             Kernels(ptx, [f"kernel{number}" for number in range(len(kernels_of(module)))], BLOCK),
             machine_named("host").processor.object_code(emitted.source),
@@ -56,7 +56,7 @@ class DeviceExecutable:
             values = argument._values if isinstance(argument, SparseArray) else argument
             arrays.append(values._memory if isinstance(values, DeviceArray) else np.asarray(values))
         patterns: dict[int, object] = {}
-        outputs, stays = iter(self._program.run(arrays, patterns)), any(map(is_on_device, arguments))
+        outputs, stays = iter(self.program.run(arrays, patterns)), any(map(is_on_device, arguments))
         results: list[Any] = []
         for spec in self._results:
             if spec.layout:

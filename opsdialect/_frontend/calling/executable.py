@@ -1,8 +1,9 @@
 """From a module to something that can be called on arrays. The compiler is only imported if there is work for it."""
 
+import copy
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -11,6 +12,7 @@ from opsdialect import source
 from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.sparse_array import SparseArray, adopt
 from opsdialect.lowering.machine import machine_named
+from opsdialect.lowering.sites import moved
 from opsdialect.runtime.native.cache import cached
 from opsdialect.runtime.native.llvm import compiling
 from opsdialect.runtime.patterns.pattern import Pattern, frozen
@@ -18,30 +20,32 @@ from opsdialect.runtime.program import Program
 
 _MOST_KEPT = 256
 
-Runnable = Callable[[Sequence[Argument]], list[Any]]
 
+class Runnable(Protocol):
+    """An executable for either kind of device."""
 
-def _text_of(module: ModuleOp) -> str:
-    """With the positions, since the messages of run-time checks hold them."""
-    return source.show(module, print_debuginfo=True)
+    program: Any
+
+    def __call__(self, arguments: Sequence[Argument]) -> list[Any]: ...
 
 
 class Executable:
     """One function of a module, as machine code."""
 
-    def __init__(self, module: ModuleOp, entry: str, arch: str = "host", text: str | None = None) -> None:
+    def __init__(
+        self, module: ModuleOp, entry: str, arch: str = "host", fingerprint: source.Fingerprint | None = None
+    ) -> None:
         """The module may be lowered in place."""
+        digest, positions = fingerprint or source.fingerprint(module)
 
         def build() -> Any:
             with compiling:  # the import too, which holds locks of its own
                 from opsdialect.lowering.binary import compile_binary
 
-                return compile_binary(module, entry, arch)
+                return positions, *compile_binary(module, entry, arch)
 
-        binary, self.arguments, self.results = cached(
-            repr((text or _text_of(module), entry, machine_named(arch))), build
-        )
-        self.program = Program(binary)
+        compiled_at, binary, self.arguments, self.results = cached(repr((digest, entry, machine_named(arch))), build)
+        self.program = Program(binary._replace(sites=moved(binary.sites, compiled_at, positions)))
 
     def __call__(self, arguments: Sequence[Argument]) -> list[Any]:
         arrays: list[Any] = []
@@ -59,22 +63,27 @@ class Executable:
         ]
 
 
-def compile_for(module: ModuleOp, entry: str, device: str, text: str | None = None) -> Runnable:
+def compile_for(module: ModuleOp, entry: str, device: str, fingerprint: source.Fingerprint | None = None) -> Runnable:
     if device != "cuda":
-        return Executable(module, entry, text=text)
+        return Executable(module, entry, fingerprint=fingerprint)
     from opsdialect._frontend.calling.device_executable import DeviceExecutable
 
     return DeviceExecutable(module, entry)
 
 
-_recent: OrderedDict[tuple[str, str], Runnable] = OrderedDict()
+_recent: OrderedDict[tuple[str, str], tuple[Runnable, tuple[str, ...]]] = OrderedDict()
+"""By digest and device: the code, and the positions that its errors name."""
 
 
 def compile_main(module: ModuleOp, device: str) -> Runnable:
     """The code of a traced module. Transforms trace at every call outside `jit`, so recent programs are kept."""
-    key = _text_of(module), device
-    executable = _recent.pop(key, None) or compile_for(module, "main", device, key[0])
-    _recent[key] = executable
+    fingerprint = source.fingerprint(module)
+    key, positions = (fingerprint.digest, device), fingerprint.positions
+    executable, named = _recent.pop(key, None) or (compile_for(module, "main", device, fingerprint), positions)
+    if named != positions:
+        executable = copy.copy(executable)
+        executable.program = executable.program.with_sites(moved(executable.program.sites, named, positions))
+    _recent[key] = executable, positions
     if len(_recent) > _MOST_KEPT:
         _recent.popitem(last=False)
     return executable
