@@ -3,8 +3,8 @@
 import numpy as np
 
 from opsdialect.runtime.patterns import canonical
-from opsdialect.runtime.patterns.pattern import Indices, Pattern, index_dtype
-from opsdialect.runtime.patterns.plans import find, keys_of, plan
+from opsdialect.runtime.patterns.pattern import Indices, Pattern
+from opsdialect.runtime.patterns.plans import plan
 
 Derived = tuple[Pattern, Indices]
 """A pattern, and for each of its entries the place that its value comes from."""
@@ -97,28 +97,6 @@ def selected(pattern: Pattern, rows: Indices) -> Derived:
         return Pattern((len(rows), *pattern.shape[1:]), [np.repeat(np.arange(len(rows)), counts), *rest]), source
 
     return canonical.recall(("selected", pattern.serial), [rows], build)
-
-
-@plan
-def located(pattern: Pattern, *coordinates: Indices) -> Indices:
-    wanted, present = keys_of(pattern.shape, coordinates, pattern.coordinates())
-    return find(wanted, present, pattern.nnz)
-
-
-@plan
-def multiplied(left: Pattern, right: Pattern) -> Pattern:
-    def build() -> Pattern:
-        import scipy.sparse  # on booleans its product is the symbolic one: nothing cancels
-
-        def matrix(pattern: Pattern) -> "scipy.sparse.csr_array[np.bool]":
-            width = index_dtype(max(*pattern.shape, pattern.nnz))
-            parts = (np.ones(pattern.nnz, bool), pattern.coordinate(1).astype(width), pattern.pointers().astype(width))
-            return scipy.sparse.csr_array(parts, (pattern.shape[0], pattern.shape[1]))
-
-        product = (matrix(left) @ matrix(right)).sorted_indices()
-        return Pattern(product.shape, [None, product.indices], product.indptr)
-
-    return left.plan("multiplied", build, right)
 
 
 @plan

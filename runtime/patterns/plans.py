@@ -138,6 +138,18 @@ def pointers(pattern: Pattern) -> Indices:
     return pattern.pointers()
 
 
+@row_plan
+def bands(pattern: Pattern) -> tuple[Indices, int]:
+    """Pointers to bands of `2**shift` rows, and the shift. A band is one row unless most rows are empty."""
+
+    def build() -> tuple[Indices, int]:
+        shift = (pattern.shape[0] // (2 * pattern.nnz + 1)).bit_length()
+        counts = np.bincount(pattern.coordinate(0).astype(np.int64) >> shift, minlength=(pattern.shape[0] >> shift) + 1)
+        return frozen(np.concatenate([[0], np.cumsum(counts)])), shift
+
+    return pattern.plan("bands", build)
+
+
 @plan
 def positions(pattern: Pattern, among: Pattern) -> Indices:
     def build() -> Indices:

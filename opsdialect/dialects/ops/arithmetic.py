@@ -11,13 +11,14 @@ from opsdialect.dialects.prim import elementary
 from opsdialect.dialects.prim.array import full, reduce, zeros_like
 from opsdialect.dialects.prim.boundary import as_tensor, check
 from opsdialect.dialects.prim.markers import with_derivative
-from opsdialect.dialects.prim.patterns import agreed, intersection, union
+from opsdialect.dialects.prim.masking import intersect
+from opsdialect.dialects.prim.patterns import agreed, union
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, DType
 from opsdialect.ir.graph import Value
 
 _SUM = Sparsity((Alone.DENSIFIES, Alone.DENSIFIES), union)
-_PRODUCT = Sparsity((Alone.STORED, Alone.STORED), intersection)
+_PRODUCT = Sparsity((Alone.STORED, Alone.STORED), intersect)
 _QUOTIENT = Sparsity((Alone.STORED,), agreed)
 
 _MOST_MULTIPLIED_COMPLEX_POWER = 8  # each product costs about one of the 8 eps that complex powers may lose

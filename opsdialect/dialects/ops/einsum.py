@@ -12,16 +12,17 @@ from opsdialect.dialects.ops.contraction import Labels, as_factors, contract
 from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.joining import placed, places_of
-from opsdialect.dialects.ops.layouts import densify, is_sparse, rebuild, stretch, without_trailing_axes
+from opsdialect.dialects.ops.layouts import densify, is_sparse, rebuild, stretch, values_on, without_trailing_axes
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.ops.rearranging import reshaped
 from opsdialect.dialects.ops.reductions import sum_
 from opsdialect.dialects.prim.arithmetic import maximum, minimum
 from opsdialect.dialects.prim.array import broadcast, iota, size_of
 from opsdialect.dialects.prim.boundary import extent_value, same_extent
-from opsdialect.dialects.prim.construction import nonzero
+from opsdialect.dialects.prim.construction import banded, nonzero
 from opsdialect.dialects.prim.indexing import gather
-from opsdialect.dialects.prim.patterns import coordinate, coordinates, entry_count, pattern_of, values_of
+from opsdialect.dialects.prim.masking import Masks, intersect
+from opsdialect.dialects.prim.patterns import coordinate, coordinates, derive, entry_count, pattern_of, values_of
 from opsdialect.dialects.prim.sampling import take
 from opsdialect.ir.dtypes import DType
 from opsdialect.ir.graph import Extent, Value, as_extent, may_equal
@@ -46,6 +47,10 @@ def _diagonal(x: Value, offset: int, first: int, second: int) -> Value:
         taken = take(x, {first: steps + down, second: steps + right})
         return broadcast(taken, axes=(len(others), *range(len(others))), shape=shape)
     x = without_trailing_axes(x)
+    if x.rank == 2 and Masks().has_product(pattern_of(x)):
+        band = derive(banded, offsets=(offset if first < second else -offset,), shape=x.shape)[0]
+        entries = intersect(band, pattern_of(x))
+        x = rebuild(x, entries, values_on(entries, x, is_mask=True))
     places = places_of(x)
     chosen = coordinate(nonzero(places[second] - places[first] == offset), axis=0)
     kept = [gather(index, chosen) for index in (*(places[axis] for axis in others), places[first] - down)]

@@ -14,14 +14,13 @@ from opsdialect.dialects.prim.array import (
     full,
     iota,
     long_axes,
-    reduce,
     reshape,
     size_of,
     transpose,
 )
-from opsdialect.dialects.prim.boundary import as_tensor
+from opsdialect.dialects.prim.boundary import as_tensor, extent_value
 from opsdialect.dialects.prim.indexing import gather, scatter
-from opsdialect.dialects.prim.patterns import derive, entry_count, pattern_of, reshaped, values_of
+from opsdialect.dialects.prim.patterns import derive, pattern_of, reshaped, values_of
 from opsdialect.dialects.prim.sampling import take
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
@@ -133,27 +132,22 @@ def _sparse_getitem(x: Value, key: Key, selection: _Selection) -> Value:
         x = without_trailing_axes(x)
     pattern, values = pattern_of(x), values_of(x)
     rank = pattern.rank
+    # Indices that each run along an axis of their own, as `np.ix_` gives, select one after another.
+    count = len(selection.index_shape)
+    spans = [[axis - index.rank + count for axis in long_axes(index.shape)] for index in key.indices.values()]
+    are_paired = len(spans) > 1 and (len(spans) != count or any(span not in ([], [n]) for n, span in enumerate(spans)))
+    keeps_an_axis = any(axis in key.outline for axis in range(rank))
+    if are_paired and keeps_an_axis:
+        raise IndexError("several arrays of indices must cover all the sparse axes, or be crossed as by np.ix_")
+    if are_paired or not (spans or keeps_an_axis):
+        return _elements_at(pattern, values, key, selection)
+
     if (key.window[:rank], set(key.starts[:rank]), set(key.steps[:rank])) != (pattern.shape, {0}, {1}):
         pattern, source = derive(
             construction.sliced, pattern, starts=key.starts[:rank], steps=key.steps[:rank], shape=key.window[:rank]
         )
         values = gather(values, source)
-    trailing = key.window[rank:]
-    values = slice_(
-        values, starts=(0, *key.starts[rank:]), steps=(1, *key.steps[rank:]), shape=(entry_count(pattern), *trailing)
-    )
-
-    # Indices that each run along an axis of their own, as `np.ix_` gives, select one after another.
-    count = len(selection.index_shape)
-    spans = [[axis - index.rank + count for axis in long_axes(index.shape)] for index in key.indices.values()]
-    if len(spans) > 1 and (len(spans) != count or any(span not in ([], [n]) for n, span in enumerate(spans))):
-        return _elements_at(pattern, values, key, selection)
-    if not key.indices and not any(axis in key.outline for axis in range(rank)):
-        return reshape(
-            reduce(values, combiner="max" if x.dtype == BOOL else "sum", keep=tuple(range(1, values.rank))),
-            shape=selection.shape,
-        )
-    x = rebuild(x, pattern, values)
+    x = rebuild(x, pattern, _on_trailing_axes(values, key))
     for axis, index in key.indices.items():
         order = [axis if other == 0 else 0 if other == axis else other for other in range(x.rank)]
         swapped = shapes.transpose(x, axes=tuple(order))
@@ -172,14 +166,21 @@ def _sparse_getitem(x: Value, key: Key, selection: _Selection) -> Value:
     return rebuild(x, reshaped(pattern_of(x), shape=selection.shape[:split]), values)
 
 
+def _on_trailing_axes(rows: Value, key: Key) -> Value:
+    """What the key takes of each entry's values."""
+    rank = len(key.window) - (rows.rank - 1)
+    starts, steps, shape = (0, *key.starts[rank:]), (1, *key.steps[rank:]), (rows.shape[0], *key.window[rank:])
+    return slice_(rows, starts=starts, steps=steps, shape=shape)
+
+
 def _elements_at(pattern: Value, values: Value, key: Key, selection: _Selection) -> Value:
-    """`A[rows, columns]`, which is dense as in SciPy."""
-    if any(axis in key.outline for axis in range(pattern.rank)):
-        raise IndexError("several arrays of indices must cover all the sparse axes, or be crossed as by np.ix_")
+    """`A[i, j]` and `A[rows, columns]`, which are dense as in SciPy."""
     count = (size_of(selection.index_shape),)
-    places = construction.located(
-        pattern, *(selection.indices.get(axis, full(count, 0, dtypes.INT64)) for axis in range(pattern.rank))
-    )
+    coordinates = [
+        selection.indices[axis] if axis in key.indices else broadcast_to(as_tensor(extent_value(start)), count)
+        for axis, start in enumerate(key.starts[: pattern.rank])
+    ]
     origin, steps = (0,) * values.rank, (1,) * values.rank
     with_zero = pad(values, starts=origin, steps=steps, shape=(values.shape[0] + 1, *values.shape[1:]))
-    return selection.from_rows(gather(with_zero, places))
+    rows = _on_trailing_axes(gather(with_zero, construction.located(pattern, *coordinates)), key)
+    return selection.from_rows(rows)

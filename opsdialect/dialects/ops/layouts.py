@@ -8,7 +8,7 @@ from opsdialect.dialects.prim.array import broadcast_to, full, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, check, same_extent, to_scalar
 from opsdialect.dialects.prim.indexing import flatten_indices, gather, put
 from opsdialect.dialects.prim.patterns import assemble, coordinates, entry_count, pattern_of, values_of
-from opsdialect.dialects.prim.sampling import take
+from opsdialect.dialects.prim.sampling import take, take_entries
 from opsdialect.ir.graph import Kind, Shape, Value
 from opsdialect.ir.types import Format
 
@@ -72,11 +72,14 @@ def without_trailing_axes(x: Value) -> Value:
     return rebuild(x, pattern, reshape(values, shape=(entry_count(pattern),)))
 
 
-def values_on(pattern: Value, x: Value) -> Value:
-    """The values of the sparse `x` at the entries of another pattern of its shape."""
+def values_on(pattern: Value, x: Value, is_mask: bool = False) -> Value:
+    """The values of the sparse `x` at the entries of another pattern of its shape.
+
+    If that `is_mask`, it may have far fewer entries, so a product in `x` is computed only there.
+    """
     if pattern_of(x).rank != pattern.rank:
         raise ValueError("the sparse arrays differ in their number of dense trailing axes")
-    return patterns.move_values(values_of(x), pattern_of(x), pattern)
+    return (take_entries if is_mask else patterns.move_values)(values_of(x), pattern_of(x), pattern)
 
 
 def densify(x: Value) -> Value:

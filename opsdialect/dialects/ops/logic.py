@@ -8,12 +8,13 @@ from opsdialect.dialects.ops.pointwise import FIRST_KEEPS_ZERO, ZERO_MUST_STAY, 
 from opsdialect.dialects.ops.promotion import common
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.patterns import intersection, union
+from opsdialect.dialects.prim.masking import intersect
+from opsdialect.dialects.prim.patterns import union
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64, UINT64, DType
 from opsdialect.ir.graph import Kind, Value
 
-_BOTH = Sparsity((Alone.STORED, Alone.STORED), intersection)
+_BOTH = Sparsity((Alone.STORED, Alone.STORED), intersect)
 
 
 def _comparable(operands: Sequence[Value]) -> list[DType]:

@@ -144,8 +144,11 @@ def _on_sparse(kernel: Callable[..., Value], sparsity: Sparsity, operands: list[
     if len({pattern_of(x).rank for x in stretched.values()}) > 1:
         stretched = {position: without_trailing_axes(x) for position, x in stretched.items()}
     pattern = functools.reduce(sparsity.together or patterns.union, map(pattern_of, stretched.values()))
+    on_pattern = functools.partial(
+        values_on, pattern, is_mask=sparsity.together not in (patterns.union, patterns.agreed)
+    )
     values = [
-        values_on(pattern, stretched[position]) if is_sparse(x) else sample(pattern, x, shape) if x.rank else x
+        on_pattern(stretched[position]) if is_sparse(x) else sample(pattern, x, shape) if x.rank else x
         for position, x in enumerate(operands)
     ]
     result = broadcast_to(kernel(*values), values[positions[0]].shape)

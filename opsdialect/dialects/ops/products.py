@@ -3,13 +3,21 @@
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.contraction import as_factors, contract
 from opsdialect.dialects.ops.declare import op
-from opsdialect.dialects.ops.layouts import expect_sparse, is_sparse, rebuild, sample, stretch, without_trailing_axes
+from opsdialect.dialects.ops.layouts import (
+    expect_sparse,
+    is_sparse,
+    rebuild,
+    sample,
+    stretch,
+    values_on,
+    without_trailing_axes,
+)
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.ops.reductions import sum_
 from opsdialect.dialects.prim import sparse_products
-from opsdialect.dialects.prim.array import broadcast_shapes, size_of
+from opsdialect.dialects.prim.array import broadcast_shapes, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, same_extent
-from opsdialect.dialects.prim.patterns import pattern_of, reshaped, values_of
+from opsdialect.dialects.prim.patterns import entry_count, pattern_of, reshaped, values_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64
 from opsdialect.ir.graph import Value, may_equal
@@ -71,13 +79,19 @@ def vdot(x: Value, y: Value, /) -> Value:
 
 @op("sparse")
 def sample_(pattern: Value, dense: Value, /) -> Value:
-    """The dense expression at the entries of the sparse array `pattern`, whose values play no part.
+    """An expression at the entries of the sparse array `pattern`, whose values play no part.
 
-    The expression is only computed there, so `sample(A, x @ y.T)` never forms `x @ y.T`.
+    The expression is only computed there, so `sample(A, x @ y.T)` never forms `x @ y.T`. It may be sparse, as in
+    `sample(M, A @ B)`, and then gives zeros where it has no entry.
     """
     expect_sparse(pattern)
-    if is_sparse(dense):
-        raise TypeError("expected a dense expression to sample")
     shape = broadcast_shapes(pattern.shape, dense.shape)
     entries = pattern_of(stretch(pattern, shape))
-    return rebuild(pattern, entries, sample(entries, as_tensor(dense), shape))
+    if not is_sparse(dense):
+        return rebuild(pattern, entries, sample(entries, as_tensor(dense), shape))
+    x = stretch(dense, shape)
+    if pattern_of(x).rank == entries.rank:
+        return rebuild(pattern, entries, values_on(entries, x, is_mask=True))
+    elements = pattern_of(without_trailing_axes(stretch(pattern, shape)))
+    values = values_on(elements, without_trailing_axes(x), is_mask=True)
+    return rebuild(pattern, entries, reshape(values, shape=(entry_count(entries), *shape[entries.rank :])))

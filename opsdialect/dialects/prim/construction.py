@@ -1,10 +1,25 @@
-"""The plans that make new patterns: from indices, from a mask, or by choosing among another pattern's entries."""
+"""The plans that make new patterns: from indices, from a mask, or by choosing among another pattern's entries.
 
-from opsdialect.dialects.prim.array import expect_shape
+With them is the search for single entries.
+"""
+
+from opsdialect.dialects.prim.array import expect_shape, reshape, size_of
 from opsdialect.dialects.prim.patterns import derived_specs, expect_pattern
 from opsdialect.ir import dtypes
-from opsdialect.ir.families import plan
-from opsdialect.ir.graph import UNKNOWN, Shape, Spec, Value, expect, expect_tensor, pattern_spec, tensor
+from opsdialect.ir.families import Routine, plan
+from opsdialect.ir.graph import (
+    UNKNOWN,
+    Node,
+    Shape,
+    Spec,
+    Value,
+    expect,
+    expect_tensor,
+    may_equal,
+    pattern_spec,
+    tensor,
+)
+from opsdialect.ir.primitive import Batch, zero_derivative
 
 
 def _expect_vectors(*indices: Value) -> None:
@@ -67,10 +82,26 @@ def selected(pattern: Value, rows: Value) -> list[Spec]:
     return derived_specs((*rows.shape, *pattern.shape[1:]))
 
 
-@plan
-def located(pattern: Value, *coordinates: Value) -> Spec:
-    """The place of the entry at each of the coordinates, or the number of entries if there is none."""
-    expect_pattern(pattern)
-    _expect_vectors(*coordinates)
-    expect(len(coordinates) == pattern.rank, "a row of coordinates for each axis")
-    return tensor(dtypes.INT64, coordinates[0].shape)
+class Located(Routine):
+    """The place of the entry at each of the coordinates, or the number of entries if there is none.
+
+    The coordinates are likely to be new each time, so this is no plan: generated code bisects for them.
+    """
+
+    jvp = zero_derivative
+
+    def infer(self, pattern: Value, *coordinates: Value) -> Spec:
+        expect_pattern(pattern)
+        _expect_vectors(*coordinates)
+        expect(len(coordinates) == pattern.rank, "a row of coordinates for each axis")
+        expect(all(may_equal(row.shape, coordinates[0].shape) for row in coordinates), "rows of one length")
+        return tensor(dtypes.INT64, coordinates[0].shape)
+
+    def batch(self, node: Node, batch: Batch) -> Value:
+        pattern, *coordinates = node.operands
+        shape = (batch.length, *node.result.shape)
+        flat = [reshape(batch.of(row), shape=(size_of(shape),)) for row in coordinates]
+        return reshape(self(pattern, *flat), shape=shape)
+
+
+located = Located()

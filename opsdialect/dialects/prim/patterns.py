@@ -133,6 +133,8 @@ class Coordinate(Plan):
         return {"dtype": results[0].dtype}
 
     def gathered(self, node: Node, index: Value) -> Value | None:
+        if (subset := index.made_by(positions)) and node.operands[0] is subset.operands[1]:
+            return node.reapply(subset.operands[0])  # a gather's indices are in range, so no entry is missing
         reordering = index.made_by(order)
         if not reordering or node.operands[0] is not reordering.operands[0]:
             return None

@@ -2,6 +2,8 @@
 
 Both visit each pair of an entry (i, k) of the left pattern and (k, j) of the right one, and look up (i, j) in the
 product's. They are each other's derivatives, so every order costs the same and stores nothing for each pair.
+
+If they are `masked`, the product's pattern is any of its shape, and the pairs that it has no entry for are left out.
 """
 
 from opsdialect.dialects.prim.arithmetic import conj
@@ -41,6 +43,14 @@ def multiplied(left: Value, right: Value) -> Spec:
     return pattern_spec((left.shape[0], right.shape[1]))
 
 
+@plan
+def multiplied_within(left: Value, right: Value, mask: Value) -> Spec:
+    """The entries of `mask` that `multiplied(left, right)` has too, found without forming that."""
+    expect_pattern(left, right, mask)
+    _expect_a_product(left, right, mask)
+    return mask.spec
+
+
 class BlockDiagonal(Plan):
     """A batch of matrices as the blocks of one."""
 
@@ -74,37 +84,43 @@ class _Bilinear(Routine):
 class SparseProduct(_Bilinear):
     """`a @ b`. The values `a` lie on `left`, `b` on `right`, and the result on `both`, which is those multiplied."""
 
-    def infer(self, a: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
+    def infer(self, a: Value, b: Value, left: Value, right: Value, both: Value, *, masked: bool = False) -> Spec:
         return _product_spec(a, b, left, right, both, on=both)
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         a, b, *patterns = node.operands
         if position:
-            return _on_the_right(conj(a), cotangent, *patterns)
-        return sampled_product(cotangent, conj(b), *patterns)
+            return _on_the_right(conj(a), cotangent, *patterns, **node.params)
+        return sampled_product(cotangent, conj(b), *patterns, **node.params)
 
 
 class SampledProduct(_Bilinear):
     """`c @ b.T` at the entries of `left`. The values `c` lie on `both`."""
 
-    def infer(self, c: Value, b: Value, left: Value, right: Value, both: Value) -> Spec:
+    def infer(self, c: Value, b: Value, left: Value, right: Value, both: Value, *, masked: bool = False) -> Spec:
         return _product_spec(c, b, left, right, both, on=left)
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         c, b, *patterns = node.operands
         if position:
-            return _on_the_right(cotangent, conj(c), *patterns)
-        return sparse_product(cotangent, conj(b), *patterns)
+            return _on_the_right(cotangent, conj(c), *patterns, **node.params)
+        return sparse_product(cotangent, conj(b), *patterns, **node.params)
 
 
 block_diagonal, diagonal_blocks = BlockDiagonal(), DiagonalBlocks()
 sparse_product, sampled_product = SparseProduct(), SampledProduct()
 
 
+def _expect_a_product(left: Value, right: Value, both: Value) -> None:
+    expect(left.rank == right.rank == both.rank == 2, "matrices")
+    expect(may_equal((*left.shape, right.shape[1]), (both.shape[0], right.shape[0], both.shape[1])), "shapes that fit")
+
+
 def _product_spec(x: Value, b: Value, *patterns: Value, on: Value) -> Spec:
     expect_tensor(x, b)
     expect_pattern(*patterns)
-    expect(x.rank == b.rank == 1 and all(pattern.rank == 2 for pattern in patterns), "matrices")
+    expect(x.rank == b.rank == 1, "matrices")
+    _expect_a_product(*patterns)
     expect(
         dtypes.real_part(x.dtype) == dtypes.real_part(b.dtype) == dtypes.computed_as(dtypes.real_part(x.dtype)),
         "values of one precision",
@@ -113,8 +129,8 @@ def _product_spec(x: Value, b: Value, *patterns: Value, on: Value) -> Spec:
     return tensor(b.dtype if dtypes.is_complex(b.dtype) else x.dtype, (entry_count(on),))
 
 
-def _on_the_right(a: Value, c: Value, left: Value, right: Value, both: Value) -> Value:
+def _on_the_right(a: Value, c: Value, left: Value, right: Value, both: Value, **params: bool) -> Value:
     """`a.T @ c` at the entries of `right`."""
     flipped = [permuted(pattern, axes=_SWAP) for pattern in (right, left, both)]
-    values = sampled_product(permute_values(c, both, _SWAP), permute_values(a, left, _SWAP), *flipped)
+    values = sampled_product(permute_values(c, both, _SWAP), permute_values(a, left, _SWAP), *flipped, **params)
     return permute_values(values, flipped[0], _SWAP)

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from opsdialect.dialects.prim.patterns import index_dtype
 from opsdialect.dialects.prim.sparse_products import sampled_product, sparse_product
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64, DType
 from opsdialect.ir.graph import UNKNOWN, tensor
-from opsdialect.lowering.builder.control import for_range, repeat_while, when
+from opsdialect.lowering.builder.control import for_range, when
 from opsdialect.lowering.builder.elements import Element, from_parts, literal, parts_of
 from opsdialect.lowering.builder.launcher import Launcher, current_thread, request_plan, thread_count
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
-from opsdialect.lowering.builder.scalar import Scalar, constant, index, select
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
+from opsdialect.lowering.routines.entries import bisect, coordinate_of
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import plus_product
@@ -20,16 +20,17 @@ from opsdialect.lowering.schedule.nest import Nest, Point, Product
 from opsdialect.lowering.tiles.launch import launch_nests
 
 _COST_OF_A_ROW = 2000
+_LOOK_UPS_IN_A_BISECTION = 8
+
+_Step = Callable[[Scalar, Scalar, list[Scalar]], Sequence[Scalar] | None]
+"""From a term's entry on the right, its entry of the product, and what is carried, to what is carried next."""
 
 
 class _Rows:
     def __init__(self, pattern: PatternRef) -> None:
-        dtype = index_dtype(2**63 if pattern.shape[1].known is None else pattern.shape[1].known)
-        self.index_dtype = dtype
         (self._pointers,) = request_plan("pointers", [pattern], [tensor(INT64, (UNKNOWN,))], {})
-        (self._columns,) = request_plan(
-            "coordinate", [pattern], [tensor(dtype, (UNKNOWN,))], {"axis": 1, "dtype": dtype}
-        )
+        self._columns = coordinate_of(pattern, 1)
+        self.index_dtype = self._columns.dtype
 
     def span(self, row: Scalar) -> tuple[Scalar, Scalar]:
         return self._pointers.load_index(row), self._pointers.load_index(row + 1)
@@ -38,24 +39,22 @@ class _Rows:
         column: Scalar = self._columns.load_index(entry)
         return column
 
-    def nearest(self, start: Scalar, stop: Scalar, column: Scalar) -> Scalar:
-        """The last of some entries, at least one, whose column is not beyond `column`; or else the first."""
-
-        def halve(first: Scalar, count: Scalar) -> list[Scalar]:
-            middle = first + (count >> 1)
-            return [select(self.column(middle) <= column, middle, first), count - (count >> 1)]
-
-        return repeat_while(lambda _, count: count > 1, halve, [start, stop - start])[0]
+    def nearest(self, row: Scalar, column: Scalar) -> Scalar:
+        """In a row that is not empty: the entry in this column, if there is one, and otherwise another."""
+        return bisect(*self.span(row), lambda entry: self.column(entry) <= column)
 
 
 class _Terms:
     """The pairs of entries that meet in a product.
 
     A CPU's thread notes the places of a row's columns in a table. A GPU has too many threads for that, and bisects.
+
+    Under a mask, a row on the right and a row of the product have only some columns in common. The shorter of the two
+    is walked and the other is searched, so a long row costs little where it meets short ones.
     """
 
-    def __init__(self, launcher: Launcher, left: PatternRef, right: PatternRef, both: PatternRef) -> None:
-        self._launcher, self._tiled = launcher, left
+    def __init__(self, launcher: Launcher, left: PatternRef, right: PatternRef, both: PatternRef, masked: bool) -> None:
+        self._launcher, self._tiled, self._masked = launcher, left, masked
         self.left, self._right, self.both = map(_Rows, (left, right, both))
         self._places = (
             None if launcher.machine.is_gpu else Buffer(self.both.index_dtype, (thread_count(), both.shape[1]))
@@ -83,18 +82,43 @@ class _Terms:
         if self._places:
             self._places.free()
 
-    def partners(self, entry: Scalar) -> tuple[Scalar, Scalar]:
-        """The entries on the right that one on the left meets."""
-        return self._right.span(self.left.column(entry))
+    def for_terms(
+        self, row: Scalar, entry: Scalar, step: _Step, carried: Sequence[Scalar] = (), run: Scalar | None = None
+    ) -> list[Scalar]:
+        """Visit the terms of an entry on the left, by their columns. Carried sums are settled after each `run`."""
+        inner = self.left.column(entry)
+        partners, places = self._right.span(inner), self.both.span(row)
 
-    def place(self, row: Scalar, partner: Scalar) -> Scalar:
-        """The entry of the product that a term belongs to."""
-        (start, stop), column = self.both.span(row), self._right.column(partner)
+        def meet(partner: Scalar, place: Scalar, state: list[Scalar]) -> Sequence[Scalar] | None:
+            if not self._masked:
+                return step(partner, place, state)
+            are_equal = self._right.column(partner) == self.both.column(place)
+            return when(are_equal, lambda: step(partner, place, state), state)
+
+        def from_partner(partner: Scalar, state: list[Scalar]) -> Sequence[Scalar] | None:
+            return meet(partner, self._place(row, self._right.column(partner)), state)
+
+        def from_place(place: Scalar, state: list[Scalar]) -> Sequence[Scalar] | None:
+            return meet(self._right.nearest(inner, self.both.column(place)), place, state)
+
+        def walk_partners() -> list[Scalar]:
+            return summation.for_range(*partners, 1, from_partner, carried, run)
+
+        if not self._masked:
+            return walk_partners()
+        weight = 1 if self._places is None else _LOOK_UPS_IN_A_BISECTION
+        has_few_partners = partners[1] - partners[0] <= (places[1] - places[0]) * weight
+        walked = when(has_few_partners, walk_partners, carried)
+        return when(~has_few_partners, lambda: summation.for_range(*places, 1, from_place, carried, run), walked)
+
+    def _place(self, row: Scalar, column: Scalar) -> Scalar:
+        """Like `nearest`, in the product."""
         if self._places is None:
-            return self.both.nearest(start, stop, column)
-        offset = self._places.reload([current_thread(), column])
+            return self.both.nearest(row, column)
+        (start, stop), offset = self.both.span(row), self._places.reload([current_thread(), column])
         assert isinstance(offset, Scalar)
-        return start + offset.to(INT64)
+        place = start + offset.to(INT64)
+        return smaller(larger(place, start), stop - 1) if self._masked else place  # the table may hold anything there
 
 
 def _result(x: Buffer, b: Buffer, on: PatternRef) -> Buffer:
@@ -107,8 +131,16 @@ def _longest_run(dtype: DType) -> int | None:
 
 
 @lowers(sparse_product)
-def _(launcher: Launcher, a: Buffer, b: Buffer, left: PatternRef, right: PatternRef, both: PatternRef) -> Buffer:
-    result, terms = _result(a, b, both), _Terms(launcher, left, right, both)
+def _(
+    launcher: Launcher,
+    a: Buffer,
+    b: Buffer,
+    left: PatternRef,
+    right: PatternRef,
+    both: PatternRef,
+    masked: bool = False,
+) -> Buffer:
+    result, terms = _result(a, b, both), _Terms(launcher, left, right, both, masked)
     run = _longest_run(result.dtype)
     settled = _result(a, b, both) if run and summation.may_exceed(left.shape[1], run) else None
 
@@ -117,13 +149,12 @@ def _(launcher: Launcher, a: Buffer, b: Buffer, left: PatternRef, right: Pattern
             for_range(*terms.both.span(row), 1, lambda place, _: action([place]))
 
         def add_terms(after_each: Callable[[list[Scalar]], None]) -> None:
-            def add_term(entry: Scalar, partner: Scalar) -> None:
-                place = [terms.place(row, partner)]
+            def add_term(entry: Scalar, partner: Scalar, place: list[Scalar]) -> None:
                 result.store(place, plus_product(result.reload(place), Product(a.load([entry]), b.load([partner]))))
                 after_each(place)
 
             def add_partners(entry: Scalar, _: object) -> None:
-                for_range(*terms.partners(entry), 1, lambda partner, _: add_term(entry, partner))
+                terms.for_terms(row, entry, lambda partner, place, _: add_term(entry, partner, [place]))
 
             for_range(start, stop, 1, add_partners)
 
@@ -148,17 +179,25 @@ def _(launcher: Launcher, a: Buffer, b: Buffer, left: PatternRef, right: Pattern
 
 
 @lowers(sampled_product)
-def _(launcher: Launcher, c: Buffer, b: Buffer, left: PatternRef, right: PatternRef, both: PatternRef) -> Buffer:
-    result, terms = _result(c, b, left), _Terms(launcher, left, right, both)
+def _(
+    launcher: Launcher,
+    c: Buffer,
+    b: Buffer,
+    left: PatternRef,
+    right: PatternRef,
+    both: PatternRef,
+    masked: bool = False,
+) -> Buffer:
+    result, terms = _result(c, b, left), _Terms(launcher, left, right, both, masked)
     run = _longest_run(result.dtype)
     steps = index(run) if run and summation.may_exceed(right.shape[1], run) else None
 
     def dot(row: Scalar, entry: Scalar) -> None:
-        def add_term(partner: Scalar, total: list[Scalar]) -> list[Scalar]:
-            factors = c.load([terms.place(row, partner)]), b.load([partner])
+        def add_term(partner: Scalar, place: Scalar, total: list[Scalar]) -> list[Scalar]:
+            factors = c.load([place]), b.load([partner])
             return parts_of(plus_product(from_parts(total, result.dtype), Product(*factors)))
 
-        total = summation.for_range(*terms.partners(entry), 1, add_term, parts_of(literal(0, result.dtype)), steps)
+        total = terms.for_terms(row, entry, add_term, parts_of(literal(0, result.dtype)), steps)
         result.store([entry], from_parts(total, result.dtype))
 
     terms.for_rows(lambda row: for_range(*terms.left.span(row), 1, lambda entry, _: dot(row, entry)))

@@ -130,3 +130,27 @@ def test_sampling_past_a_sparse_term_on_another_pattern(rng):
     assert 0 < peak_bytes(function, A, B, x) < 4 * 1000**2
     expected = A.to_scipy() * (B.to_scipy() + x[None].repeat(1000, 0))
     np.testing.assert_array_equal(function(A, B, x).to_scipy().toarray(), expected.toarray())
+
+
+def wheel(spokes):
+    """A hub that is joined to every vertex of a cycle. Its square is dense."""
+    rim = np.arange(1, spokes + 1)
+    first, second = np.append(0 * rim, rim), np.append(rim, np.roll(rim, 1))
+    return od.sparse.coo(np.ones(4 * spokes), [np.append(first, second), np.append(second, first)], (spokes + 1,) * 2)
+
+
+@pytest.mark.parametrize("order", ["value", "gradient", "hvp"])
+def test_a_masked_product_follows_the_mask(order):
+    def triangles(A):
+        return od.sum(A * (A @ A))
+
+    spokes, slope = 200_000, od.grad(triangles)
+    A = wheel(spokes).to_csr()
+    function, expected = {
+        "value": (triangles, 6),
+        "gradient": (lambda A: slope(A).sum(), 18),
+        "hvp": (lambda A: od.hvp(triangles, (A,), (A,))[0].sum(), 36),
+    }[order]
+    function = od.jit(function)
+    assert 0 < peak_bytes(function, A) < 250 * A.nnz
+    assert function(A) == expected * spokes
