@@ -1,7 +1,6 @@
 """Diagonals, and the products that name their axes: `einsum`, `tensordot` and `outer`."""
 
 import itertools
-import math
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 from opsdialect.dialects.ops import arithmetic, construction, products, shapes
 from opsdialect.dialects.ops.axes import some_axes
 from opsdialect.dialects.ops.contraction import Labels, as_factors, contract
+from opsdialect.dialects.ops.contraction_order import Order, Outline, cheapest_order, stays_on_entries
 from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.joining import placed, places_of
@@ -25,9 +25,8 @@ from opsdialect.dialects.prim.masking import Masks, intersect
 from opsdialect.dialects.prim.patterns import coordinate, coordinates, derive, entry_count, pattern_of, values_of
 from opsdialect.dialects.prim.sampling import take
 from opsdialect.ir.dtypes import DType
-from opsdialect.ir.graph import Extent, Value, as_extent, may_equal
+from opsdialect.ir.graph import Extent, Recursion, Value, as_extent, may_equal, unwind
 
-_ASSUMED_EXTENT, _ASSUMED_ROW_LENGTH = 1024, 16
 _ENTRY = "entry"
 _SUBSCRIPTS = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
 
@@ -81,6 +80,11 @@ class _Term(NamedTuple):
     def sparse_labels(self) -> Labels:
         return self.labels[: pattern_of(self.value).rank] if is_sparse(self.value) else ()
 
+    @property
+    def outline(self) -> Outline:
+        long = (label for label, extent in zip(self.labels, self.value.shape) if extent != 1)
+        return Outline(frozenset([*long, *self.sparse_labels]), frozenset(self.sparse_labels))
+
     def ordered(self, labels: Labels) -> Value:
         result: Value = shapes.transpose(self.value, axes=tuple(map(self.labels.index, labels)))
         return result
@@ -112,6 +116,7 @@ def _extents(terms: Sequence[_Term]) -> dict[Hashable, Extent]:
 
 def _sparse_pair(x: _Term, y: _Term, needed: Labels, extents: Extents) -> _Term:
     """The product of two sparse terms, which is sparse."""
+    x, y = (_Term(stretch(value, tuple(extents[label] for label in own)), own) for value, own in (x, y))
     shared = [label for label in x.labels if label in y.labels]
     left, right = ([label for label in term.labels if label not in shared] for term in (x, y))
     if not left and not right:
@@ -131,8 +136,8 @@ def _sparse_pair(x: _Term, y: _Term, needed: Labels, extents: Extents) -> _Term:
     return _Term(reshaped(product, tuple(extents[label] for label in labels)), labels)
 
 
-def _on_entries(sparse: _Term, others: Sequence[_Term], result: Labels) -> Value:
-    """A product that keeps every sparse axis lies on the pattern, and is computed only there."""
+def _on_entries(sparse: _Term, others: Sequence[_Term], needed: Labels) -> _Term:
+    """A product with dense terms, on the sparse one's pattern. It is computed only there."""
     pattern, named = pattern_of(sparse.value), sparse.sparse_labels
     indices = dict(zip(named, coordinates(pattern)))
     terms = [_Term(values_of(sparse.value), [_ENTRY, *sparse.labels[len(named) :]])]
@@ -144,38 +149,109 @@ def _on_entries(sparse: _Term, others: Sequence[_Term], result: Labels) -> Value
         }
         rest = [label for label in labels if label not in indices]
         terms.append(_Term(take(x, at), [_ENTRY, *rest]) if at else _Term(x, labels))
-    trailing = [label for label in result if label not in named]
-    values = _pairwise(terms, [_ENTRY, *trailing], _extents(terms))
+    trailing = [label for label in needed if label not in named]
+    values = _Steps(terms, [_ENTRY, *trailing]).dense()
     values = reshaped(values, (entry_count(pattern), *values.shape[1:]))
-    return _Term(rebuild(sparse.value, pattern, values), [*named, *trailing]).ordered(result)
+    return _Term(rebuild(sparse.value, pattern, values), [*named, *trailing])
 
 
-def _pairwise(terms: Sequence[_Term], result: Labels, extents: Extents) -> Value:
-    """Contract the cheapest group of terms until two are left. At most one is sparse."""
-    named = {label for term in terms for label in term.sparse_labels}
+class _Steps:
+    """Multiplies terms in the cheapest order.
 
-    def size(labels: Iterable[Hashable]) -> int:
-        return math.prod(e if isinstance(e := extents[label], int) else _ASSUMED_EXTENT for label in labels)
+    A product in the making is a list: one term, or a sparse one and the dense ones that are to meet it at its entries.
+    Those wait, so that all of them are multiplied there in the best order.
+    """
 
-    def kept_by(group: Sequence[int]) -> Labels:
-        needed = {*result, *_labels_of(term for n, term in enumerate(terms) if n not in group)}
-        return [label for label in _labels_of(terms[n] for n in group) if label in needed]
+    def __init__(self, terms: Sequence[_Term], result: Labels) -> None:
+        self._terms, self._result, self._extents = terms, result, _extents(terms)
+        self.order = cheapest_order([term.outline for term in terms], result, self._extents)
 
-    def cost(group: Sequence[int]) -> tuple[bool, int]:
-        labels, kept = set(_labels_of(terms[n] for n in group)), kept_by(group)
-        work = size(labels)
-        if any(terms[n].sparse_labels for n in group):
-            work = size(labels - named) * min(size(named), _ASSUMED_ROW_LENGTH * max(size([n]) for n in named))
-        return len(named.intersection(kept)) > 1, work + size(kept)
+    def dense(self) -> Value:
+        factors = [self._settled(part) for part in (self.order if isinstance(self.order, tuple) else [self.order])]
+        if sum(is_sparse(term.value) for term in factors) == 2:
+            factors = [_sparse_pair(factors[0], factors[1], self._result, self._extents)]
+        return contract(factors, self._result)
 
-    if len(terms) <= 2:
-        return contract(terms, result)
-    groups: list[Sequence[int]] = list(itertools.combinations(range(len(terms)), 2))
-    # Where each pair would fill in the sparse axes, all the terms that have those meet at the entries.
-    touching = [n for n, term in enumerate(terms) if named.intersection(term.labels)]
-    group = min([*groups, *([touching] if len(touching) > 2 else [])], key=cost)
-    merged = _Term(contract([terms[n] for n in group], kept_by(group)), kept_by(group))
-    return _pairwise([merged, *(term for n, term in enumerate(terms) if n not in group)], result, extents)
+    def sparse(self) -> _Term:
+        """For a result that keeps the sparse axes."""
+        return self._settled(self.order)
+
+    def _settled(self, order: Order) -> _Term:
+        return self._settle(unwind(self._multiply(order)), order)
+
+    def _needed(self, terms: Sequence[_Term], order: Order) -> Labels:
+        """Those of the terms' labels that the result has, or a term outside `order`."""
+        inside, own = set(_leaves(order)), _labels_of(terms)
+        outside = _labels_of(term for n, term in enumerate(self._terms) if n not in inside)
+        return [label for label in own if label in self._result or label in outside]
+
+    def _settle(self, product: Sequence[_Term], order: Order) -> _Term:
+        return _on_entries(product[0], product[1:], self._needed(product, order)) if product[1:] else product[0]
+
+    def _multiply(self, order: Order) -> Recursion[list[_Term]]:
+        if isinstance(order, int):
+            return [self._terms[order]]
+        sides = [(yield self._multiply(order[0])), (yield self._multiply(order[1]))]
+        left, right = sorted(sides, key=lambda side: not is_sparse(side[0].value))
+        needed, named = self._needed([*left, *right], order), set(left[0].sparse_labels)
+        if named and not is_sparse(right[0].value) and stays_on_entries(named, set(needed)):
+            return [*left, *right]
+        x, y = map(self._settle, sides, order)
+        if is_sparse(x.value) and is_sparse(y.value):
+            return [_sparse_pair(x, y, needed, self._extents)]
+        return [_Term(contract([x, y], needed), needed)]
+
+
+def _leaves(order: Order) -> list[int]:
+    pending, leaves = [order], []
+    while pending:
+        if isinstance(part := pending.pop(), int):
+            leaves.append(part)
+        else:
+            pending += part
+    return leaves
+
+
+def _sparse_labels_left(terms: Sequence[_Term], needed: Labels) -> tuple[Order, set[Hashable]]:
+    """An order of the sparse terms that their labels alone decide, and the sparse labels that it leaves.
+
+    Whether a result is sparse goes by this, so that it does not depend on extents.
+    """
+    order: Order = 0
+    left = set(terms[0].labels if terms[1:] else terms[0].sparse_labels)
+    others = {n: set(term.labels) for n, term in enumerate(terms) if n}
+    while others:
+        number = max(others, key=lambda n: len(left & others[n]))
+        order, labels = (order, number), others.pop(number)
+        summed = set() if labels == left else (left & labels).difference(needed, *others.values())
+        left = (left | labels) - summed
+    return order, left
+
+
+def _sparse_product(sparse: Sequence[_Term], dense: Sequence[_Term], result: Labels) -> Value | None:
+    """The product, if it is sparse."""
+    needed = [*result, *_labels_of(dense)]
+    plain_order, labels = _sparse_labels_left(sparse, needed)
+    if not labels <= set(result):
+        return None
+    steps = _Steps(sparse, needed)
+    if not set((product := steps.sparse()).sparse_labels) <= labels:  # a pair with equal labels sums none
+        steps.order = plain_order
+        product = steps.sparse()
+    product = _Steps([product, *dense], result).sparse()
+    x = _on_entries(product, [], result).ordered(result)
+    return rebuild(sparse[0].value, pattern_of(x), values_of(x))
+
+
+def _summed_alone(term: _Term, others: Sequence[_Term], result: Labels) -> _Term:
+    """What only one term has is summed before anything multiplies it, if that leaves no large dense array."""
+    needed = {*result, *_labels_of(others)}
+    kept = [label for label in term.labels if label in needed]
+    if is_sparse(term.value):
+        meets_sparse = any(is_sparse(other.value) for other in others)
+        if not meets_sparse or stays_on_entries(set(term.sparse_labels), needed):
+            return term
+    return _Term(contract([term], kept), kept)
 
 
 def _product(operands: Sequence[Value], labels: Sequence[Labels], result: Labels) -> Value:
@@ -183,21 +259,13 @@ def _product(operands: Sequence[Value], labels: Sequence[Labels], result: Labels
     dtype = result_dtype(*operands)
     terms = [_without_repeats(_Term(*pair)) for pair in zip(as_factors(*operands), labels)]
     extents = _extents(terms)
-    sparse, dense = [], []
-    for n, (x, own) in enumerate(terms):
-        if is_sparse(x):
-            sparse.append(_Term(stretch(x, tuple(extents[label] for label in own)), own))
-        else:  # what only one term has is summed before anything multiplies it
-            needed = {*result, *_labels_of([*terms[:n], *terms[n + 1 :]])}
-            kept = [label for label in own if label in needed]
-            dense.append(_Term(contract([(x, own)], kept), kept))
-    while len(sparse) > 1:
-        first = sparse.pop(0)
-        second = sparse.pop(max(range(len(sparse)), key=lambda n: len({*first.labels} & {*sparse[n].labels})))
-        sparse.insert(0, _sparse_pair(first, second, [*result, *_labels_of([*sparse, *dense])], extents))
-    if sparse and set(sparse[0].sparse_labels) <= set(result):
-        return cast(_on_entries(sparse[0], dense, result), dtype)
-    return cast(_pairwise([*sparse, *dense], result, extents), dtype)
+    terms = [_Term(stretch(x, tuple(extents[label] for label in own)) if is_sparse(x) else x, own) for x, own in terms]
+    summed = [_summed_alone(term, [*terms[:n], *terms[n + 1 :]], result) for n, term in enumerate(terms)]
+    sparse = [term for term in terms if is_sparse(term.value)]
+    dense = [term for term, given in zip(summed, terms) if not is_sparse(given.value)]
+    if sparse and (product := _sparse_product(sparse, dense, result)) is not None:
+        return cast(product, dtype)
+    return cast(_Steps(summed, result).dense(), dtype)
 
 
 def _parse(text: str, rank: int | None, widest: int = 0) -> list[Hashable]:
@@ -215,7 +283,10 @@ def _parse(text: str, rank: int | None, widest: int = 0) -> list[Hashable]:
 
 @op(None)
 def einsum(*operands: Value, subscripts: str) -> Value:
-    """A sum of products in Einstein's notation. The result is sparse if it keeps every sparse axis."""
+    """A sum of products in Einstein's notation. The result is sparse if it keeps every sparse axis.
+
+    The operands are multiplied two at a time, in the order that is estimated to take the least work and memory.
+    """
     if not isinstance(subscripts, str):
         raise TypeError(f"the subscripts are a string such as 'ij,jk->ik', not {subscripts!r}")
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
