@@ -17,7 +17,8 @@ def kron(x: ArrayLike, y: ArrayLike, /, format: str | None = None) -> Array:
     """The Kronecker product, as a sparse array. Every element of a dense operand counts as stored."""
 
 def sample(pattern: ArrayLike, dense: ArrayLike, /) -> Array:
-    """The dense expression at the entries of the sparse array `pattern`, whose values play no part.
+    """An expression at the entries of the sparse array `pattern`, whose values play no part.
 
-    The expression is only computed there, so `sample(A, x @ y.T)` never forms `x @ y.T`.
+    The expression is only computed there, so `sample(A, x @ y.T)` never forms `x @ y.T`. It may be sparse, as in
+    `sample(M, A @ B)`, and then gives zeros where it has no entry.
     """

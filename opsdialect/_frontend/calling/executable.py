@@ -79,7 +79,8 @@ def compile_main(module: ModuleOp, device: str) -> Runnable:
     """The code of a traced module. Transforms trace at every call outside `jit`, so recent programs are kept."""
     fingerprint = source.fingerprint(module)
     key, positions = (fingerprint.digest, device), fingerprint.positions
-    executable, named = _recent.pop(key, None) or (compile_for(module, "main", device, fingerprint), positions)
+    found = _recent.pop(key, None)
+    executable, named = found or (compile_for(module, "main", device, fingerprint), positions)
     if named != positions:
         executable = copy.copy(executable)
         executable.program = executable.program.with_sites(moved(executable.program.sites, named, positions))

@@ -23,8 +23,8 @@ def intersect(first: Value, second: Value) -> Value:
 
 def unrelabelled(pattern: Value, mask: Value) -> tuple[Value, Value]:
     """The pattern before it was reshaped, and the mask in that one's coordinates."""
-    while pattern.node and pattern.node.primitive in _RELABELLINGS:
-        pattern, mask = pattern.node.operands[0], _undone(pattern.node, mask)
+    while (node := pattern.node) and node.primitive in _RELABELLINGS:
+        pattern, mask = node.operands[0], _undone(node, mask)
     return pattern, mask
 
 

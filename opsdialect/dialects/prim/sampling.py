@@ -123,10 +123,10 @@ class _EntrySampler(_Sampler):
         moved = x.made_by(remap)
         if not moved or not (how := moved.operands[1].node):
             return _masked_product(x, self._source, self._subset)
-        values: Value = moved.operands[0]
+        values = moved.operands[0]
         if how.primitive is positions and how.operands[0] is self._source:
-            values = yield self.move(values, how.operands[1], self._subset, self._mask, self._masks)
-            return values
+            taken: Value = yield self.move(values, how.operands[1], self._subset, self._mask, self._masks)
+            return taken
         if how.primitive is order and permuted(how.operands[0], **how.params) is self._source:
             axes = how.params["axes"]
             subset, mask = unpermuted(self._subset, axes), unpermuted(self._mask, axes)

@@ -21,8 +21,8 @@ _COST_OF_A_SEARCH = 200
 def coordinate_of(pattern: PatternRef, axis: int) -> Buffer:
     extent = pattern.shape[axis].known
     dtype = INT64 if extent is None else index_dtype(extent)
-    coordinate: Buffer
-    (coordinate,) = request_plan("coordinate", [pattern], [tensor(dtype, (UNKNOWN,))], {"axis": axis, "dtype": dtype})
+    params = {"axis": axis, "dtype": dtype}
+    coordinate: Buffer = request_plan("coordinate", [pattern], [tensor(dtype, (UNKNOWN,))], params)[0]
     return coordinate
 
 
