@@ -85,6 +85,8 @@ class Binary(NamedTuple):
     sites: Sequence[Site]
     routines: Sequence[str]
     """Those of LAPACK that it calls. Their addresses differ from process to process."""
+    donated: Sequence[int]
+    """The function's arguments whose memory it may change, and give to a result."""
 
 
 class Program:
@@ -92,6 +94,7 @@ class Program:
 
     def __init__(self, binary: Binary) -> None:
         self._binary = binary
+        self.donated = binary.donated
         self._dtypes = [np.dtype(layout.dtype.type) for layout in binary.arguments]
         symbols = runtime().services | lapack.symbols(binary.routines)
         self._library = llvm.link(binary.object_code, symbols, [binary.entry])
@@ -105,7 +108,8 @@ class Program:
             sites[site].serve(words, keep, _borrow, lambda array: array.ctypes.data)
 
         binary, self.sites = self._binary, sites
-        descriptor = caller.describe(self._library[binary.entry], id(serve), binary.arguments, binary.results)
+        entry, has_donations = self._library[binary.entry], bool(binary.donated)
+        descriptor = caller.describe(entry, id(serve), binary.arguments, binary.results, has_donations)
         self.call = runtime().bind(descriptor, (self._library, serve))
         """The native bridge, which gives None for arrays that are not just right."""
 

@@ -10,14 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from opsdialect.dialects.prim.arithmetic import abs_, convert, floor, maximum, minimum, where
-from opsdialect.dialects.prim.array import reduce, reshape, transpose
+from opsdialect.dialects.prim.array import index_along, reduce, reshape, transpose
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value
 from opsdialect.dialects.prim.elementary import exp2, log2, sqrt
 from opsdialect.dialects.prim.factors import getrf, getrs, sparse_lu, sparse_lu_solve
-from opsdialect.dialects.prim.sequences import index_along
-from opsdialect.ir.graph import (
-    Value,
-)
+from opsdialect.ir.graph import Value
 
 
 class Factorisation(NamedTuple):

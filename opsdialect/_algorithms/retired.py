@@ -8,13 +8,7 @@ from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_scalar, constant
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import Spec, Value, expect_tensor, scalar
-from opsdialect.ir.primitive import (
-    Indexing,
-    Lowering,
-    Primitive,
-    member_by_member,
-    no_derivative,
-)
+from opsdialect.ir.primitive import Indexing, Lowering, Primitive, member_by_member, no_derivative
 
 
 class _Retired(Primitive):

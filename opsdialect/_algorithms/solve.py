@@ -18,10 +18,7 @@ from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of
 from opsdialect.dialects.ops.linalg import square_system
 from opsdialect.dialects.ops.products import matmul
 from opsdialect.dialects.ops.promotion import cast, result_dtype
-from opsdialect.dialects.prim.arithmetic import (
-    abs_,
-    convert,
-)
+from opsdialect.dialects.prim.arithmetic import abs_, convert
 from opsdialect.dialects.prim.array import or_zeros, reshape, zeros_like
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, same_extent
 from opsdialect.dialects.prim.elementwise import total

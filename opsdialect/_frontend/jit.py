@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
@@ -41,11 +42,14 @@ class Compiled(Generic[_P, _R]):
         dynamic: bool,
         device: str | None,
         check_captures: bool,
+        donate_argnums: Sequence[int] = (),
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function: Callable[..., _R] = function
         self._name, self._static = name_of(function, "jit"), tuple(static_argnums)
-        self._static_names = names_at(self._static, function)
+        self._static_names = names_at(self._static, function, "static_argnums")
+        self._donated = tuple(donate_argnums)
+        self._donated_names = names_at(self._donated, function, "donate_argnums")
         self._dynamic, self._device, self._checks_captures = dynamic, device, check_captures
         self._versions = Versions(self._name, dynamic, check_captures)
         self._shortcut: Shortcut = always_miss
@@ -83,7 +87,12 @@ class Compiled(Generic[_P, _R]):
             return self._function(*(static.get(n, x) for n, x in enumerate(positional)), **keywords | named)
 
         rest = (structure, *((*item, repr(item[1])) for item in (*static.items(), *named.items())))
-        return FlatCall(leaves, rest, flat)
+        return FlatCall(leaves, rest, flat, self._donated_leaves(structure) if self._donated else ())
+
+    def _donated_leaves(self, structure: trees.Structure) -> list[int]:
+        args, kwargs = trees.unflatten(structure, itertools.count())
+        chosen = [args[position] for position in self._donated if -len(args) <= position < len(args)]
+        return sorted(set(trees.flatten((chosen, [kwargs.get(name) for name in self._donated_names]))[0]))
 
     def _trace_and_compile(self, call: FlatCall, arguments: list[Argument]) -> Version:
         self._shortcut = always_miss  # it may lead to the version that is replaced
@@ -102,7 +111,7 @@ class Compiled(Generic[_P, _R]):
         """The program that a call with these arguments runs."""
         from opsdialect._frontend.calling.lowered import Lowered  # and with it the compiler
 
-        leaves, _, flat = self._flatten(args, kwargs)
+        leaves, _, flat, _ = self._flatten(args, kwargs)
         arguments = as_arguments(leaves, self._name)
         recording = trace_for(flat, arguments, self._name, dynamic=self._dynamic)
         counts = [
@@ -128,7 +137,7 @@ class Compiled(Generic[_P, _R]):
         """The function and the options, without the code. If `jit` decorated it, its name stands for both."""
         if is_found_by_name(self):
             return str(vars(self)["__qualname__"])
-        again = functools.partial(jit, static_argnums=self._static, **self._options)
+        again = functools.partial(jit, static_argnums=self._static, donate_argnums=self._donated, **self._options)
         return again, (picklable(self._function),)
 
     def __repr__(self) -> str:
@@ -139,6 +148,7 @@ def jit(
     f: Callable[_P, _R],
     *,
     static_argnums: int | Sequence[int] = (),
+    donate_argnums: int | Sequence[int] = (),
     dynamic: bool = False,
     device: str | None = None,
     check_captures: bool = False,
@@ -149,6 +159,9 @@ def jit(
     or a new pattern reuses the code. Arrays that `f` captures are read at each call; Python scalars that it captures
     are constants. The arguments in `static_argnums` stay Python values, which must be hashable, and each value has
     code of its own.
+
+    The memory of the arguments in `donate_argnums` may become that of results, so that changing a few elements costs
+    only those. Do not use their old contents again. One that is read-only, or shares memory with another, is copied.
 
     With `dynamic`, one compilation serves all sizes: `shape` gives traced integers, and extents that must agree are
     compared at run time. An argument's extent of 1 then does not broadcast; write `x[:, None]` inside `f` instead.
@@ -162,4 +175,5 @@ def jit(
     runs on its device too.
     """
     check_device(device)
-    return Compiled(f, as_positions(static_argnums, "static_argnums"), bool(dynamic), device, bool(check_captures))
+    static, donated = as_positions(static_argnums, "static_argnums"), as_positions(donate_argnums, "donate_argnums")
+    return Compiled(f, static, bool(dynamic), device, bool(check_captures), donated)

@@ -34,7 +34,7 @@ from opsdialect.ir.dtypes import DType
 from opsdialect.ir.errors import USER_ERRORS, located
 from opsdialect.ir.graph import Graph, Kind, Spec, Value, new_input
 from opsdialect.ir.specs import anonymous, spec_of
-from opsdialect.ir.syntax import position_of
+from opsdialect.ir.syntax import DONATED, position_of
 from opsdialect.runtime.patterns import canonical
 from opsdialect.transforms.rebuild import functions_of, is_private
 
@@ -96,6 +96,7 @@ class LoadedFunction:
         module = self._module.clone()
         for function in functions_of(module):
             function.sym_visibility = None if function.sym_name == self._function.sym_name else StringAttr("private")
+            function.attributes.pop(DONATED, None)  # only a caller can give its memory away
         return module
 
     def _run(self, arguments: list[Argument], device: str | None = None) -> list[Any]:

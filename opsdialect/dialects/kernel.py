@@ -139,7 +139,7 @@ class MapOp(CompactSyntax):
 
     def check(self) -> None:
         expect(all(extent.type == i64 for extent in self.extents), "a pattern only as the first operand")
-        lengths, outputs = self._static_lengths(), self.destinations
+        lengths, outputs = self.static_lengths(), self.destinations
         expect(self.body.block.arg_types == (i64,) * len(lengths), "a block argument for each axis, of type i64")
         expect(len(self.yielded) == len(self.tensors) == len(outputs), "an output for each yielded value")
         for op in self.body.block.ops:
@@ -152,7 +152,7 @@ class MapOp(CompactSyntax):
         if self.schedule is not None:
             self.schedule.data.check(len(lengths), self.pattern is not None)
 
-    def _static_lengths(self) -> list[int]:
+    def static_lengths(self) -> list[int]:
         lengths = [int(x.owner.array) if isinstance(x.owner, ConstantOp) else UNKNOWN for x in self.extents]
         pattern = self.pattern.type if self.pattern else None
         return [pattern.data[0], UNKNOWN, *lengths] if isinstance(pattern, PatternType) else lengths
@@ -201,8 +201,5 @@ class TiledOp(CompactSyntax):
         expect(own >= set(yielded) and len(set(yielded)) == len(yielded), "to yield its own maps' results, each once")
         expect(all(op.pattern in (None, self.pattern) for op in maps), "the pattern of its maps as its operand")
 
-
-Map = MapOp
-Tiled = TiledOp
 
 Kernel = Dialect("kernel", [MapOp, TiledOp, ReadOp, YieldOp], [CpuScheduleAttr, GpuScheduleAttr])

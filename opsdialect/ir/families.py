@@ -54,6 +54,14 @@ class View(Linear):
         """The vectors that a kernel must read, at an element's first index, to locate that element."""
         return ()
 
+    def background(self, node: Node) -> Value | None:
+        """What stands, at the result's own index, in place of that zero."""
+        return None
+
+    def shifts(self, node: Node) -> bool:
+        """Whether it reads no element twice, and neighbours from neighbours."""
+        return False
+
     @abc.abstractmethod
     def locate(self, node: Node, index: Index, looked_up: Index, extent: Callable[[Extent], Value]) -> Located:
         """Where the element at `index` comes from. `extent` gives an extent as a scalar of the kernel."""

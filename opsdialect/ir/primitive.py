@@ -129,6 +129,9 @@ class Batch(Protocol):
     def of(self, x: Value) -> Value:
         """`x` for all the members."""
 
+    def map(self, function: Body, values: Sequence[Value]) -> list[Value]:
+        """The results of a function of one member, for values that are batched already."""
+
     def member_by_member(self, node: Node) -> Sequence[Value]:
         """The node's results, from a native loop over the batch."""
 
@@ -157,7 +160,7 @@ class Primitive(abc.ABC):
     aliases: int | None = None
     """The operand in whose memory the result lies."""
     overwrites: int | None = None
-    """The operand of which the first result is a changed copy. Its lowering is handed that copy to change."""
+    """The operand of which the first result is a changed copy. Its lowering is handed memory to change."""
 
     def __init__(self, name: str = "") -> None:
         self.name = name or re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
@@ -224,6 +227,10 @@ class Primitive(abc.ABC):
 
     def effect_of(self, params: Mapping[str, Any]) -> Effect:
         return self.effect
+
+    def overwritten(self, count: int, params: Mapping[str, Any]) -> Sequence[int]:
+        """Which of its `count` own operands it would rather have to keep and change than to read."""
+        return () if self.overwrites is None else (self.overwrites,)
 
     @property
     def allocates(self) -> bool:

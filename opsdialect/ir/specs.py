@@ -9,15 +9,7 @@ from xdsl.dialects.builtin import NoneAttr, TensorType
 from xdsl.ir import Attribute
 
 from opsdialect.ir import dtypes
-from opsdialect.ir.graph import (
-    MAX_RANK,
-    UNKNOWN,
-    Kind,
-    Size,
-    Spec,
-    pattern_spec,
-    scalar,
-)
+from opsdialect.ir.graph import MAX_RANK, UNKNOWN, Kind, Size, Spec, pattern_spec, scalar
 from opsdialect.ir.types import EncodingAttr, FactorsType, PatternType
 
 

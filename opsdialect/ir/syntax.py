@@ -256,3 +256,14 @@ def expect_types(op: Operation, types: Sequence[Attribute]) -> None:
     """Raise unless the op's results have the types that its operands give it."""
     if tuple(types) != tuple(op.result_types):
         raise TypeError(f"the result is {show_types(types)}, not {show_types(op.result_types)}")
+
+
+DONATED = "ops.donated"
+"""The attribute of a function that lists the arguments whose memory it may change, and give to its results."""
+
+
+def donated_by(function: Operation) -> tuple[int, ...]:
+    positions = from_attribute(function.attributes[DONATED]) if DONATED in function.attributes else ()
+    if not isinstance(positions, tuple) or not all(type(position) is int and position >= 0 for position in positions):
+        raise ValueError(f"{DONATED} is a list of positions")
+    return positions

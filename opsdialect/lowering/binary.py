@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp
 from opsdialect.dialects import loops
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
+from opsdialect.ir.syntax import donated_by
 from opsdialect.lowering import pipeline
 from opsdialect.lowering.emit.cpu import emit_cpu
 from opsdialect.lowering.host.program import flat_arrays
@@ -30,6 +31,7 @@ def compile_binary(module: ModuleOp, entry: str, arch: str) -> tuple[Binary, lis
         [_layout(array) for type_ in signature.outputs for array in flat_arrays(type_, is_result=True)],
         emitted.sites,
         emitted.routines,
+        donated_by(function),
     )
     return binary, list(map(spec_of, signature.inputs)), list(map(spec_of, signature.outputs))
 

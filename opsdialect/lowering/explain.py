@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from opsdialect.dialects.kernel import STORE, Map, Tiled
+from opsdialect.dialects.kernel import STORE, MapOp, TiledOp
 from opsdialect.dialects.prim.elementwise import Elementwise
 from opsdialect.dialects.prim.scan import scan_
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
@@ -43,9 +43,9 @@ def _primitive(op: Any) -> Any:
 def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
     for op in block.ops:
         primitive = _primitive(op)
-        if isinstance(op, Tiled):
+        if isinstance(op, TiledOp):
             yield f"kernel {next(numbers)}: one pass over {'the rows of a pattern' if op.operands else 'tiles'}"
-            yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, Map))
+            yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, MapOp))
         elif primitive and primitive.lowering is Lowering.HOST_CALL:
             yield f"host call: {primitive.name}"
         elif primitive and primitive.lowering in (Lowering.ROUTINE, Lowering.NATIVE_CALL):
@@ -58,9 +58,9 @@ def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
 
 def _stored_by(op: Operation) -> list[SSAValue]:
     """What takes memory in full. What a kernel keeps to itself takes one tile for each thread, unless it is by row."""
-    if isinstance(op, Tiled) or (isinstance(op, PrimitiveOp) and op.PRIMITIVE.allocates):
+    if isinstance(op, TiledOp) or (isinstance(op, PrimitiveOp) and op.PRIMITIVE.allocates):
         return list(op.results)
-    if not isinstance(op, Map) or not op.pattern:
+    if not isinstance(op, MapOp) or not op.pattern:
         return []
     by_row = (value for value, output in zip(op.results, op.destinations) if output.keep[:1] == (0,))
     return [value for value in by_row if all(use.operation.parent is not op.parent for use in value.uses)]
@@ -104,7 +104,7 @@ def _counted(names: Counter[str]) -> str:
     return ", ".join(name if count == 1 else f"{name} x{count}" for name, count in names.items())
 
 
-def _describe(op: Map) -> str:
+def _describe(op: MapOp) -> str:
     extents = [str(value.owner.array) if isinstance(value.owner, ConstantOp) else "?" for value in op.extents]
     domain = " x ".join([*(["entries by row"] if op.pattern else []), *extents]) or "a scalar"
     fused = Counter(p.name for p in map(_primitive, op.regions[0].block.ops) if isinstance(p, Elementwise))

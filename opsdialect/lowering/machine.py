@@ -23,6 +23,7 @@ class Machine:
     is_gpu: bool = False
     caches: Caches = field(default_factory=Caches)
     gpu: tuning.GpuTuning = field(default_factory=tuning.GpuTuning)
+    in_registers: tuning.RegisterTuning = field(default_factory=tuning.RegisterTuning)
     routines: tuning.RoutineTuning = field(default_factory=tuning.RoutineTuning)
 
     @cached_property

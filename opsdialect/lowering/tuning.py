@@ -27,6 +27,18 @@ class FusionTuning:
     """One this cheap, again in every nest that reads each element once."""
     cheap_scalar_cost: int = 60
     """Values of rank 0 are hoisted out of loops, so they can cost more."""
+    dearest_inline: int = 200
+    """A value that costs more is stored, even for a single reader."""
+    most_ops_in_sweep: int = 192
+    """LLVM takes more than linear time on a long block."""
+    ops_per_output: int = 16
+    """What a stored result counts as: a CPU follows only so many streams."""
+    most_ops_in_launch: int = 600
+    spare_history_bytes: int = 32 << 20
+    """Up to so much, a loop stores what is dear to compute again, even if less would do."""
+    dearest_to_redo: int = 8
+    most_parts_to_fuse: int = 8
+    """Of a concatenation, each of whose elements is then chosen among the parts."""
     largest_partial_result: int = 8192
     """In elements: a fold over the tiled axis leaves one for each tile."""
     largest_sparse_partial_result: int = 1024
@@ -114,6 +126,10 @@ class LoopTuning:
     gather_cost_per_lane: int = 6
     assumed_extent: int = 1024
     assumed_row_length: int = 16
+    longest_choice: int = 8
+    """An axis up to this length, along which tests choose what is computed, is unrolled so that they vanish."""
+    fewest_points_for_interior: int = 2048
+    """With fewer, a second copy of the loops without tests saves less than it takes to compile."""
     narrow_mask_bytes: int = 32
     """Up to this size, a mask comes from comparing a vector of indices."""
 
@@ -122,6 +138,18 @@ def loops_for(registers: int) -> LoopTuning:
     return LoopTuning(
         result_registers=registers * 3 // 4, vectors_beside_rows=registers // 8, doubles_heavy_lanes=registers >= 32
     )
+
+
+@dataclass(frozen=True)
+class RegisterTuning:
+    """What a CPU's host program computes itself, on scalars, since a launch and its buffers would take longer."""
+
+    most_elements: int = 16
+    most_points: int = 64
+    most_cost: int = 1024
+    """Of all the points together."""
+    steps_between_polls: int = 1024
+    """Of a loop that launches nothing."""
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,7 @@ from typing import IO, Any
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, math, scf
-from xdsl.dialects.builtin import (
-    Builtin,
-    DenseIntOrFPElementsAttr,
-    FileLineColLoc,
-    IntAttr,
-    ModuleOp,
-    StringAttr,
-)
+from xdsl.dialects.builtin import Builtin, DenseIntOrFPElementsAttr, FileLineColLoc, IntAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError

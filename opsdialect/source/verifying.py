@@ -5,11 +5,7 @@ from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import (
-    MemRefType,
-    ModuleOp,
-    StringAttr,
-)
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator
 from xdsl.utils.exceptions import DiagnosticException

@@ -10,22 +10,8 @@ from opsdialect.dialects.prim.array import or_zeros, zeros_like
 from opsdialect.dialects.prim.elementwise import fit
 from opsdialect.dialects.prim.markers import variable
 from opsdialect.ir.dtypes import is_inexact
-from opsdialect.ir.graph import (
-    Node,
-    Spec,
-    Value,
-    ancestors,
-    current_graph,
-)
-from opsdialect.ir.primitive import (
-    Body,
-    Indexing,
-    Lowering,
-    Primitive,
-    Tangents,
-    member_by_member,
-    no_derivative,
-)
+from opsdialect.ir.graph import Node, Spec, Value, ancestors, current_graph
+from opsdialect.ir.primitive import Body, Indexing, Lowering, Primitive, Tangents, member_by_member, no_derivative
 from opsdialect.ir.regions import PulledBack, Region, dependents, own_operands, replay
 
 _variable_numbers = itertools.count()

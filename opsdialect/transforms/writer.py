@@ -13,14 +13,7 @@ from opsdialect.dialects.prim.boundary import constant_
 from opsdialect.dialects.prim.text import RUN_TIME, YieldOp, op_class
 from opsdialect.ir import literals
 from opsdialect.ir.graph import Node, Size, Spec, Value, ancestors
-from opsdialect.ir.primitive import (
-    Effect,
-    Indexing,
-    Lowering,
-    Primitive,
-    member_by_member,
-    no_derivative,
-)
+from opsdialect.ir.primitive import Effect, Indexing, Lowering, Primitive, member_by_member, no_derivative
 from opsdialect.ir.regions import Region, Structured, own_operands, own_params
 from opsdialect.ir.specs import spec_of, type_of
 

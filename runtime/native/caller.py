@@ -23,7 +23,7 @@ ANY_EXTENT = -1
 NO_MEMORY = -1
 """The site that raises when an allocation has failed. Its word is the frame's `WANTED`."""
 
-_ENTRY, _SERVICE, _ARGUMENT_COUNT, _RESULT_COUNT, _WORD_COUNT, _ARRAYS = range(6)
+_ENTRY, _SERVICE, _ARGUMENT_COUNT, _RESULT_COUNT, _WORD_COUNT, _HAS_DONATIONS, _ARRAYS = range(7)
 
 # PyArrayObject's fields, in words from the start of the object, and two of its flags.
 _HEAD = object.__basicsize__ // 8
@@ -45,11 +45,15 @@ class ArrayLayout(NamedTuple):
 
 
 def describe(
-    entry: int, service: int, arguments: Sequence[ArrayLayout], results: Sequence[ArrayLayout]
+    entry: int,
+    service: int,
+    arguments: Sequence[ArrayLayout],
+    results: Sequence[ArrayLayout],
+    has_donations: bool = False,
 ) -> np.ndarray[Any, Any]:
     """The descriptor of a program. It borrows the dtypes, which NumPy never frees."""
     layouts = [*arguments, *results]
-    words = [entry, service, len(arguments), len(results), sum(1 + len(shape) for _, shape in layouts)]
+    words = [entry, service, len(arguments), len(results), sum(1 + len(shape) for _, shape in layouts), has_donations]
     for dtype, shape in layouts:
         words += [id(np.dtype(dtype.type)), len(shape), *shape]
     return np.array(words, np.int64)
@@ -81,9 +85,12 @@ def _define_release(module: Any) -> None:
 
 
 def _define_wrap(module: Any) -> None:
-    """(dtype, rank, words) -> the array, or for rank 0 the scalar, that `words` describe; 0 on failure."""
-    code = Routine(module, "od_wrap", 3)
-    dtype, rank, words = code.arguments
+    """(dtype, rank, words, donor) -> the array, or for rank 0 the scalar, that `words` describe; 0 on failure.
+
+    If there is a donor, the memory is that argument's, and not the pool's.
+    """
+    code = Routine(module, "od_wrap", 4)
+    dtype, rank, words, donor = code.arguments
     block = words[0]
     with code.when(rank.equals(0)):
         code.finish(code.call("PyArray_Scalar", block, dtype, 0))
@@ -91,6 +98,10 @@ def _define_wrap(module: Any) -> None:
     flags = _CONTIGUOUS_AND_ALIGNED | _WRITEABLE
     array = code.call("PyArray_NewFromDescr", code.address("od_ndarray"), dtype, rank, words.at(1), 0, block, flags, 0)
     with code.when(array):
+        with code.when(donor):
+            code.call("Py_IncRef", donor)
+            code.call("PyArray_SetBaseObject", array, donor)
+            code.finish(array)
         owner = code.call("PyCapsule_New", block, 0, code.address("od_release"))
         with code.when(owner):
             buffers.unlink(code, block)
@@ -198,7 +209,10 @@ def _define_call(module: Any) -> None:
     with code.when(results.equals(0)):
         leave(0)
     with code.count(descriptor[_RESULT_COUNT]) as position:
-        result = code.call("od_wrap", layout[0][0], layout[0][1], cursor[0])
+        donor = code.variable(0)
+        with code.count(count * descriptor[_HAS_DONATIONS]) as n, code.when(arguments[n][_DATA].equals(cursor[0][0])):
+            donor[0] = arguments[n]
+        result = code.call("od_wrap", layout[0][0], layout[0][1], cursor[0], donor[0])
         with code.when(result.equals(0)):
             code.call("Py_DecRef", results)
             leave(0)

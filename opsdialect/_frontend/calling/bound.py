@@ -6,6 +6,7 @@ from typing import Any
 
 from opsdialect._arrays.arguments import Argument, device_for
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._frontend.calling.donation import safe_to_change
 from opsdialect._frontend.calling.executable import Executable, compile_main
 from opsdialect._frontend.calling.flattening import as_arguments
 from opsdialect._frontend.calling.shortcut import Shortcut, always_miss, shortcut
@@ -18,18 +19,19 @@ from opsdialect._frontend.tracing.recording import Recording
 class Bound:
     """Machine code, with the arrays that its function captured and the structure of its results."""
 
-    def __init__(self, recording: Recording, arguments: list[Argument]) -> None:
+    def __init__(self, recording: Recording, arguments: list[Argument], donated: Sequence[int] = ()) -> None:
         self.recording = replace(recording, captured=settled(recording.captured))
         self._captured, self.results = self.recording.captured, recording.results
         captured = as_arguments(self._captured, "a traced function")
         self._captured_types = signature_of(captured)[:-1]
-        self._executable = compile_main(recording.link(), device_for(arguments + captured, recording.device))
+        self._executable = compile_main(recording.link(donated), device_for(arguments + captured, recording.device))
+        self._changed = self._executable.program.donated if isinstance(self._executable, Executable) else ()
         self._shortcuts: dict[tuple[type, ...], Shortcut] = {}
 
     def shortcut(self, args: tuple[Any, ...], leaves: Sequence[Any], watch: Watch) -> Shortcut:
         """The quick way to make calls like one that has just come the long way."""
         kinds = tuple(map(type, leaves))
-        if kinds not in self._shortcuts and isinstance(self._executable, Executable):
+        if kinds not in self._shortcuts and isinstance(self._executable, Executable) and not self._changed:
             self._shortcuts[kinds] = shortcut(self._executable, args, self._captured, self.results, watch)
         return self._shortcuts.get(kinds, always_miss)
 
@@ -40,4 +42,4 @@ class Bound:
             if signature_of(captured)[:-1] != self._captured_types:
                 raise at_users_line(ValueError("a captured array has changed its shape or dtype"))
             arguments = arguments + captured
-        return self._executable(arguments)
+        return self._executable(safe_to_change(arguments, self._changed) if self._changed else arguments)

@@ -19,6 +19,8 @@ class FlatCall(NamedTuple):
     """A key for all else: the nesting, and the static arguments."""
     function: Callable[..., Any]
     """The user's function, as one of the leaves alone."""
+    donated: Sequence[int] = ()
+    """The positions of the leaves whose memory the call may use."""
 
 
 def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
@@ -38,7 +40,7 @@ def as_positions(argnums: Any, keyword: str) -> list[int]:
     return list(map(int, positions))
 
 
-def names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[str]:
+def names_at(positions: Sequence[int], function: Callable[..., Any], keyword: str) -> list[str]:
     """The names by which the arguments at these positions can be passed too."""
     try:
         parameters = inspect.signature(function).parameters.values() if positions else ()
@@ -48,6 +50,6 @@ def names_at(positions: Sequence[int], function: Callable[..., Any]) -> list[str
     if any(p.kind is p.VAR_POSITIONAL for p in parameters):
         return [names[position] for position in positions if 0 <= position < len(names)]
     if not all(-len(names) <= position < len(names) for position in positions):
-        message = f"static_argnums={positions}, but the function has {len(names)} positional parameters"
+        message = f"{keyword}={positions}, but the function has {len(names)} positional parameters"
         raise at_users_line(ValueError(message), "jit")
     return [names[position] for position in positions]

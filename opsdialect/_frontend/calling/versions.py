@@ -47,7 +47,7 @@ class Versions:
         surroundings = Surroundings(call.function)
         recording = trace_for(call.function, arguments, self._name, dynamic=self._dynamic)
         surroundings.refuse_changes_to(call.leaves, self._name)
-        bound = Bound(recording, arguments)
+        bound = Bound(recording, arguments, call.donated)
 
         arrays = [x for x in bound.recording.captured if not isinstance(x, Handle)]
         if old is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from opsdialect._arrays.callbacks import Handle
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture, same_contents
 from opsdialect._frontend.tracing.traced import Traced
+from opsdialect.ir.syntax import DONATED, to_attribute
 
 
 @dataclass(eq=False)
@@ -56,7 +57,7 @@ class Recording:
         inputs = self.function.function_type.inputs.data
         return FunctionType.from_lists(inputs[: len(inputs) - len(self.captured)], self.result_types)
 
-    def link(self) -> ModuleOp:
+    def link(self, donated: Sequence[int] = ()) -> ModuleOp:
         """A new module, with this function as `main` and all that it calls."""
         names: dict[Recording, str] = {self: "main"}
         functions, pending = [], [self]
@@ -65,6 +66,8 @@ class Recording:
             function = recording.function.clone()
             function.sym_name = StringAttr(names[recording])
             function.sym_visibility = None if recording is self else StringAttr("private")
+            if donated and recording is self:
+                function.attributes[DONATED] = to_attribute(list(donated))
             for op in function.walk():
                 for holder in (op.properties, op.attributes):
                     for key, symbol in holder.items():

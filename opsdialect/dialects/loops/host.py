@@ -2,30 +2,10 @@
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import (
-    DenseIntOrFPElementsAttr,
-    FunctionType,
-    ModuleOp,
-    StringAttr,
-    SymbolRefAttr,
-    i64,
-)
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr, i64
 from xdsl.dialects.func import FuncOp
-from xdsl.irdl import (
-    attr_def,
-    irdl_op_definition,
-    operand_def,
-    result_def,
-    traits_def,
-    var_operand_def,
-    var_result_def,
-)
-from xdsl.traits import (
-    MemoryAllocEffect,
-    MemoryFreeEffect,
-    MemoryReadEffect,
-    Pure,
-)
+from xdsl.irdl import attr_def, irdl_op_definition, operand_def, result_def, traits_def, var_operand_def, var_result_def
+from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, Pure
 
 from opsdialect.dialects.loops.base import (
     ANY_ACCESS,
@@ -63,8 +43,11 @@ class AllocateOp(LoopsOp):
 
 @irdl_op_definition
 class FreeOp(LoopsOp):
+    """Free a buffer, unless it is one of those that follow: the caller's own, which were donated."""
+
     name = "loops.free"
     buffer = operand_def(BUFFER)
+    unless = var_operand_def(BUFFER)
     traits = traits_def(ON_HOST, MemoryFreeEffect())
 
 

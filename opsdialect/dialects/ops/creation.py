@@ -8,9 +8,8 @@ from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim import array
 from opsdialect.dialects.prim.arithmetic import convert, floor, maximum, where
-from opsdialect.dialects.prim.array import broadcast, broadcast_shapes, broadcast_to, iota
+from opsdialect.dialects.prim.array import broadcast, broadcast_shapes, broadcast_to, index_along, iota
 from opsdialect.dialects.prim.boundary import check, constant, extent_value
-from opsdialect.dialects.prim.sequences import index_along
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, DType
 from opsdialect.ir.graph import Extent, Kind, Value

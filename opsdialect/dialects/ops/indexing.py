@@ -12,6 +12,7 @@ from opsdialect.dialects.prim.array import (
     broadcast_shapes,
     broadcast_to,
     full,
+    index_along,
     iota,
     long_axes,
     reshape,
@@ -19,10 +20,11 @@ from opsdialect.dialects.prim.array import (
     transpose,
 )
 from opsdialect.dialects.prim.boundary import as_tensor, extent_value
-from opsdialect.dialects.prim.indexing import gather, scatter
+from opsdialect.dialects.prim.indexing import flatten_indices, gather, put, scatter
 from opsdialect.dialects.prim.patterns import derive, pattern_of, reshaped, values_of
 from opsdialect.dialects.prim.sampling import take
-from opsdialect.dialects.prim.windows import pad, slice_
+from opsdialect.dialects.prim.sequences import previous, sorting
+from opsdialect.dialects.prim.windows import is_small_part, pad, slice_, update
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.ir.graph import Shape, Value
@@ -80,10 +82,30 @@ class _Selection:
         """The transpose of `read`."""
         return self._pad(self._scatter(self.to_rows(values), "max" if values.dtype == BOOL else "sum"))
 
+    def _put(self, x: Value, rows: Value) -> Value:
+        """Visit the chosen elements alone. They are moved in rows as long as the last axes that are taken whole."""
+        key = self._key
+        taken = list(zip(key.starts, key.steps, key.window))
+        split = 1 + max(a for a, extent in enumerate(x.shape) if a in self.indices or taken[a] != (0, 1, extent))
+        crossed = [axis for axis in self._free if axis < split]
+        grid = rows.shape[: 1 + len(crossed)]
+        along = {axis: broadcast(index, axes=(0,), shape=grid) for axis, index in self.indices.items()}
+        along |= {
+            a: index_along(1 + n, grid) * key.steps[a] + extent_value(key.starts[a]) for n, a in enumerate(crossed)
+        }
+        places = flatten_indices([along[axis] for axis in range(split)], x.shape)
+        listed = flatten_indices(list(self.indices.values()), tuple(key.window[axis] for axis in self.indices))
+        places = where(broadcast(_is_last_of_its_kind(listed), axes=(0,), shape=grid), places, -1)
+        count, rest = size_of(grid), x.shape[split:]
+        flat = reshape(x, shape=(size_of(x.shape[:split]), *rest))
+        return reshape(put(flat, reshape(rows, shape=(count, *rest)), reshape(places, shape=(count,))), shape=x.shape)
+
     def replace(self, x: Value, values: Value) -> Value:
         rows = self.to_rows(values)
         if not self.indices:
-            return where(self._pad(full(rows.shape, True, BOOL)), self._pad(rows), x)
+            return update(x, rows, **self._key.slicing)
+        if is_small_part(self._rows[:1], (size_of(self._key.window[axis] for axis in self.indices),)):
+            return self._put(x, rows)
         last = self._scatter(iota(shape=rows.shape[:1]), "max")
         shape = (*last.shape, *rows.shape[1:])
         # A spare row keeps the gather in range when there are no others.
@@ -91,6 +113,14 @@ class _Selection:
         winners = gather(spared, reshape(maximum(last, 0), shape=(size_of(last.shape),)))
         touched = broadcast(last >= 0, axes=tuple(range(last.rank)), shape=shape)
         return where(self._pad(touched), self._pad(reshape(winners, shape=shape)), x)
+
+
+def _is_last_of_its_kind(keys: Value) -> Value:
+    if keys.shape == (1,):
+        return full((1,), True, BOOL)
+    order = sorting(keys)
+    following = previous(gather(keys, order) + 1, 0, reverse=True) - 1  # -1 beyond the end
+    return put(full(keys.shape, False, BOOL), gather(keys, order) != following, order)
 
 
 @op(None)

@@ -15,10 +15,9 @@ from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.ops.rearranging import expand_dims, indexed
 from opsdialect.dialects.prim import indexing, windows
 from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, where
-from opsdialect.dialects.prim.array import broadcast_to, iota, reduce, reshape, size_of
+from opsdialect.dialects.prim.array import broadcast_to, index_along, iota, reduce, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, check, extent_value, same_extent
 from opsdialect.dialects.prim.patterns import coordinates, pattern_of, values_of
-from opsdialect.dialects.prim.sequences import index_along
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import INT64, UINT64
 from opsdialect.ir.graph import Extent, Shape, Value, as_extent, may_equal
@@ -189,7 +188,25 @@ def pad(x: Value, /, constant_values: Operand = 0, *, pad_width: Any, mode: str 
     if mode not in _BORDERS:
         raise ValueError(f"the mode is one of {', '.join(('constant', *_BORDERS))}, not {mode!r}")
     for axis, (before, after) in enumerate(widths):
-        if (before, after) != (0, 0):
+        length = x.shape[axis]
+        if (before, after) == (0, 0):
+            continue
+        if not is_sparse(x) and type(before) is type(after) is type(length) is int and max(before, after) < length:
+            sides = _border(x, axis, mode, before, is_before=True), x, _border(x, axis, mode, after, is_before=False)
+            x = windows.concat(*(side for side in sides if side.shape[axis]), axis=axis)
+        else:
             i = iota(shape=(shape[axis],)) - extent_value(before)
-            x = indexed(x, axis, "?", _BORDERS[mode](i, extent_value(x.shape[axis])))
+            x = indexed(x, axis, "?", _BORDERS[mode](i, extent_value(length)))
     return x
+
+
+def _border(x: Value, axis: int, mode: str, width: int, is_before: bool) -> Value:
+    """One that is narrower than `x` is a window of it, which fuses where an index would be gathered."""
+    last, inset = x.shape[axis] - 1, int(mode == "reflect")
+    start, step = {
+        "edge": (0 if is_before else last, 1),
+        "wrap": (last + 1 - width if is_before else 0, 1),
+    }.get(mode, (width - 1 + inset if is_before else last - inset, -1))
+    starts, steps = _with((0,) * x.rank, axis, start), _with((1,) * x.rank, axis, step if width > 1 else 1)
+    window = windows.slice_(x, starts=starts, steps=steps, shape=_with(x.shape, axis, 1 if mode == "edge" else width))
+    return broadcast_to(window, _with(x.shape, axis, width))

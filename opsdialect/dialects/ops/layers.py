@@ -16,10 +16,9 @@ from opsdialect.dialects.ops.reductions import fold_stored, mean, spread_stored,
 from opsdialect.dialects.ops.squares import magnifier
 from opsdialect.dialects.ops.statistics import centre_of
 from opsdialect.dialects.prim.arithmetic import convert, scale, square, where
-from opsdialect.dialects.prim.array import broadcast, broadcast_to, reduce, reshape
+from opsdialect.dialects.prim.array import broadcast, broadcast_to, index_along, reduce, reshape
 from opsdialect.dialects.prim.boundary import check, constant, extent_value, same_extent
 from opsdialect.dialects.prim.elementary import sqrt
-from opsdialect.dialects.prim.sequences import index_along
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, INT64, DType
 from opsdialect.ir.graph import Shape, Value, may_equal

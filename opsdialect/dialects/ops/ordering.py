@@ -13,10 +13,10 @@ from opsdialect.dialects.ops.layouts import dense, is_sparse, map_values
 from opsdialect.dialects.ops.lines import Lines
 from opsdialect.dialects.ops.reductions import fold_stored, restore_axes, spread_stored
 from opsdialect.dialects.prim.arithmetic import convert, imag, maximum, minimum, negative, real, where
-from opsdialect.dialects.prim.array import broadcast, transpose
+from opsdialect.dialects.prim.array import broadcast, index_along, transpose
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value
 from opsdialect.dialects.prim.markers import stop_gradient
-from opsdialect.dialects.prim.sequences import index_along, permuted, sorted_, sorting
+from opsdialect.dialects.prim.sequences import permuted, sorted_, sorting
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, DType
 from opsdialect.ir.graph import Value

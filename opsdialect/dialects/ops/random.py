@@ -14,12 +14,11 @@ from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.layouts import dense
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim.arithmetic import complex_, convert, nextafter, where
-from opsdialect.dialects.prim.array import broadcast_to, full
+from opsdialect.dialects.prim.array import broadcast_to, full, index_along
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.elementary import cos, log, sin, sqrt
 from opsdialect.dialects.prim.indexing import flatten_indices
 from opsdialect.dialects.prim.markers import with_derivative
-from opsdialect.dialects.prim.sequences import index_along
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT64, DType
 from opsdialect.ir.graph import Shape, Value

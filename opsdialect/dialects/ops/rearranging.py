@@ -10,8 +10,8 @@ from opsdialect.dialects.ops.indexing import getitem
 from opsdialect.dialects.ops.layouts import densify, is_sparse, stretch
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim import array
+from opsdialect.dialects.prim.array import index_along
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, same_extent
-from opsdialect.dialects.prim.sequences import index_along
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Shape, Value, may_equal
 

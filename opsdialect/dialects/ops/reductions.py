@@ -9,17 +9,7 @@ from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import is_sparse, map_values, numbers_of, rebuild, sample, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating
 from opsdialect.dialects.ops.squares import Terms, root_mean_square
-from opsdialect.dialects.prim.arithmetic import (
-    complex_,
-    convert,
-    imag,
-    maximum,
-    minimum,
-    pass_nan,
-    real,
-    scale,
-    where,
-)
+from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, minimum, pass_nan, real, scale, where
 from opsdialect.dialects.prim.array import broadcast, full, reduce
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value
 from opsdialect.dialects.prim.indexing import scatter

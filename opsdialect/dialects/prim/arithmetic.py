@@ -13,17 +13,9 @@ from opsdialect.dialects.prim.elementwise import ZERO, Derivative, Elementwise, 
 from opsdialect.dialects.prim.markers import as_root, stop_gradient
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, DType
-from opsdialect.ir.families import (
-    Index,
-)
-from opsdialect.ir.graph import (
-    Node,
-    Value,
-)
-from opsdialect.ir.primitive import (
-    Growth,
-    Tangents,
-)
+from opsdialect.ir.families import Index
+from opsdialect.ir.graph import Node, Value
+from opsdialect.ir.primitive import Growth, Tangents
 
 ANY, NUMBERS, REALS, INEXACT = "biufc", "iufc", "iuf", "fc"
 

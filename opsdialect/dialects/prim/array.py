@@ -6,14 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from opsdialect.dialects.prim.boundary import constant, same_extent
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType, Number
-from opsdialect.ir.families import (
-    Aligned,
-    Fold,
-    Index,
-    Located,
-    View,
-    batched_axes,
-)
+from opsdialect.ir.families import Aligned, Fold, Index, Located, View, batched_axes
 from opsdialect.ir.graph import (
     MAX_RANK,
     PRIMITIVES,
@@ -261,6 +254,11 @@ def transpose(x: Value, order: Sequence[int]) -> Value:
     """Axis `order[a]` of `x` becomes axis `a`."""
     axes = tuple(list(order).index(axis) for axis in range(x.rank))
     return broadcast(x, axes=axes, shape=tuple(x.shape[axis] for axis in order))
+
+
+def index_along(axis: int, shape: Shape) -> Value:
+    """Each element's own index on one axis."""
+    return broadcast(iota(shape=(shape[axis],)), axes=(axis,), shape=shape)
 
 
 def full(shape: Shape, fill: Number, dtype: DType) -> Value:

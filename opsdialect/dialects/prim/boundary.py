@@ -8,30 +8,9 @@ import numpy as np
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
 from opsdialect.ir.errors import ERRORS, failure
-from opsdialect.ir.families import (
-    Aligned,
-    Bookkeeping,
-    Index,
-    Linear,
-)
-from opsdialect.ir.graph import (
-    Extent,
-    Kind,
-    Node,
-    Size,
-    Spec,
-    Value,
-    current_graph,
-    expect,
-    scalar,
-    tensor,
-)
-from opsdialect.ir.primitive import (
-    Effect,
-    Indexing,
-    member_by_member,
-    zero_derivative,
-)
+from opsdialect.ir.families import Aligned, Bookkeeping, Index, Linear
+from opsdialect.ir.graph import PRIMITIVES, Extent, Kind, Node, Size, Spec, Value, current_graph, expect, scalar, tensor
+from opsdialect.ir.primitive import Batch, Effect, Indexing, Primitive, member_by_member, zero_derivative
 
 
 class Constant(Aligned):
@@ -84,8 +63,13 @@ class Dim(Bookkeeping):
         return None if isinstance(extent, int) and extent < 0 else extent_value(extent)
 
 
+def _as_a_vector(self: Primitive, node: Node, batch: Batch) -> Sequence[Value]:
+    """A batch of scalars is a vector, like a batch of tensors of rank 0."""
+    return [batch.of(node.operands[0])]
+
+
 class FromScalar(Aligned, Linear):
-    batch = member_by_member
+    batch = _as_a_vector
 
     def infer(self, x: Value) -> Spec:
         expect(x.kind is Kind.SCALAR, "a scalar")
@@ -104,6 +88,8 @@ class FromScalar(Aligned, Linear):
 
 
 class ToScalar(Bookkeeping, Linear):
+    batch = _as_a_vector
+
     def infer(self, x: Value) -> Spec:
         expect(x.kind is Kind.TENSOR and not x.rank, "a tensor of rank 0")
         return scalar(x.dtype)
@@ -139,6 +125,18 @@ class Check(Bookkeeping):
         expect(all(x.spec in (scalar(dtypes.INT64), scalar(dtypes.FLOAT64)) for x in details), "i64 or f64 details")
         expect(error in ERRORS and message.count("{}") == len(details), "a known error, and a detail for each {}")
         return []
+
+    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
+        """It fails with the details of the first member that does."""
+        iota, reduce, where = (PRIMITIVES[name] for name in ("iota", "reduce", "where"))
+        (holds, *details), member, count = (
+            map(batch.of, node.operands),
+            iota(shape=(batch.length,)),
+            extent_value(batch.length),
+        )
+        first = reduce(where(holds, count, member), combiner="min", keep=())
+        its = (reduce(where(member == first, detail, 0), combiner="sum", keep=()) for detail in details)
+        return self.apply([as_scalar(first >= count), *map(as_scalar, its)], node.params)
 
 
 check_ = Check()

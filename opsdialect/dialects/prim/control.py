@@ -1,6 +1,6 @@
 """The loop of unknown length, and the branch. Each differentiates its regions, and wraps them in its like."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -35,6 +35,9 @@ class While(PulledBack):
         expect_like(regions[0].results, specs_of([flag, *carries]))
         return specs_of(carries)
 
+    def overwritten(self, count: int, params: Mapping[str, Any]) -> Sequence[int]:
+        return range(1, count)
+
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         operands = Operands.moved_by(node, tangents)
         (step,), (flag, *carries) = node.params["regions"], operands.own
@@ -68,6 +71,9 @@ class Cond(PulledBack):
         specs = fixed_specs(regions[0])
         expect_like(regions[1].results, specs)
         return specs
+
+    def overwritten(self, count: int, params: Mapping[str, Any]) -> Sequence[int]:
+        return range(1, count)
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         operands = Operands.moved_by(node, tangents)

@@ -10,28 +10,9 @@ from opsdialect.dialects.prim.array import broadcast, broadcast_shapes, broadcas
 from opsdialect.dialects.prim.boundary import as_tensor, constant
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
-from opsdialect.ir.families import (
-    Aligned,
-    Index,
-    sample_operands,
-)
-from opsdialect.ir.graph import (
-    PRIMITIVES,
-    Kind,
-    Node,
-    Recursion,
-    Spec,
-    Value,
-    expect,
-    may_equal,
-)
-from opsdialect.ir.primitive import (
-    Autodiff,
-    Batch,
-    Growth,
-    Sample,
-    Tangents,
-)
+from opsdialect.ir.families import Aligned, Index, sample_operands
+from opsdialect.ir.graph import PRIMITIVES, Kind, Node, Recursion, Spec, Value, expect, may_equal
+from opsdialect.ir.primitive import Autodiff, Batch, Growth, Sample, Tangents
 
 Slope = Callable[..., Value]
 """`slope(result, *operands, **params)` is the derivative for one operand."""

@@ -16,27 +16,8 @@ from opsdialect.dialects.prim.array import (
 )
 from opsdialect.dialects.prim.boundary import extent_value
 from opsdialect.ir import dtypes
-from opsdialect.ir.families import (
-    Fold,
-    Index,
-    Located,
-    Plan,
-    Routine,
-    View,
-    only_first_varies,
-)
-from opsdialect.ir.graph import (
-    Extent,
-    Node,
-    Recursion,
-    Shape,
-    Spec,
-    Value,
-    expect,
-    expect_tensor,
-    may_equal,
-    tensor,
-)
+from opsdialect.ir.families import Fold, Index, Located, Plan, Routine, View, only_first_varies
+from opsdialect.ir.graph import Extent, Node, Recursion, Shape, Spec, Value, expect, expect_tensor, may_equal, tensor
 from opsdialect.ir.primitive import (
     Autodiff,
     Batch,
@@ -214,4 +195,21 @@ class Put(Routine):
         return where(broadcast(skipped, axes=(0,), shape=x.shape), 0, gather(cotangent, where(skipped, 0, index)))
 
 
+class SumRuns(Routine):
+    """`x[order]`, with each run of equal `keys` added up in its first row. The other rows are zero.
+
+    It lets the fuser, on a CPU, scatter a few rows without visiting the rest.
+    """
+
+    jvp, batch = no_derivative, member_by_member
+
+    def infer(self, x: Value, order: Value, keys: Value) -> Spec:
+        expect_tensor(x)
+        _expect_indices(order, keys)
+        expect_combiner("sum", x.dtype)
+        expect(may_equal(x.shape[:1], order.shape), "an index for each row")
+        return x.spec
+
+
+sum_runs = SumRuns()
 gather, scatter, accumulate, remap, put = Gather(), Scatter(), Accumulate(), Remap(), Put()

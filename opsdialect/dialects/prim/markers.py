@@ -4,21 +4,8 @@ from collections.abc import Sequence
 
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.ir import dtypes
-from opsdialect.ir.families import (
-    Linear,
-    Marker,
-)
-from opsdialect.ir.graph import (
-    PRIMITIVES,
-    Kind,
-    Node,
-    Spec,
-    Value,
-    expect,
-    expect_tensor,
-    may_equal,
-    scalar,
-)
+from opsdialect.ir.families import Linear, Marker
+from opsdialect.ir.graph import PRIMITIVES, Kind, Node, Spec, Value, expect, expect_tensor, may_equal, scalar
 from opsdialect.ir.primitive import (
     Autodiff,
     Indexing,

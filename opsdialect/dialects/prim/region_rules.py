@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from opsdialect.ir.dtypes import is_inexact
 from opsdialect.ir.graph import Node, Size, Spec, Value, expect, expect_tensor, may_equal
-from opsdialect.ir.primitive import (
-    Tangents,
-)
+from opsdialect.ir.primitive import Tangents
 from opsdialect.ir.regions import Region, own_operands
 
 Regions = Sequence[Region]

@@ -21,9 +21,7 @@ from opsdialect.dialects.prim.patterns import (
 )
 from opsdialect.dialects.prim.sparse_products import sparse_product
 from opsdialect.ir.graph import Node, Recursion, Value, unwind
-from opsdialect.ir.primitive import (
-    Sample,
-)
+from opsdialect.ir.primitive import Sample
 
 Indices = Mapping[int, Value]
 """A vector of indices for each of some axes."""

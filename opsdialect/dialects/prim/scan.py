@@ -1,14 +1,15 @@
 """The counted loop.
 
-Its pullback is a loop backwards that redoes each step from the carry it began with. So only carries are kept, and
-nested loops need memory for the sum of their lengths, not the product.
+Its pullback is a loop backwards that redoes each step from the carry it began with. So at most the carries are kept,
+and nested loops need memory for the sum of their lengths, not the product. The fuser then finds less to keep.
 """
 
 import itertools
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
-from opsdialect.dialects.prim.array import or_zeros, zeros_like
+from opsdialect.dialects.prim.array import or_zeros, size_of, transpose, zeros_like
+from opsdialect.dialects.prim.boundary import as_scalar
 from opsdialect.dialects.prim.region_rules import (
     Operands,
     Regions,
@@ -21,9 +22,9 @@ from opsdialect.dialects.prim.region_rules import (
     specs_of,
 )
 from opsdialect.ir.dtypes import INT64
-from opsdialect.ir.graph import Extent, Node, Shape, Spec, Value, expect, may_equal, scalar, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Lowering, Tangents
-from opsdialect.ir.regions import PulledBack
+from opsdialect.ir.graph import Extent, Kind, Node, Shape, Spec, Value, expect, may_equal, scalar, tensor
+from opsdialect.ir.primitive import Autodiff, Batch, Body, Lowering, Tangents, member_by_member
+from opsdialect.ir.regions import PulledBack, Region, own_operands
 
 
 class Scan(PulledBack):
@@ -48,6 +49,9 @@ class Scan(PulledBack):
         expect_like(step.results[:carries], specs_of(operands[:carries]))
         stacked = (tensor(spec.dtype, (*shape, *spec.shape)) for spec in fixed_specs(step, first=carries))
         return [*specs_of(operands[:carries]), *stacked]
+
+    def overwritten(self, count: int, params: Mapping[str, Any]) -> Sequence[int]:
+        return range(params["carries"])
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         """A loop that carries the tangents beside the carries."""
@@ -88,8 +92,48 @@ class Scan(PulledBack):
         found = scan(step_back, initial, sequences, loop.length, not loop.reverse)
         return scattered(len(node.operands), [*loop.carried, *loop.operands.captured, *loop.scanned], found)
 
+    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
+        """Small members take each step together, which fills the lanes. Large ones stay in the cache, one by one."""
+        step: Region = node.params["regions"][0]
+        count, own = node.params["carries"], own_operands(node)
+        if not _goes_in_step(node):
+            return batch.member_by_member(node)
+        moving = [n for n, x in enumerate(own) if n < count or batch.varies(x)]
+        captured = [x for x in step.captures if batch.varies(x)]
+
+        def together(index: Value, *arguments: Value) -> list[Value]:
+            def member(*rows: Value) -> list[Value]:
+                given = dict(zip(moving, rows))
+                captures = {
+                    x: as_scalar(row) if x.kind is Kind.SCALAR else row for x, row in zip(captured, rows[len(moving) :])
+                }
+                return step(index, *(given.get(n, x) for n, x in enumerate(arguments)), captures=captures)
+
+            return batch.map(member, [*(arguments[n] for n in moving), *map(batch.of, captured)])
+
+        def swapped(x: Value) -> Value:
+            return transpose(x, [1, 0, *range(2, x.rank)])
+
+        sequences = [swapped(batch.of(x)) if batch.varies(x) else x for x in own[count:]]
+        results = scan(
+            together, list(map(batch.of, own[:count])), sequences, node.params["shape"][0], node.params["reverse"]
+        )
+        return [*results[:count], *map(swapped, results[count:])]
+
 
 scan_ = Scan()
+
+_LARGEST_MEMBER_IN_STEP = 4096
+
+
+def _goes_in_step(node: Node) -> bool:
+    """Not if a step would loop over the members, since what each of them could do once would then be done each time."""
+    sizes = [size_of(x.shape) for x in node.results[: node.params["carries"]]]
+    inner = (other for other in node.params["regions"][0].nodes if other.operands)
+    return all(isinstance(size, int) and size <= _LARGEST_MEMBER_IN_STEP for size in sizes) and all(
+        _goes_in_step(other) if other.primitive is scan_ else type(other.primitive).batch is not member_by_member
+        for other in inner
+    )
 
 
 class _Loop:

@@ -1,37 +1,14 @@
 """The primitives that run along one axis in order: scans, the recurrence that differentiates them, and sorting."""
 
 from opsdialect.dialects.prim.arithmetic import conj, scale, where
-from opsdialect.dialects.prim.array import broadcast, full, iota, reshape, size_of
+from opsdialect.dialects.prim.array import full, index_along, iota, reshape, size_of
 from opsdialect.dialects.prim.elementwise import fit, total
 from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
-from opsdialect.ir.families import (
-    Linear,
-    Routine,
-)
-from opsdialect.ir.graph import (
-    Node,
-    Shape,
-    Spec,
-    Value,
-    expect,
-    expect_tensor,
-    may_equal,
-    tensor,
-)
-from opsdialect.ir.primitive import (
-    Autodiff,
-    Batch,
-    Tangents,
-    all_members_at_once,
-    zero_derivative,
-)
-
-
-def index_along(axis: int, shape: Shape) -> Value:
-    """Each element's own index on one axis."""
-    return broadcast(iota(shape=(shape[axis],)), axes=(axis,), shape=shape)
+from opsdialect.ir.families import Linear, Routine
+from opsdialect.ir.graph import Node, Spec, Value, expect, expect_tensor, may_equal, tensor
+from opsdialect.ir.primitive import Autodiff, Batch, Tangents, all_members_at_once, zero_derivative
 
 
 def previous(x: Value, axis: int, reverse: bool = False) -> Value:

@@ -10,27 +10,9 @@ from opsdialect.dialects.prim.arithmetic import conj
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.patterns import entry_count, expect_pattern, permute_values, permuted
 from opsdialect.ir import dtypes
-from opsdialect.ir.families import (
-    Plan,
-    Routine,
-    plan,
-)
-from opsdialect.ir.graph import (
-    Node,
-    Shape,
-    Spec,
-    Value,
-    expect,
-    expect_tensor,
-    may_equal,
-    pattern_spec,
-    tensor,
-)
-from opsdialect.ir.primitive import (
-    Autodiff,
-    Tangents,
-    member_by_member,
-)
+from opsdialect.ir.families import Plan, Routine, plan
+from opsdialect.ir.graph import Node, Shape, Spec, Value, expect, expect_tensor, may_equal, pattern_spec, tensor
+from opsdialect.ir.primitive import Autodiff, Tangents, member_by_member
 
 _SWAP = (1, 0)
 

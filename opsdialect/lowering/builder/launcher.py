@@ -14,16 +14,8 @@ from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import UNKNOWN, Kind, Spec, pattern_spec, tensor
 from opsdialect.ir.specs import type_of
 from opsdialect.lowering.builder.memory import Buffer, FactorsRef, PatternRef
-from opsdialect.lowering.builder.scalar import (
-    Handle,
-    Scalar,
-    Scope,
-    current_scope,
-    earliest_scope,
-    effect,
-    index,
-    pure,
-)
+from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, earliest_scope, effect, index, pure
+from opsdialect.lowering.builder.templates import Templates
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.sites import PLANS
 from opsdialect.transforms.rebuild import functions_of
@@ -35,6 +27,7 @@ Crossing = Scalar | Buffer | PatternRef | FactorsRef
 class Launcher:
     def __init__(self, module: ModuleOp, machine: Machine) -> None:
         self.machine = machine
+        self.templates = Templates()
         self.kernels: list[FuncOp] = []
         taken = {function.sym_name.data for function in functions_of(module)}
         self._names = (name for number in itertools.count() if (name := f"kernel{number}") not in taken)

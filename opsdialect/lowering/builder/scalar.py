@@ -80,20 +80,20 @@ class Scalar(Operators):
     On integers, `//` and `%` truncate and need a divisor other than zero, and `>>` follows the signedness.
     """
 
-    __slots__ = ("_handle", "dtype", "known")
+    __slots__ = ("dtype", "handle", "known")
 
     def __init__(self, dtype: DType, handle: Handle | None = None, known: Any = None) -> None:
         self.dtype = dtype
-        self._handle = handle
+        self.handle = handle
         self.known = known
         """The Python number that a constant holds."""
 
     def here(self) -> Handle:
-        return self._handle.here() if self._handle else _materialise(self.known, self.dtype)
+        return self.handle.here() if self.handle else _materialise(self.known, self.dtype)
 
     def same(self, other: Scalar) -> bool:
         """Whether the two are known to be equal."""
-        return self._handle is other._handle and self.known == other.known
+        return self.handle is other.handle and self.known == other.known
 
     def _operate(self, name: str, *operands: Any) -> Scalar:
         if name == "negative":
@@ -132,7 +132,7 @@ class Scalar(Operators):
         elif dtype.itemsize < source.itemsize:
             op = arith.TruncIOp
         else:
-            return Scalar(dtype, self._handle)
+            return Scalar(dtype, self.handle)
         return pure(op, [self], [dtype])[0]
 
     def view(self, dtype: DType) -> Scalar:
@@ -140,7 +140,7 @@ class Scalar(Operators):
         if self.known is not None:
             return constant(np.array(self.known, self.dtype).view(dtype).item(), dtype)
         if scalar_type(dtype) == scalar_type(self.dtype):
-            return Scalar(dtype, self._handle)
+            return Scalar(dtype, self.handle)
         return pure(arith.BitcastOp, [self], [dtype])[0]
 
 

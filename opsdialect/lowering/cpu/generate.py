@@ -4,26 +4,29 @@ A fold lives in registers across the innermost loops that it folds. If it folds 
 first filled with the identity, and the registers are folded into it. Either way a long sum runs in blocks.
 """
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from opsdialect.dialects.schedules import ENTRIES, ROWS
+from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.memory import Buffer
-from opsdialect.lowering.builder.scalar import Scalar
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, index, larger, select, smaller
 from opsdialect.lowering.cpu.blocks import Blocks
 from opsdialect.lowering.cpu.iteration import Domain, Iteration, Step
 from opsdialect.lowering.cpu.prefetch import Prefetcher
 from opsdialect.lowering.cpu.results import Results
-from opsdialect.lowering.cpu.schedule import choose, schedule_of
+from opsdialect.lowering.cpu.schedule import choice_axes, choose, schedule_of
 from opsdialect.lowering.cpu.totals import Folder, Totals, flatten, unflatten
 from opsdialect.lowering.cpu.variants import Variant, as_scheduled, for_runs, second_try
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import where
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import identity, multiplied
-from opsdialect.lowering.schedule.nest import Nest, Point, Range, Segments, Target
+from opsdialect.lowering.schedule.nest import Interior, Nest, Point, Range, Segments, Target
 
 
 def generate(
@@ -98,6 +101,12 @@ class _LoopWriter:
         self._results, self._prefetcher, self._folder = results, prefetcher, folder
         self._blocks, self._is_heavy = Blocks(nest, variant), nest.cost > machine.loops.heavy_cost
         self._fold_depths = {target: self._blocks.depth_of(target) for target in nest.targets if nest.folded_by(target)}
+        choices = choice_axes(nest, machine)
+        tested, points = nest.tested_axes.difference(choices), [nest.known_span(axis) for axis in nest.axes]
+        is_large = None in points or math.prod(n or 0 for n in points) >= machine.loops.fewest_points_for_interior
+        pays = tested and is_large and not nest.pattern and not variant.is_second_try
+        self._interior = nest.interior(tested) if nest.interior and pays else None
+        self._split_axis = [axis for axis in variant.order if axis not in choices][-1] if self._interior else None
 
     def write(self, tile: Iteration) -> None:
         self._inside(tile, {})
@@ -121,6 +130,8 @@ class _LoopWriter:
     def _along(self, axis: int, outer: Iteration, totals: Totals) -> Totals:
         """One loop over an axis, or where that pays, an unrolled and unmasked one and then one for the remainder."""
         whole = start, stop = self._domain.range_of(axis, outer)
+        if self._interior and axis == self._split_axis:
+            return self._along_with_borders(axis, whole, self._interior, outer, totals)
         is_along_a_row = self._domain.is_along_a_row(axis)
         if is_along_a_row:
             self._prefetcher.at_rows(start, len(outer.steps[ROWS]))
@@ -137,6 +148,27 @@ class _LoopWriter:
         steps_left = 1 if length is None else max(-(-(length % stride) // lanes), 1)
         return loop(_Stretch(middle, stop, steps_left, is_ragged, is_remainder=middle is not start), totals)
 
+    def _along_with_borders(
+        self, axis: int, whole: Range, interior: Interior, outer: Iteration, totals: Totals
+    ) -> Totals:
+        """A loop without tests over the interior. One with tests runs before it and after it, and is written once."""
+        (start, stop), (low, high) = whole, interior.ranges.get(axis, whole)
+        lanes, unroll, is_inside = self._variant.lanes_along(axis), self._variant.unroll[axis], constant(True, BOOL)
+        for other, (least, most) in interior.ranges.items():
+            if other != axis:
+                is_inside &= (outer.spans[other][0] >= least) & (outer.spans[other][1] <= most)
+        first = smaller(start + ceil_divide(larger(low - start, 0), lanes) * lanes, stop)
+        last = first + select(is_inside, larger(smaller(high, stop) - first, 0) // (lanes * unroll) * lanes * unroll, 0)
+
+        def side(number: Scalar, carried: list[Scalar]) -> list[Scalar]:
+            is_before = number == 0
+            border = _Stretch(select(is_before, start, last), select(is_before, first, stop), 1, is_masked=lanes > 1)
+            middle = _Stretch(first, select(is_before, last, first), unroll, is_masked=False)
+            following = self._loop(axis, whole, outer, border, unflatten(carried, totals))
+            return flatten(self._loop(axis, whole, replace(outer, outcomes=interior.outcomes), middle, following))
+
+        return unflatten(control.for_range(index(0), index(2), 1, side, flatten(totals)), totals)
+
     def _loop(self, axis: int, whole: Range, outer: Iteration, stretch: _Stretch, totals: Totals) -> Totals:
         lanes = self._variant.lanes_along(axis)
         stride, length = stretch.unroll * lanes, (stretch.stop - stretch.start).known
@@ -145,7 +177,7 @@ class _LoopWriter:
             steps = [Step(first + n * lanes + (outer.lane if lanes > 1 else 0)) for n in range(stretch.unroll)]
             if stretch.is_masked:
                 steps[-1] = self._last_vector(first + (stretch.unroll - 1) * lanes, outer.lane, whole)
-            return self._inside(outer.inside(axis, steps), totals)
+            return self._inside(outer.inside(axis, steps, (first, first + stride) if self._interior else None), totals)
 
         if length is not None and length <= stride:
             return iterate(stretch.start, totals) if length > 0 else totals
@@ -165,6 +197,7 @@ class _LoopWriter:
         """It may pass the end of its range. Masked accesses are slow, so if it can, it backs up instead."""
         (start, stop), width, at = whole, self._variant.width, first + lane
         can_repeat = not any(self._variant.lane_axis in target.keep for target in self._results.folds_in_memory)
+        can_repeat &= not self._interior and not any(target.replaces_input for target in self._nest.targets)
         if can_repeat and ((stop - start).known or 0) > width and first.known is not None:
             backed_up = stop - width + lane
             return Step(backed_up, mask=None, counts=backed_up >= first)
@@ -179,7 +212,7 @@ class _LoopWriter:
                 indices[ENTRIES] += numbers[ROWS] * self._domain.even_row_length()
             _, mask, counts = iteration.step(lane_axis, 0 if lane_axis is None else numbers[lane_axis])
             self._prefetcher.at_point(indices)
-            for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask))):
+            for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask, iteration.outcomes))):
                 choice = tuple(numbers.get(axis, 0) for axis in target.keep)
                 if target not in self._fold_depths:
                     self._results.store(target, iteration.place(target, choice), multiplied(term, target.buffer.dtype))

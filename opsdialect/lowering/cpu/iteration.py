@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from xdsl.ir import SSAValue
 
 from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.lowering.builder import control
@@ -40,9 +42,13 @@ class Iteration:
     lane_axis: int | None
     lane: Scalar
     steps: Mapping[int, list[Step]]
+    spans: Mapping[int, Range] = field(default_factory=dict)
+    """What those steps cover, with all their lanes."""
+    outcomes: Mapping[SSAValue, bool] = field(default_factory=dict)
+    """Those of the nest's interior, if it lies there."""
 
-    def inside(self, axis: int, steps: list[Step]) -> "Iteration":
-        return Iteration(self.lane_axis, self.lane, {**self.steps, axis: steps})
+    def inside(self, axis: int, steps: list[Step], span: Range | None = None) -> "Iteration":
+        return replace(self, steps={**self.steps, axis: steps}, spans={**self.spans, **({axis: span} if span else {})})
 
     def step(self, axis: int | None, number: int) -> Step:
         """An axis without a loop stays at 0."""

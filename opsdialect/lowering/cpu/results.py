@@ -33,7 +33,9 @@ class Results:
         self.folds_in_memory = [target for target in nest.targets if self._blocks.axes_in_memory(target)]
         """Those that fold a loop outside one that they keep, and so cannot stay in registers to the end."""
         along_lanes = (t for t in nest.targets if t.keep[-1:] == (variant.lane_axis,) and not nest.pattern)
-        self._streams = [target for target in along_lanes if target.escapes and not target.is_fold]
+        self._streams = [
+            target for target in along_lanes if target.escapes and not (target.is_fold or target.replaces_input)
+        ]
         written = sum((size_of(t.buffer.shape) * t.buffer.dtype.itemsize for t in self._streams), index(0))
         self._bypasses_cache = written >= machine.memory.bytes_beyond_cache
 

@@ -32,6 +32,7 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
     is_cheap = nest.cost <= tuning.heavy_cost
     lengths = {axis: _likely_length(nest, tuning, axis) for axis in nest.axes}
     free = [axis for axis in nest.axes if not (nest.pattern and axis == ROWS)]
+    choices = choice_axes(nest, machine)
 
     def width_along(axis: int | None) -> int:
         if axis is None:
@@ -40,7 +41,9 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
         lanes = machine.vector_bytes // nest.element_size * (2 if doubles else 1)
         return min(lanes, 1 << max(lengths[axis] - 1, 0).bit_length())
 
-    candidates: list[int | None] = [None] if nest.is_serial else [*reversed(free), None]
+    candidates: list[int | None] = (
+        [None] if nest.is_serial else [*(a for a in reversed(free) if a not in choices), None]
+    )
     lane_axis = min(candidates, key=lambda axis: _cost_per_point(nest, tuning, lengths, axis, width_along(axis)))
     width = width_along(lane_axis)
     vectors = 1 if lane_axis is None else max(math.ceil(lengths[lane_axis] / width), 1)
@@ -54,8 +57,9 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
         and all(nest.folded_by(target) == folded for target in nest.targets)
         and (nest.is_contraction or nest.pattern is not None or vectors <= tuning.most_vectors)
     )
-    unroll = dict.fromkeys(nest.axes, 1)
-    if lane_axis is not None and is_cheap and vectors <= tuning.most_vectors and _is_static(nest, lane_axis):
+    unroll = dict.fromkeys(nest.axes, 1) | {axis: lengths[axis] for axis in choices}
+    is_plain = is_cheap and not nest.tested_axes
+    if lane_axis is not None and is_plain and vectors <= tuning.most_vectors and _is_static(nest, lane_axis):
         unroll[lane_axis] = vectors
     if not in_registers:
         order = lanes_last(nest.axes)
@@ -67,7 +71,7 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
     if nest.pattern and ENTRIES in kept:
         kept.sort(key=lambda axis: axis != ENTRIES)
     order = [*(axis for axis in nest.axes if axis not in free), *kept, *lanes_last([a for a in free if a in folded])]
-    if is_cheap:
+    if is_cheap and not choices:
         unroll |= _register_block(nest, tuning, lengths, kept, lane_axis, vectors)
     return CpuSchedule(
         tuple(order),
@@ -77,6 +81,19 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
         paired=lane_axis is None and has_second_try(nest),
         by_runs=lane_axis is None and is_cheap and _folds_rows(nest),
     )
+
+
+def choice_axes(nest: Nest, machine: Machine) -> list[int]:
+    """The short axes, such as that of a stack, that are unrolled so that each step computes only its own part."""
+    lengths, longest = {axis: nest.known_span(axis) for axis in nest.axes}, machine.loops.longest_choice
+    can_cut_elsewhere = None not in lengths.values() and not nest.has_pattern_tiles
+    found, steps = [], 1
+    for axis in sorted(nest.tested_axes):
+        length, is_dense = lengths[axis], not nest.pattern or axis > ENTRIES
+        if length and is_dense and steps * length <= longest and (axis != nest.axes[0] or can_cut_elsewhere):
+            found.append(axis)
+            steps *= length
+    return found
 
 
 def _folds_rows(nest: Nest) -> bool:

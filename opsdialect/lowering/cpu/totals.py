@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from opsdialect.dialects import loops
+from opsdialect.lowering.builder.control import swap
 from opsdialect.lowering.builder.elements import Complex, Element, from_parts, parts_of
-from opsdialect.lowering.builder.scalar import Scalar, fma, pure, select
+from opsdialect.lowering.builder.scalar import Scalar, fma, select
 from opsdialect.lowering.cpu.iteration import Choice
 from opsdialect.lowering.cpu.schedule import has_second_try
 from opsdialect.lowering.cpu.variants import Variant
@@ -51,15 +51,11 @@ class Folder:
         """If the lanes hold shares of one result, the first lane ends up with all of it."""
         if self._variant.lanes_are_parts:
             by_real, by_imag = parts_of(total)
-            pair = by_real + _swap(select(self._lane == 0, by_imag, -by_imag), 1)
-            total = Complex(pair, _swap(pair, 1))
+            pair = by_real + swap(select(self._lane == 0, by_imag, -by_imag), 1)
+            total = Complex(pair, swap(pair, 1))
         if self._variant.lane_axis in self._nest.folded_by(target):
             distance = self._variant.width
             while distance := distance // 2:
-                parts = [_swap(part, distance) for part in parts_of(total)]
+                parts = [swap(part, distance) for part in parts_of(total)]
                 total = combine(target.combiner, total, from_parts(parts, total.dtype))
         return total
-
-
-def _swap(x: Scalar, distance: int) -> Scalar:
-    return pure(loops.SwapOp, [x], [x.dtype], attributes=loops.SwapOp.of(params={"distance": distance}).attributes)[0]

@@ -20,7 +20,7 @@ class _DeviceHostWalker(HostWalker):
 
     RECALLS_PLANS = False
 
-    def loops_free(self, op: Operation, buffer: Any) -> list[Any]:
+    def loops_free(self, op: Operation, buffer: Any, *donated: Any) -> list[Any]:
         self._request("od_free", buffer)
         return []
 

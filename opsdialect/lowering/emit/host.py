@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -81,9 +81,14 @@ class HostWalker(Walker):
             builder.ret(I64(frames.OUT_OF_MEMORY))
         return buffer
 
-    def loops_free(self, op: Operation, buffer: Any) -> list[Any]:
-        self.call("od_free", I64, buffer)
-        return []
+    def loops_free(self, op: Operation, buffer: Any, *donated: Any) -> list[Any]:
+        def free() -> list[Any]:
+            self.call("od_free", I64, buffer)
+            return []
+
+        address, *others = (self.builder.ptrtoint(x, I64) for x in (buffer, *donated)) if donated else (None,)
+        differences = [self.builder.icmp_unsigned("!=", address, other) for other in others]
+        return self.guarded(reduce(self.builder.and_, differences), free, list) if donated else free()
 
     def loops_data(self, op: Operation) -> Any:
         return self.constant_data(op.attributes["value"])

@@ -165,6 +165,8 @@ class VectorWalker(Walker):
         else:
             lanes = self._widen(mask)
             each_part = self._shuffle(lanes, lanes, (n // count for n in range(self._width * count)))
+            if self._machine.has_masks:  # at the border of a view, where few vectors are whole
+                return list(masked(each_part))
             is_whole = self.builder.icmp_unsigned("==", self._as_integer(lanes), ir.IntType(self._width)(-1))
         return self.guarded(is_whole, plain, lambda: masked(each_part))
 

@@ -1,6 +1,6 @@
 """`prim-fuse`: a function's primitives become kernels, with the host's own steps between them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -9,19 +9,20 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from opsdialect.dialects.kernel import Map, MapOp, TiledOp, YieldOp
+from opsdialect.dialects.kernel import MapOp, TiledOp, YieldOp
 from opsdialect.dialects.ops.declare import DeclaredOp
-from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
+from opsdialect.dialects.ops.layouts import is_sparse
 from opsdialect.dialects.prim import text as prim_text
-from opsdialect.dialects.prim.arithmetic import copy
 from opsdialect.dialects.prim.array import reshape
-from opsdialect.dialects.prim.boundary import extent_value
+from opsdialect.dialects.prim.boundary import as_tensor, extent_value
 from opsdialect.ir.graph import Graph, Node, Size, Value, ancestors, current_graph
 from opsdialect.ir.primitive import Indexing
 from opsdialect.ir.regions import Structured
 from opsdialect.ir.specs import type_of
-from opsdialect.lowering.fusion.placement import Placement, indexing_of, is_the_hosts, storage_of
-from opsdialect.lowering.fusion.segments import SegmentingReader
+from opsdialect.lowering.fusion.histories import with_less_history
+from opsdialect.lowering.fusion.placement import Placement
+from opsdialect.lowering.fusion.preparing import PreparingReader
+from opsdialect.lowering.fusion.readers import indexing_of, is_the_hosts, storage_of
 from opsdialect.lowering.fusion.sweeps import ROW, Sweep, Sweeps
 from opsdialect.lowering.fusion.tiling import Launch, group
 from opsdialect.lowering.machine import Machine, machine_named
@@ -54,27 +55,10 @@ def _is_not_simplified(op: Operation) -> bool:
 def _fuse(function: FuncOp, machine: Machine) -> tuple[Block, list[SSAValue]]:
     with Graph() as graph:
         inputs = inputs_of(function)
-        results = _in_memory_of_their_own(SegmentingReader(machine).call(function.body.block, inputs))
+        returned = PreparingReader(machine).call(function.body.block, inputs)
+        results = [x if is_sparse(x) else as_tensor(x) for x in returned]
         writer = new_body(function, inputs)
         return writer.block, KernelWriter(writer, machine).write(list(graph.scope.effects), results)
-
-
-def _in_memory_of_their_own(results: Sequence[Value], outer: Container[Value] = frozenset()) -> list[Value]:
-    """No result shares memory with an argument, a plan, a constant or another result. Scalars become tensors."""
-    taken: set[Value] = set()
-    owned = []
-    for position, result in enumerate(results):
-        numbers = numbers_of(result)
-        stored = storage_of(numbers)
-        if _is_borrowed(stored) or stored in outer or stored in taken:
-            numbers = reshape(copy(stored, serial=position), shape=numbers.shape)
-        taken.add(stored)
-        owned.append(with_numbers(result, numbers) if is_sparse(result) else numbers)
-    return owned
-
-
-def _is_borrowed(stored: Value) -> bool:
-    return is_the_hosts(stored) and not (stored.node and stored.node.primitive.allocates)
 
 
 class KernelWriter:
@@ -82,11 +66,14 @@ class KernelWriter:
         self._writer, self._machine = writer, machine
 
     def write(self, effects: Sequence[Node], results: Sequence[Value]) -> list[SSAValue]:
+        effects, results = with_less_history(effects, results, self._writer.written, self._machine.fusion)
         nodes = ancestors([*effects, *results], given=self._writer.written)
         self._used = {*results, *(value for node in nodes for value in node.inputs)}
-        placement = Placement(nodes, self._machine.fusion)
+        placement = Placement(nodes, results, self._machine.fusion)
         whole = [node for node in nodes if node in placement.epochs or indexing_of(node.result) is Indexing.ALIAS]
-        in_memory = map(storage_of, [*results, *(operand for node in whole for operand in node.operands)])
+        in_memory = map(
+            storage_of, [*results, *placement.saved, *(operand for node in whole for operand in node.operands)]
+        )
         self._roots = dict.fromkeys(value for value in in_memory if not is_the_hosts(value))
         folds = [node.result for node in nodes if node.results and indexing_of(node.result) is Indexing.FOLD]
         sweeps = Sweeps(placement, folds, list(self._roots))
@@ -144,12 +131,7 @@ class KernelWriter:
             writer = self._writer.inside(region.parameters, {inner: outer for outer, inner in stand_ins.items()})
             with current_graph().nested() as scope:
                 yielded = [x for n, x in enumerate(region(*region.parameters, captures=stand_ins)) if n not in unused]
-                owned = _in_memory_of_their_own(yielded, writer.written)
-                if stacked:  # a scan's history is stacked straight from its carries
-                    count = stacked.start
-                    carries = set(region.parameters[1 : 1 + count])
-                    owned[count:] = [x if x in carries else own for x, own in zip(yielded[count:], owned[count:])]
-                yields = KernelWriter(writer, self._machine).write(list(scope.effects), owned)
+                yields = KernelWriter(writer, self._machine).write(list(scope.effects), yielded)
             writer.block.add_op(prim_text.YieldOp.of(yields))
             blocks.append(writer.block)
         results = [result for position, result in enumerate(node.results) if position not in unused]
@@ -176,7 +158,7 @@ class KernelWriter:
         self._writer.block.add_op(tiled)
         written.update(zip(escaping, tiled.results))
 
-    def _map(self, sweep: Sweep) -> Map:
+    def _map(self, sweep: Sweep) -> MapOp:
         formula, written = sweep.formula, self._writer.written
         assert formula is not None
         axes = [axis for axis in formula.axes if axis != ROW or sweep.pattern is not None]

@@ -5,13 +5,16 @@ a fold, or where an element is read by another index than its own. The epoch goe
 kernel's result. Values of one time and one shape are computed by one loop nest.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from opsdialect.dialects.prim.array import squeezed
 from opsdialect.dialects.prim.patterns import entries
-from opsdialect.ir.graph import Extent, Kind, Node, Size, Value
+from opsdialect.ir.families import View
+from opsdialect.ir.graph import Extent, Node, Shape, Size, Value
 from opsdialect.ir.primitive import Effect, Growth, Indexing
+from opsdialect.lowering.fusion.readers import Readers, indexing_of, is_the_hosts, storage_of
 from opsdialect.lowering.tuning import FusionTuning
 
 
@@ -22,23 +25,6 @@ class Time(NamedTuple):
     @property
     def next(self) -> "Time":
         return Time(self.epoch, self.level + 1)
-
-
-def indexing_of(value: Value) -> Indexing:
-    """What is `WHOLE` is no part of a map, but the host's: an input, a scalar, a plan, a routine or a call."""
-    node = value.node
-    return Indexing.WHOLE if node is None or value.kind is not Kind.TENSOR else node.primitive.indexing_of(node)
-
-
-def is_the_hosts(value: Value) -> bool:
-    return indexing_of(value) is Indexing.WHOLE
-
-
-def storage_of(value: Value) -> Value:
-    """The value whose memory can serve as that of `value`."""
-    while value.node and value.node.primitive.keeps_order(value.node):
-        value = value.node.operands[0]
-    return value
 
 
 def _repeats(value: Value) -> bool:
@@ -62,7 +48,7 @@ def is_derived(node: Node, derived: set[Value]) -> bool:
 
 
 class Placement:
-    def __init__(self, nodes: Sequence[Node], tuning: FusionTuning) -> None:
+    def __init__(self, nodes: Sequence[Node], results: Sequence[Value], tuning: FusionTuning) -> None:
         self.tuning = tuning
         self.ready: dict[Value, Time] = {}
         """When a nest of the value's own shape can compute it."""
@@ -73,12 +59,17 @@ class Placement:
         """The values that later nests read from memory instead of computing them again."""
         self.needed: list[Value] = []
         """Those of them that some nest is sure to read."""
+        self.saved: list[Value] = []
+        """Small parts of tensors that are later changed in place, which must be stored before that."""
         self.contractions: set[Value] = set()
         """The terms of matrix products."""
         self._anywhere: dict[Value, Time] = {}  # when any nest can have any of its elements
         self._derived: set[Value] = set()
         self._last_effect = self._last_ordered = Time(0, 0)
-        for node in nodes:
+        self._readers = Readers(nodes, results)
+        self._ops: Counter[tuple[Time, Shape]] = Counter()
+        self._full_until: dict[tuple[int, Shape], Time] = {}
+        for node in self._readers.in_order:
             self._place(node)
 
     def _place(self, node: Node) -> None:
@@ -108,6 +99,10 @@ class Placement:
     def _place_on_host(self, node: Node) -> None:
         times = (self._ready(x) if _is_in_memory(x) else Time(self._ready(x).epoch + 1, 0) for x in node.inputs)
         time, effect = max(times, default=Time(0, 0)), node.effect
+        for part in self._readers.parts_to_save(node):
+            self._share(part)
+            self.saved.append(part)
+            time = max(time, Time(self.ready[part].epoch + 1, 0))
         if effect is Effect.ORDERED:  # the user sees its place among all that has an effect
             time = self._last_effect = self._last_ordered = max(time, self._last_effect)
         elif effect:
@@ -119,6 +114,9 @@ class Placement:
     def _store_if_dear(self, source: Value, view: Node) -> None:
         """A view may read an element many times. Only what is too large to store is computed for each of those."""
         too_large = source in self._derived and not _repeats(view.result) and len(squeezed(source.shape)) > 1
+        assert isinstance(view.primitive, View)
+        if view.primitive.shifts(view) and self._readers.count(source) == 1:
+            return
         if source.rank and self._inline_cost(source) > self.tuning.trivial_cost and not too_large:
             self._share(source)
             self.needed.append(source)
@@ -127,7 +125,7 @@ class Placement:
         """A node that a nest computes element by element. It reads the `aligned` inputs at its own index."""
         value = node.result
         elsewhere = [*elsewhere, *(x for x in aligned if value.rank and not x.rank)]
-        self.ready[value] = max((*map(self._ready, aligned), self._ready_anywhere(elsewhere)))
+        self.ready[value] = self._with_room(value, max((*map(self._ready, aligned), self._ready_anywhere(elsewhere))))
         self._anywhere[value] = self._ready_anywhere(node.inputs)
 
         inherited = (self._inline_cost(x) for x in set(node.operands) if x.rank or not value.rank)
@@ -139,8 +137,24 @@ class Placement:
                 self.contractions.add(value)
         too_large = value in self.contractions or (value in self._derived and len(squeezed(value.shape)) > 1)
         is_dear = self.costs[value] > (self.tuning.cheap_cost if value.rank else self.tuning.cheap_scalar_cost)
-        if is_dear and not too_large and not node.primitive.is_free(node):
+        if too_large or node.primitive.keeps_order(node) or node.primitive.repeats(node):
+            return
+        if self.costs[value] > self.tuning.dearest_inline:
             self._share(value)
+            self.needed.append(value)
+        elif is_dear and self._readers.count(value) > 1:
+            self._share(value)
+
+    def _with_room(self, value: Value, time: Time) -> Time:
+        """`time`, or a later level if the nest of that time has enough to do."""
+        domain = squeezed(value.shape)
+        if not domain or value.node is None or value.node.primitive.is_free(value.node):
+            return time
+        time = max(time, self._full_until.get((time.epoch, domain), time))
+        self._ops[time, domain] += 1 + self.tuning.ops_per_output * self._readers.is_stored(value)
+        if self._ops[time, domain] >= self.tuning.most_ops_in_sweep:
+            self._full_until[time.epoch, domain] = time.next
+        return time
 
     def _ready_anywhere(self, values: Sequence[Value]) -> Time:
         return max((self._anywhere[value] for value in values if value in self._anywhere), default=Time(0, 0))

@@ -17,13 +17,8 @@ from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.families import Aligned, Index, View
 from opsdialect.ir.graph import Graph, Kind, Node, Recursion, Shape, Value, scalar, unwind
 from opsdialect.ir.primitive import Indexing
-from opsdialect.lowering.fusion.placement import (
-    Placement,
-    Time,
-    indexing_of,
-    is_entry_count,
-    storage_of,
-)
+from opsdialect.lowering.fusion.placement import Placement, Time, is_entry_count
+from opsdialect.lowering.fusion.readers import indexing_of, storage_of
 from opsdialect.lowering.tuning import FusionTuning
 
 ROW = -1
@@ -101,7 +96,7 @@ class Sweeps:
         time = Time(self.placement.ready[value].epoch, self.placement.ready[value].level - 1)
         order, pattern = long_axes(source.shape), None
         sweep = self._plain_sweep(time, squeezed(source.shape))
-        if node.operands[1:]:  # it goes by index, which `segments` has made the rows of a pattern
+        if node.operands[1:]:  # it goes by index, which `preparing` has made the rows of a pattern
             rows = node.operands[1].node
             assert rows is not None
             pattern, order = rows.operands[0], tuple(sorted({0, *order}))
@@ -172,6 +167,10 @@ class Formula:
             self._zero = constant(0, INT64, Kind.SCALAR)
             self.yields = [self._output(value) for value in list(sweep.outputs)]
 
+    @property
+    def size(self) -> int:
+        return len(self._elements)
+
     def _output(self, value: Value) -> Value:
         source = value.node.operands[0] if value.node and indexing_of(value) is Indexing.FOLD else value
         along = {axis: self.axes[position] for position, axis in enumerate(self._sweep.orders[value])}
@@ -241,8 +240,12 @@ class Formula:
         looked_up = []
         for indices in view.lookups(node):
             looked_up.append((yield self._position(indices, index[0], guard)))
-        index, inside = view.locate(node, index, tuple(looked_up), self._extent)
-        if inside is not None:
-            guard = inside if guard is None else guard & inside
-        element: Value = yield self._element(node.operands[0], index, guard)
-        return element if inside is None else arithmetic.where(inside, element, 0)
+        source_index, inside = view.locate(node, index, tuple(looked_up), self._extent)
+        narrowed = guard if inside is None else inside if guard is None else guard & inside
+        element: Value = yield self._element(node.operands[0], source_index, narrowed)
+        if inside is None:
+            return element
+        background = view.background(node)
+        return arithmetic.where(
+            inside, element, 0 if background is None else (yield self._element(background, index, guard))
+        )

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from opsdialect.dialects.prim.array import size_of
 from opsdialect.dialects.prim.patterns import entry_count
 from opsdialect.ir.graph import Value
-from opsdialect.lowering.fusion.placement import storage_of
+from opsdialect.lowering.fusion.readers import storage_of
 from opsdialect.lowering.fusion.sweeps import Sweep
 from opsdialect.lowering.tuning import FusionTuning
+
+_MOST_LAUNCHES_TRIED = 16  # so that the search takes linear time
 
 
 @dataclass(eq=False)
@@ -17,6 +19,10 @@ class Launch:
     pattern: Value | None = None
 
     def admits(self, sweep: Sweep, tuning: FusionTuning) -> bool:
+        if sum(x.formula.size for x in (*self.sweeps, sweep) if x.formula) > tuning.most_ops_in_launch:
+            return False
+        if sum(len(x.outputs) for x in self.sweeps) * tuning.ops_per_output >= tuning.most_ops_in_sweep:
+            return False
         pattern = self.pattern if self.pattern is not None else sweep.pattern
         if pattern is None:
             return sweep.domain[:1] == self.sweeps[0].domain[:1]
@@ -39,7 +45,7 @@ def group(sweeps: Sequence[Sweep], homes: Mapping[Value, Sweep], tuning: FusionT
     numbers: dict[Sweep, int] = {}
     for sweep in sweeps:
         assert sweep.formula is not None
-        earliest = 0
+        earliest = max(len(launches) - _MOST_LAUNCHES_TRIED, 0)
         for value, stays_in_tile in sweep.formula.reads:
             producer = homes.get(value) or homes.get(storage_of(value))  # a view may be stored in its own right
             if producer in numbers:

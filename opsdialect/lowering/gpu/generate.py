@@ -13,16 +13,7 @@ from opsdialect.ir.dtypes import BOOL, INT64
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.scalar import (
-    Scalar,
-    ceil_divide,
-    constant,
-    effect,
-    index,
-    larger,
-    pure,
-    select,
-)
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, effect, index, larger, pure, select
 from opsdialect.lowering.gpu.schedule import passes, schedule_of, share_threads
 from opsdialect.lowering.machine import BLOCK, Machine
 from opsdialect.lowering.math.basic import where

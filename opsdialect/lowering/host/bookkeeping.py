@@ -13,14 +13,14 @@ from opsdialect.lowering.builder.memory import SparseRef
 from opsdialect.lowering.builder.scalar import Scalar, effect, index
 from opsdialect.lowering.routines.registry import lowers
 
-lowers(after)(lambda _, x, *others: x.viewed_as(x.shape))
-lowers(dim)(lambda _, x, axis: x.shape[axis])
-lowers(reshape)(lambda _, x, shape: x.viewed_as(map(index, shape)))
-lowers(to_scalar)(lambda _, x: [x.read_back()])
+lowers(after, takes_registers=True)(lambda _, x, *others: x.viewed_as(x.shape))
+lowers(dim, takes_registers=True)(lambda _, x, axis: x.shape[axis])
+lowers(reshape, takes_registers=True)(lambda _, x, shape: x.viewed_as(map(index, shape)))
+lowers(to_scalar, takes_registers=True)(lambda _, x: [x.read_back()])
 lowers(patterns.entries)(lambda _, pattern: pattern.entries)
 lowers(patterns.pattern_of)(lambda _, x: x.pattern)
 lowers(patterns.values_of)(lambda _, x: x.values)
-lowers(patterns.assemble)(lambda _, pattern, values, format: SparseRef(pattern, values))
+lowers(patterns.assemble, takes_registers=True)(lambda _, pattern, values, format: SparseRef(pattern, values))
 
 
 @lowers(check_)

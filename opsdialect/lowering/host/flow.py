@@ -1,40 +1,55 @@
 """Loops and branches of the host program, as native control flow.
 
-A region yields buffers of its own, which the loop then owns: it frees each carry once the next is there, so the pool
-hands the same few blocks round and no step asks the system for memory.
+A region gets the memory of its carries, and yields memory of its own. So it can change a carry in place or pass it on,
+and otherwise the pool hands the same few blocks round. Small carries are scalars.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region
 
 from opsdialect.dialects import loops
+from opsdialect.dialects.kernel import TiledOp
 from opsdialect.dialects.ops.derivatives import prints
 from opsdialect.dialects.prim.control import cond, while_
 from opsdialect.dialects.prim.scan import scan_
-from opsdialect.ir.dtypes import BOOL, INT64
+from opsdialect.dialects.prim.text import PrimitiveOp
+from opsdialect.ir.dtypes import BOOL, INT64, DType
+from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.specs import spec_of
 from opsdialect.lowering.builder.control import when
+from opsdialect.lowering.builder.elements import Element, from_parts, part_dtypes, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
-from opsdialect.lowering.builder.memory import Buffer
+from opsdialect.lowering.builder.memory import Buffer, size_of
+from opsdialect.lowering.builder.registers import Registers, Tensor, fits_registers
 from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, effect, index
+from opsdialect.lowering.host.unrolling import runs_in_registers
 from opsdialect.lowering.routines.copies import copy_into, copy_of
 from opsdialect.lowering.routines.registry import lowers
 
 Word = Scalar | Handle
 
 
+class Blocks(Protocol):
+    def lower(
+        self, block: Block, arguments: Sequence[Any], owned: Collection[int] = (), rows: Mapping[int, Buffer] = {}
+    ) -> list[Any]: ...
+
+    def free(self, x: Tensor) -> None: ...
+
+
 class Flow(NamedTuple):
     """What the lowering of a loop or a branch gets before its operands."""
 
     op: Operation
-    regions: Sequence[Callable[[Sequence[Any]], list[Buffer]]]
-    """Each lowers a region for the given arguments."""
+    blocks: Blocks
     results: list[Buffer]
     """Still without memory."""
+    taken: Collection[int]
+    """The operands whose memory it may keep."""
 
 
 def result_shapes(types: Sequence[Attribute], extents: Sequence[Scalar]) -> list[Buffer]:
@@ -44,12 +59,49 @@ def result_shapes(types: Sequence[Attribute], extents: Sequence[Scalar]) -> list
     return [Buffer(spec.dtype, tuple(next(remaining) if e < 0 else index(e) for e in spec.shape)) for spec in specs]
 
 
-def _types(buffers: Sequence[Buffer]) -> list[Attribute]:
-    return [loops.buffer_type(buffer.dtype) for buffer in buffers]
+class _Carried:
+    """Some tensors as the values that a loop or a branch hands on: a buffer's address, or a small one's elements."""
 
+    def __init__(self, launcher: Launcher, flow: Flow, likes: Sequence[Buffer]) -> None:
+        self._launcher, self._flow, self._likes = launcher, flow, likes
+        self._small = [fits_registers(like.shape, launcher.machine) for like in likes]
+        self.types: list[Attribute] = []
+        for like, is_small in zip(likes, self._small):
+            self.types += (
+                loops.part_types(like.dtype) * size_of(like.shape).known
+                if is_small
+                else [loops.buffer_type(like.dtype)]
+            )
 
-def _at(likes: Sequence[Buffer], handles: Sequence[Handle]) -> list[Buffer]:
-    return [Buffer(like.dtype, like.shape, handle) for like, handle in zip(likes, handles)]
+    def initial(self, operands: Sequence[Tensor], first: int) -> list[Word]:
+        """For the op's operands from the position `first` on."""
+        is_ours = (isinstance(x, Registers) or n in self._flow.taken for n, x in enumerate(operands, first))
+        return self.words([x if so else copy_of(self._launcher, x) for x, so in zip(operands, is_ours)])
+
+    def words(self, tensors: Sequence[Tensor]) -> list[Word]:
+        words: list[Word] = []
+        for x, like, is_small in zip(tensors, self._likes, self._small):
+            if is_small:
+                words += (
+                    part for element in Registers.of(x.viewed_as(like.shape)).elements for part in parts_of(element)
+                )
+                self._flow.blocks.free(x)
+            else:
+                words.append((x.spilled() if isinstance(x, Registers) else x).memory)
+        return words
+
+    def tensors(self, handles: Sequence[Handle]) -> list[Tensor]:
+        remaining = iter(handles)
+
+        def element(dtype: DType) -> Element:
+            return from_parts([Scalar(part, next(remaining)) for part in part_dtypes(dtype)], dtype)
+
+        return [
+            Registers(like.dtype, like.shape, [element(like.dtype) for _ in range(size_of(like.shape).known)])
+            if is_small
+            else Buffer(like.dtype, like.shape, next(remaining))
+            for like, is_small in zip(self._likes, self._small)
+        ]
 
 
 def _region(types: Sequence[Attribute], terminator: type[Operation], build: Callable[..., Sequence[Word]]) -> Region:
@@ -66,36 +118,43 @@ def _add(op: type[Operation], operands: Sequence[Word], types: Sequence[Attribut
     return [Handle(result) for result in made.results]
 
 
-def _owned(launcher: Launcher, initial: Sequence[Buffer]) -> list[Handle]:
-    return [copy_of(launcher, x).memory for x in initial]
+def _poll(launcher: Launcher, loop: Operation, counter: Scalar) -> None:
+    """Reading the clock would take longer than a step that is only a few scalars."""
+
+    def poll() -> None:
+        effect(loops.PollOp, [])
+
+    def is_quick(op: Operation) -> bool:
+        if isinstance(op, TiledOp):
+            return runs_in_registers(op, launcher.machine)
+        return not isinstance(op, PrimitiveOp) or op.PRIMITIVE.lowering in (Lowering.FUSED, Lowering.BOOKKEEPING)
+
+    is_light = all(map(is_quick, loop.regions[0].block.ops))
+    when(counter % launcher.machine.in_registers.steps_between_polls == 0, poll) if is_light else poll()
 
 
 @lowers(scan_)
-def _(launcher: Launcher, flow: Flow, *operands: Buffer, carries: int, shape: Any, reverse: bool) -> list[Buffer]:
+def _(launcher: Launcher, flow: Flow, *operands: Any, carries: int, shape: Any, reverse: bool) -> list[Tensor]:
     """Where only the carries' history is used, the last step would add nothing to it."""
-    results, history = flow.results, _history_of(flow.op, carries)
-    length, types = index(shape[0]), _types(results[:carries])
-    stacked = [result.allocate() for result in results[carries:]]
-    initial = _owned(launcher, operands[:carries])
+    carried, history = _Carried(launcher, flow, flow.results[:carries]), _history_of(flow.op, carries)
+    length, stacked = index(shape[0]), [result.allocate() for result in flow.results[carries:]]
 
-    def stack(number: Scalar, rows: Sequence[Buffer]) -> None:
-        for whole, row in zip(stacked, rows):
-            copy_into(launcher, whole.row(number), row)
+    def step(handle: Handle, *handles: Handle) -> list[Word]:
+        counter = Scalar(INT64, handle)
+        _poll(launcher, flow.op, counter)
+        number = length - 1 - counter if reverse else counter
+        arguments = [number, *carried.tensors(handles), *(sequence.row(number) for sequence in operands[carries:])]
+        rows = {position: whole.row(number) for position, whole in enumerate(stacked, carries)}
+        return carried.words(flow.blocks.lower(flow.op.regions[0].block, arguments, range(1, 1 + carries), rows))
 
-    def step(counter: Handle, *handles: Handle) -> list[Handle]:
-        effect(loops.PollOp, [])
-        number = length - 1 - Scalar(INT64, counter) if reverse else Scalar(INT64, counter)
-        current = _at(results, handles)
-        yielded = flow.regions[0]([number, *current, *(sequence.row(number) for sequence in operands[carries:])])
-        stack(number, yielded[carries:])
-        for buffer in dict.fromkeys((*current, *yielded[carries:])):
-            buffer.free()
-        return [buffer.memory for buffer in yielded[:carries]]
+    def stack_last() -> None:
+        for whole, position in zip(stacked, history or ()):
+            copy_into(launcher, whole.row(index(0) if reverse else length - 1), last[position])
 
-    bounds = index(0), length if history is None else length - 1, index(1)
-    last = _at(results, _add(scf.ForOp, [*bounds, *initial], types, _region([i64, *types], scf.YieldOp, step)))
+    start = [index(0), length if history is None else length - 1, index(1), *carried.initial(operands[:carries], 0)]
+    last = carried.tensors(_add(scf.ForOp, start, carried.types, _region([i64, *carried.types], scf.YieldOp, step)))
     if history:
-        when(length > 0, lambda: stack(index(0) if reverse else length - 1, [last[n] for n in history]))
+        when(length > 0, stack_last)
     return [*last, *stacked]
 
 
@@ -109,33 +168,33 @@ def _history_of(scan: Operation, carries: int) -> list[int] | None:
     return None if prints(scan) else list(map(parameters.index, rows))
 
 
-@lowers(while_)
-def _(launcher: Launcher, flow: Flow, flag: Buffer, *initial: Buffer) -> list[Buffer]:
-    results = flow.results
+@lowers(while_, takes_registers=True)
+def _(launcher: Launcher, flow: Flow, flag: Tensor, *initial: Tensor) -> list[Tensor]:
+    carried = _Carried(launcher, flow, flow.results)
 
-    def is_set(flag: Buffer) -> Scalar:
+    def is_set(flag: Tensor) -> Scalar:
         value = flag.read_back()
         assert isinstance(value, Scalar) and value.dtype == BOOL
         return value
 
-    def step(*handles: Handle) -> list[Word]:
-        effect(loops.PollOp, [])
-        current = _at(results, handles)
-        following_flag, *following = flow.regions[0](current)
-        goes_on = is_set(following_flag)
-        for buffer in (*current, following_flag):
-            buffer.free()
-        return [goes_on, *(buffer.memory for buffer in following)]
+    def step(handle: Handle, *handles: Handle) -> list[Word]:
+        counter = Scalar(INT64, handle)
+        _poll(launcher, flow.op, counter)
+        flag, *following = flow.blocks.lower(flow.op.regions[0].block, carried.tensors(handles), range(len(initial)))
+        goes_on = is_set(flag)
+        flow.blocks.free(flag)
+        return [goes_on, counter + 1, *carried.words(following)]
 
-    operands: list[Word] = [is_set(flag), *_owned(launcher, initial)]
-    types = _types(results)
+    operands, types = [is_set(flag), index(0), *carried.initial(initial, 1)], [i64, *carried.types]
     test = _region([i1, *types], scf.ConditionOp, lambda *state: state)
-    return _at(results, _add(scf.WhileOp, operands, types, test, _region(types, scf.YieldOp, step)))
+    return carried.tensors(_add(scf.WhileOp, operands, types, test, _region(types, scf.YieldOp, step))[1:])
 
 
 @lowers(cond)
-def _(launcher: Launcher, flow: Flow, flag: Scalar, *operands: Buffer) -> list[Buffer]:
-    def branch(lower: Callable[[Sequence[Any]], list[Buffer]]) -> Region:
-        return _region([], scf.YieldOp, lambda: [buffer.memory for buffer in lower(operands)])
+def _(launcher: Launcher, flow: Flow, flag: Scalar, *operands: Tensor) -> list[Tensor]:
+    carried, owned = _Carried(launcher, flow, flow.results), [position - 1 for position in flow.taken]
 
-    return _at(flow.results, _add(scf.IfOp, [flag], _types(flow.results), *map(branch, flow.regions)))
+    def branch(region: Region) -> Region:
+        return _region([], scf.YieldOp, lambda: carried.words(flow.blocks.lower(region.block, operands, owned)))
+
+    return carried.tensors(_add(scf.IfOp, [flag], carried.types, *map(branch, flow.op.regions)))

@@ -8,15 +8,16 @@ them. What was set aside is then scattered in the same way, until nothing is lef
 from collections.abc import Callable
 
 from opsdialect.dialects.kernel import STORE
-from opsdialect.dialects.prim.indexing import accumulate
+from opsdialect.dialects.prim.indexing import accumulate, sum_runs
 from opsdialect.ir.dtypes import INT64
-from opsdialect.lowering.builder.control import for_range, repeat_while, when
-from opsdialect.lowering.builder.elements import Element, part_dtypes
+from opsdialect.lowering.builder.control import for_range, lanes, repeat_while, when
+from opsdialect.lowering.builder.elements import Element, from_parts, part_dtypes, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
-from opsdialect.lowering.builder.memory import Buffer
+from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, select, smaller
 from opsdialect.lowering.cpu.generate import generate
 from opsdialect.lowering.routines.registry import lowers
+from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import combine, identity
 from opsdialect.lowering.schedule.nest import Nest, Target
 from opsdialect.lowering.schedule.summation import longest_run
@@ -106,3 +107,43 @@ def _sum(
     repeat_while(
         lambda left: left > 0, lambda left: [scatter(from_aside, index(0), left)], [scatter(given, start, stop)]
     )
+
+
+@lowers(sum_runs)
+def _(launcher: Launcher, x: Buffer, order: Buffer, keys: Buffer) -> Buffer:
+    if launcher.machine.is_gpu:
+        raise ValueError(f"these kernels were fused for a CPU; use prim-fuse{{arch={launcher.machine.name}}}")
+    result, count, length = Buffer(x.dtype, x.shape).allocate(), x.shape[0], size_of(x.shape[1:])
+    source, totals = (buffer.viewed_as((count, length)) for buffer in (x, result))
+    width = 1 if length.known == 1 else launcher.machine.vector_bytes // part_dtypes(x.dtype)[0].itemsize
+    run, share = longest_run("sum", x.dtype), ceil_divide(index(launcher.machine.tiles.points), larger(length, 1))
+
+    def add_up(first: Scalar, _: object) -> None:
+        key = keys.load_index(first)
+        is_first = (first == 0) | (keys.load_index(larger(first - 1, 0)) != key)
+
+        def goes_on(end: Scalar) -> Scalar:
+            return is_first & (end < count) & (keys.load_index(smaller(end, count - 1)) == key)
+
+        (end,) = repeat_while(goes_on, lambda end: [end + 1], [first])
+        with lanes(width) as lane:
+
+            def columns(column: Scalar, _: object) -> None:
+                at, mask = column + lane, column + lane < length if width > 1 else None
+
+                def add(term: Scalar, total: list[Scalar]) -> list[Scalar]:
+                    return parts_of(
+                        combine("sum", from_parts(total, x.dtype), source.load([order.load_index(term), at], mask))
+                    )
+
+                steps = index(run) if run and summation.may_exceed(count, run) else None
+                total = summation.for_range(first, end, 1, add, parts_of(identity("sum", x.dtype)), steps)
+                totals.store([first, at], from_parts(total, x.dtype), mask)
+
+            for_range(index(0), length, width, columns)
+
+    def task(number: Scalar, thread: Scalar) -> None:
+        for_range(number * share, smaller((number + 1) * share, count), 1, add_up)
+
+    launcher.launch(ceil_divide(count, share), count * length // width * _WORK_PER_TERM, task)
+    return result

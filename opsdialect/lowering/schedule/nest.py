@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from xdsl.ir import SSAValue
 
 from opsdialect.dialects.kernel import STORE, MapOp
 from opsdialect.dialects.schedules import ENTRIES, ROWS, Schedule
@@ -13,6 +15,8 @@ from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder.elements import Element
 from opsdialect.lowering.builder.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, smaller
+
+Range = tuple[Scalar, Scalar]
 
 
 class Product(NamedTuple):
@@ -28,6 +32,8 @@ class Point:
     lane_axis: int | None = None
     mask: Scalar | None = None
     """False in the lanes that are past the end of the lane axis."""
+    outcomes: Mapping[SSAValue, bool] = field(default_factory=dict)
+    """Those of an `Interior`, if the point lies in it."""
 
     @property
     def is_active(self) -> Scalar:
@@ -35,6 +41,13 @@ class Point:
 
     def mask_for(self, axes: frozenset[int]) -> Scalar | None:
         return self.mask if self.lane_axis in axes else None
+
+
+class Interior(NamedTuple):
+    """A box of a nest's domain, and what the tests of its views give there."""
+
+    ranges: dict[int, Range]
+    outcomes: dict[SSAValue, bool]
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,8 @@ class Target:
     keep: tuple[int, ...]
     escapes: bool = True
     """Whether anything reads it after its launch."""
+    replaces_input: bool = False
+    """Whether its memory is that of an input, so that no point may be computed twice."""
     settled: Buffer | None = None
     """For a sum that may run long in memory: as much memory again, in which to settle it."""
 
@@ -112,6 +127,9 @@ class Nest:
     """These two have the reads that no earlier nest of the launch has brought into the cache."""
     source: MapOp | None = None
     """The map that it stands for. A routine's nests have none."""
+    tested_axes: frozenset[int] = frozenset()
+    """Those along which views, such as pads and concatenations, choose what is computed."""
+    interior: Callable[[Collection[int]], Interior] | None = None
     has_pattern_tiles: bool = False
     """Whether a pattern decides the tiles of its launch, as it may for a dense nest too."""
     schedule: Schedule | None = None
@@ -170,9 +188,6 @@ class Nest:
         points = size_of(self.extents[ENTRIES if self.pattern else 0 :])
         each = (self.cost + len(self.reads) + len(self.targets)) * self.element_size
         return points * each // (16 if self.pattern else 64)
-
-
-Range = tuple[Scalar, Scalar]
 
 
 class Segments(NamedTuple):

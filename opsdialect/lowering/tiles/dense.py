@@ -47,14 +47,17 @@ class DenseTiles(Tiles):
     def are_better_apart(self) -> bool:
         """Whether sharing tiles gains the nests nothing, and keeps them from having enough."""
         are_wide = any((_row_length(nest).known or 0) > self._tuning.widest_shared_row for nest in self._nests)
-        return self._are_few and are_wide and not self._alone
+        return not self._alone and ((self._are_few and are_wide) or any(map(self._unrolls_first_axis, self._nests)))
+
+    def _unrolls_first_axis(self, nest: Nest) -> bool:
+        return not self._machine.is_gpu and bool(nest.extents) and nest.axes[0] in cpu.choice_axes(nest, self._machine)
 
     def make_enough(self) -> None:
         if self._are_few and self._alone:
             self._cut_other_axes(self._nests[0])
 
     def _first_cuts(self) -> dict[int, Scalar]:
-        return dict.fromkeys(self._nests[0].axes[:1], self._rows)
+        return {} if self._unrolls_first_axis(self._nests[0]) else dict.fromkeys(self._nests[0].axes[:1], self._rows)
 
     def _span(self, axis: int) -> Scalar:
         return self._nests[0].span(axis) if self._alone else self._extent
@@ -75,7 +78,8 @@ class DenseTiles(Tiles):
             *(read.contiguous for read in nest.reads if max(spans, default=0) in read.axes),
         }
         # Kept axes come first, since they leave no partial results.
-        for axis in sorted(spans.keys() - self._lengths.keys(), key=lambda axis: (axis in folded, axis)):
+        whole = () if self._machine.is_gpu else cpu.choice_axes(nest, self._machine)
+        for axis in sorted(spans.keys() - {*self._lengths, *whole}, key=lambda axis: (axis in folded, axis)):
             points = math.prod(min(n, self._lengths.get(a, index(n)).known) for a, n in spans.items())
             pieces = min(math.ceil(self._tuning.enough_tiles / self.count.known), points // self._points_per_tile(nest))
             grain = self._tuning.shortest_run if axis in runs else self._rows_for_reuse(nest)

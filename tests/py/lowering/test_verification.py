@@ -30,7 +30,7 @@ def break_pass(monkeypatch, module_pass):
 
 
 def lowered():
-    return od.jit(lambda x: od.sum(od.sin(x)) * x).lower(np.ones(7))
+    return od.jit(lambda x: od.sum(od.sin(x)) * x).lower(np.ones(700))
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@
 // LOOPS: func.func @power(
 // LOOPS: scf.for
 // LOOPS: loops.poll
-// LOOPS: loops.launch
+// LOOPS: arith.mulf
 func.func @power(%x: !V, %n: i64) -> !V {
   %one = ops.constant 1 : i64
   %y = ops.fori_loop %one, %n, %x : (i64, i64, !V) -> !V {

@@ -59,10 +59,3 @@ func.func @a_total_is_finished_before_it_is_used(%x: !T) -> !T {
   %1 = ops.divide %x, %0 : (!T, tensor<f32>) -> !T
   func.return %1 : !T
 }
-
-// CHECK-LABEL: @a_returned_argument_is_copied
-// CHECK: %[[COPY:.*]] = kernel.tiled
-// CHECK: func.return %[[COPY]]
-func.func @a_returned_argument_is_copied(%x: !T) -> !T {
-  func.return %x : !T
-}

@@ -1,0 +1,197 @@
+"""The body of a `kernel.map`: how its reads follow its axes, and its scalar code at a point."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple, cast
+
+from xdsl.ir import Operation, SSAValue
+
+from opsdialect.dialects.kernel import MapOp, ReadOp
+from opsdialect.dialects.prim import arithmetic
+from opsdialect.dialects.prim.elementwise import Elementwise
+from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL
+from opsdialect.ir.primitive import Primitive
+from opsdialect.ir.specs import spec_of
+from opsdialect.ir.syntax import params_of
+from opsdialect.lowering import math
+from opsdialect.lowering.builder.elements import Element, literal
+from opsdialect.lowering.builder.memory import Buffer, both
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, smaller
+from opsdialect.lowering.schedule.nest import Access, Interior, Point, Product
+
+
+class _Test(NamedTuple):
+    """`i <= n` holds below `n + 1`."""
+
+    holds_below: bool
+    margin: int
+
+
+_TESTS: dict[Primitive, _Test] = {
+    arithmetic.less: _Test(True, 0),
+    arithmetic.less_equal: _Test(True, 1),
+    arithmetic.greater: _Test(False, 1),
+    arithmetic.greater_equal: _Test(False, 0),
+}
+
+
+def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
+    """A constant or an elementwise primitive, in a kernel or on the host."""
+    dtype = spec_of(op.results[0].type).dtype
+    if isinstance(op, ConstantOp):
+        return literal(op.array[()], dtype)
+    if not isinstance(op, PrimitiveOp) or not isinstance(op.PRIMITIVE, Elementwise):
+        raise TypeError(f"{op.name} is not a scalar primitive")
+    return math.compute(op.PRIMITIVE.name, operands, dtype, **params_of(op))
+
+
+def applies(op: Any, primitive: Elementwise) -> bool:
+    return isinstance(op, PrimitiveOp) and op.PRIMITIVE is primitive
+
+
+class MapFormula:
+    """The scalar ops inside a map: which axes each of them follows, what they cost, and their code at a point."""
+
+    def __init__(self, op: MapOp, lowered: Mapping[SSAValue, Any], extents: Sequence[Scalar]) -> None:
+        block = op.regions[0].block
+        *self._ops, terminator = block.ops
+        self._arguments, self._yields, self._lowered = block.args, terminator.operands[:], lowered
+        self._axis_of: dict[SSAValue, int] = {argument: axis for axis, argument in enumerate(block.args)}
+        self._follows: dict[SSAValue, frozenset[int]] = {arg: frozenset([a]) for arg, a in self._axis_of.items()}
+        self._steps_with: dict[SSAValue, int] = dict(self._axis_of.items())  # values that are an index plus an offset
+        self._varying = set[SSAValue](block.args)  # what follows an axis, or comes from memory
+        self._shifted = set[SSAValue](block.args)  # an index plus what does not
+        self.reads: dict[Operation, Access] = {}
+        self._tests: dict[Operation, int] = {}  # the comparisons of one axis with a bound, and that axis
+        self._extents = extents
+        self.pinned = {self._axis_of[value] for value in self._yields if value in self._axis_of}
+        self.cost = 0
+        self.is_contraction = any(applies(inner, arithmetic.product) for inner in self._ops)
+        sizes = Counter(dtypes.computed_as(dtypes.real_part(spec_of(v.type).dtype)).itemsize for v in self._yields)
+        for inner in self._ops:
+            self._analyse(inner, extents)
+            dtype = spec_of(inner.results[0].type).dtype
+            if dtypes.is_inexact(dtype) and self._follows[inner.results[0]]:
+                sizes[dtypes.computed_as(dtypes.real_part(dtype)).itemsize] += 2
+        self.element_size = max(sizes, key=lambda size: sizes[size])
+
+    def factors(self) -> tuple[frozenset[int], ...] | None:
+        first, *others = self._yields
+        if others or not applies(first.owner, arithmetic.product) or not first.has_one_use():
+            return None
+        assert isinstance(first.owner, Operation)
+        return tuple(self._axes([factor]) for factor in first.owner.operands)
+
+    def _axes(self, values: Sequence[SSAValue]) -> frozenset[int]:
+        return frozenset[int]().union(*(self._follows.get(value, ()) for value in values))
+
+    def _analyse(self, op: Operation, extents: Sequence[Scalar]) -> None:
+        operands, result = op.operands[:], op.results[0]
+        self._follows[result] = self._axes(operands)
+        if isinstance(op, ReadOp) or not self._varying.isdisjoint(operands):
+            self._varying.add(result)
+        if isinstance(op, ReadOp):
+            self.reads[op] = self._access(self._lowered[operands[0]], operands[1:], extents)
+            return
+        self.pinned.update(self._axis_of[value] for value in operands if value in self._axis_of)
+        if isinstance(op, PrimitiveOp) and isinstance(op.PRIMITIVE, Elementwise) and self._follows[result]:
+            on_complex = any(dtypes.is_complex(spec_of(value.type).dtype) for value in operands)
+            self.cost += op.PRIMITIVE.cost * (3 if on_complex else 1)
+        is_test = isinstance(op, PrimitiveOp) and op.PRIMITIVE in _TESTS and operands[0] in self._shifted
+        if is_test and operands[1] not in self._varying:
+            self._tests[op] = self._steps_with[operands[0]]
+        if applies(op, arithmetic.add) or applies(op, arithmetic.subtract):
+            for moving, fixed in [operands] + ([operands[::-1]] if applies(op, arithmetic.add) else []):
+                if moving in self._steps_with and self._steps_with[moving] not in self._axes([fixed]):
+                    self._steps_with[result] = self._steps_with[moving]
+                    if moving in self._shifted and fixed not in self._varying:
+                        self._shifted.add(result)
+
+    def _access(self, buffer: Buffer, operands: Sequence[SSAValue], extents: Sequence[Scalar]) -> Access:
+        long = [(value, extent) for value, extent in zip(operands, buffer.shape) if extent.known != 1]
+        spans = tuple(
+            self._axis_of[value] if value in self._axis_of and extents[self._axis_of[value]].same(extent) else None
+            for value, extent in long
+        )
+        contiguous = self._steps_with.get(long[-1][0]) if long else None
+        if contiguous in self._axes([value for value, _ in long[:-1]]):
+            contiguous = None
+        return Access(self._axes(operands), spans, contiguous)
+
+    @property
+    def tested_axes(self) -> frozenset[int]:
+        return frozenset(self._tests.values())
+
+    def interior(self, axes: Collection[int]) -> Interior:
+        """The largest box in which every test of these axes has one outcome."""
+        values = self._values_at([index(0)] * len(self._extents))
+        bounds: dict[int, dict[Operation, Scalar]] = {axis: {} for axis in axes}
+        for test in (test for test, axis in self._tests.items() if axis in axes):
+            at_zero, limit = self._evaluate(test.operands, values, Point([]))
+            bounds[self._tests[test]][test] = limit - at_zero + _TESTS[cast(PrimitiveOp, test).PRIMITIVE].margin
+        interior = Interior({}, {})
+        for axis, own in bounds.items():
+            extent = self._extents[axis]
+            end = 2**62 if extent.known is None else extent.known
+            cuts = sorted({0, end, *(b.known for b in own.values() if b.known is not None and 0 < b.known < end)})
+            low, high = max(itertools.pairwise(cuts), key=lambda pair: pair[1] - pair[0])
+            unknown = (bound for bound in own.values() if bound.known is None)  # likely near the end, as `n - 1` is
+            interior.ranges[axis] = (
+                index(low),
+                functools.reduce(smaller, unknown, extent if high == end else index(high)),
+            )
+            for test, bound in own.items():
+                is_below = bound.known is None or bound.known >= high
+                interior.outcomes[test.results[0]] = is_below == _TESTS[cast(PrimitiveOp, test).PRIMITIVE].holds_below
+        return interior
+
+    def compute(self, point: Point) -> list[Element | Product]:
+        values = self._values_at(point.indices)
+        values.update((test, constant(outcome, BOOL)) for test, outcome in point.outcomes.items())
+        if self._tests:
+            return self._evaluate(self._yields, values, point)
+        for op in self._ops:
+            if op.results[0] not in values:
+                values[op.results[0]] = self._apply(op, [values[operand] for operand in op.operands], point)
+        return [values[value] for value in self._yields]
+
+    def _values_at(self, indices: Sequence[Scalar]) -> dict[SSAValue, Any]:
+        return {**self._lowered, **dict(zip(self._arguments, indices))}
+
+    def _evaluate(self, wanted: Sequence[SSAValue], values: dict[SSAValue, Any], point: Point) -> list[Any]:
+        """Only what the outcomes of the tests leave to compute."""
+        pending = list(reversed(wanted))
+        while pending:
+            value = pending[-1]
+            if value in values:
+                pending.pop()
+                continue
+            op = cast(Operation, value.owner)
+            needs = op.operands[:]
+            if applies(op, arithmetic.where):
+                known = values[needs[0]].known if needs[0] in values else None
+                needs = needs[:1] if needs[0] not in values else needs if known is None else [needs[2 - known]]
+            if missing := [operand for operand in needs if operand not in values]:
+                pending.extend(reversed(missing))
+            else:
+                given = [values[operand] for operand in needs]
+                values[value] = given[0] if len(needs) < len(op.operands) else self._apply(op, given, point)
+        return [values[value] for value in wanted]
+
+    def _apply(self, op: Operation, operands: list[Any], point: Point) -> Any:
+        result = op.results[0]
+        if op in self.reads:
+            buffer, *indices = operands
+            guard = indices.pop() if len(indices) > len(buffer.shape) else None
+            if guard is not None and guard.known is not None:
+                if not guard.known:
+                    return literal(0, spec_of(result.type).dtype)
+                guard = None
+            return buffer.load(indices, both(guard, point.mask_for(self.reads[op].axes)))
+        if applies(op, arithmetic.product) and result.has_one_use() and result in self._yields:
+            return Product(*operands)
+        return compute_scalar(op, operands)
