@@ -78,7 +78,7 @@ def _borrow(address: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.nd
 class Binary(NamedTuple):
     """All that it takes to load one entry point. It can be pickled."""
 
-    object_code: bytes
+    objects: Sequence[bytes]
     entry: str
     arguments: Sequence[ArrayLayout]
     results: Sequence[ArrayLayout]
@@ -97,7 +97,7 @@ class Program:
         self.donated = binary.donated
         self._dtypes = [np.dtype(layout.dtype.type) for layout in binary.arguments]
         symbols = runtime().services | lapack.symbols(binary.routines)
-        self._library = llvm.link(binary.object_code, symbols, [binary.entry])
+        self._library = llvm.link(binary.objects, symbols, [binary.entry])
         self._bind(binary.sites)
 
     def _bind(self, sites: Sequence[Site]) -> None:

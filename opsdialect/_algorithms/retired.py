@@ -13,6 +13,7 @@ from opsdialect.ir.primitive import Indexing, Lowering, Primitive, member_by_mem
 
 class _Retired(Primitive):
     indexing, lowering = Indexing.WHOLE, Lowering.EXPANDED
+    is_algorithm = True
     jvp, batch = no_derivative, member_by_member
 
 

@@ -48,6 +48,7 @@ class Solve(Structured):
     """
 
     lowering, effect = Lowering.EXPANDED, Effect.MAY_FAIL
+    is_algorithm = True
 
     def parameters(self, values: Value, b: Value, *rest: Value, **params: Any) -> list[Spec]:
         return [tensor(b.dtype, b.shape[:1])]

@@ -38,6 +38,8 @@ class CpuSchedule:
     """Whether, with no axis in lanes, two lanes hold the parts of a complex factor."""
     by_runs: bool = False
     """Whether a fold along short rows takes several equally long rows, or several entries of a row, in one step."""
+    packed: bool = False
+    """Whether a dense product runs in slabs of terms, over a copied panel. It ends in columns, rows and terms."""
 
     def check(self, rank: int, has_pattern: bool) -> None:
         order = self.order
@@ -51,6 +53,8 @@ class CpuSchedule:
         if has_pattern:
             is_plain = order[:1] == (ROWS,) and self.unroll[0] == 1 and self.lanes != ROWS
             expect(is_plain, "a pattern's rows outermost, and neither unrolled nor in lanes")
+        if self.packed:
+            expect(order[-3:-2] == (self.lanes,) and not has_pattern, "packed only with dense columns in lanes")
         if self.by_runs:
             expect(has_pattern and self.unroll == (1, 1), "by_runs only for a pattern's two axes, not unrolled")
 

@@ -41,6 +41,8 @@ class Kind(enum.Enum):
     FACTORS = enum.auto()
     """The LU factors of a sparse matrix, which only host calls can read."""
 
+    __hash__ = object.__hash__  # an enum's own is written in Python
+
 
 class Size:
     """An extent that is known only at run time. Two are equal when they are the same value."""
@@ -182,8 +184,8 @@ class Node:
         self.primitive = primitive
         self.operands = operands
         self.params = params
-        extents = (item for _, param in sorted(params.items()) if isinstance(param, tuple) for item in param)
-        self.inputs = (*operands, *(extent.value for extent in extents if isinstance(extent, Size)))
+        tuples = [param for _, param in sorted(params.items()) if type(param) is tuple] if params else ()
+        self.inputs = (*operands, *[item.value for param in tuples for item in param if type(item) is Size])
         """The operands, and then the run-time extents among the parameters."""
         self.results: tuple[Value, ...] = ()
         self.serial = next(_serials)
@@ -221,6 +223,8 @@ class Graph:
     def __init__(self) -> None:
         self.applied: dict[Hashable, Node | Value] = {}
         """What each application of a primitive gave, so that an equal one gives the same."""
+        self.integers: dict[object, Value] = {}
+        """The constants that were made from one, which are quicker to find here."""
         self.scope = Scope()
         self.depth = 0
         """How many regions lie around what is being built."""

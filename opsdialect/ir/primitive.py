@@ -157,6 +157,8 @@ class Primitive(abc.ABC):
     growth = Growth.NONE
     cost = 0
     """In a kernel, roughly the instructions that one element takes."""
+    is_algorithm = False
+    """Whether it is `EXPANDED` into a program of its own, and not only into its operands and regions."""
     aliases: int | None = None
     """The operand in whose memory the result lies."""
     overwrites: int | None = None

@@ -7,6 +7,7 @@ One type stands for the function type when every operand and the result have it.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -49,6 +50,16 @@ _Op = TypeVar("_Op", bound=IRDLOperation)
 
 
 def to_attribute(value: Any) -> Attribute:
+    is_plain = type(value) in (int, str) or (type(value) is tuple and all(type(item) is int for item in value))
+    return _plain_attribute(value) if is_plain else _new_attribute(value)
+
+
+@lru_cache(maxsize=4096)  # making an attribute verifies it, which is slow
+def _plain_attribute(value: int | str | tuple[int, ...]) -> Attribute:
+    return _new_attribute(value)
+
+
+def _new_attribute(value: Any) -> Attribute:
     match value:
         case Attribute():
             return value
@@ -73,18 +84,19 @@ def to_attribute(value: Any) -> Attribute:
     raise TypeError(f"expected a value that is known at compile time, got {type(value).__name__}")
 
 
-def from_attribute(attribute: Attribute) -> Any:
+def from_attribute(attribute: Any) -> Any:
+    if type(attribute) is IntegerAttr:  # the commonest two, since matching an abstract class is slow
+        is_boolean = attribute.type is not i64 and attribute.type == i1
+        return bool(attribute.value.data) if is_boolean else attribute.value.data
+    if type(attribute) is ArrayAttr:
+        return tuple(map(from_attribute, attribute.data))
     match attribute:
         case UnitAttr():
             return None
-        case IntegerAttr():
-            return bool(attribute.value.data) if attribute.type == i1 else attribute.value.data
         case FloatAttr():
             return attribute.value.data
         case StringAttr():
             return attribute.data
-        case ArrayAttr():
-            return tuple(from_attribute(item) for item in attribute.data)
         case DenseArrayBase():
             return tuple(attribute.get_values())
         case DenseIntOrFPElementsAttr() | FunctionType() | SymbolRefAttr():

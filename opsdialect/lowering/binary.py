@@ -13,8 +13,11 @@ from opsdialect.lowering.emit.cpu import emit_cpu
 from opsdialect.lowering.host.program import flat_arrays
 from opsdialect.lowering.machine import machine_named
 from opsdialect.runtime.native.caller import ANY_EXTENT, ArrayLayout
+from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.program import Binary
 from opsdialect.transforms.rebuild import functions_of
+
+_MOST_COMPILING_THREADS = 8
 
 
 def compile_binary(module: ModuleOp, entry: str, arch: str) -> tuple[Binary, list[Spec], list[Spec]]:
@@ -25,7 +28,7 @@ def compile_binary(module: ModuleOp, entry: str, arch: str) -> tuple[Binary, lis
     signature = function.attributes[loops.SIGNATURE]
     assert isinstance(signature, FunctionType)
     binary = Binary(
-        machine.processor.object_code(emitted.source),
+        machine.processor.objects(emitted.sources(min(runtime().threads, _MOST_COMPILING_THREADS))),
         emitted.entries[entry],
         [_layout(array) for type_ in signature.inputs for array in flat_arrays(type_)],
         [_layout(array) for type_ in signature.outputs for array in flat_arrays(type_, is_result=True)],

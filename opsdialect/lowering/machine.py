@@ -28,7 +28,7 @@ class Machine:
 
     @cached_property
     def fusion(self) -> tuning.FusionTuning:
-        return tuning.FusionTuning(largest_private_scatter=2 * self.caches.second_level)
+        return tuning.FusionTuning(2 * self.caches.second_level, 4 * self.caches.second_level)
 
     @cached_property
     def tiles(self) -> tuning.TileTuning:
@@ -37,6 +37,10 @@ class Machine:
     @cached_property
     def loops(self) -> tuning.LoopTuning:
         return tuning.loops_for(self.registers)
+
+    @cached_property
+    def products(self) -> tuning.ProductTuning:
+        return tuning.products_for(self.caches)
 
     @cached_property
     def memory(self) -> tuning.MemoryTuning:

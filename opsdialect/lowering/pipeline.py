@@ -27,6 +27,8 @@ def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
     if stage not in STAGES:
         raise ValueError(f"unknown stage {stage!r}; use one of {', '.join(STAGES)}")
     steps: list[list[ModulePass]] = [[Autodiff(decompose=True), Simplify()], [Fuse(arch)], [KernelToLoops(arch)]]
+    if stage != "prim":  # the fuser simplifies as it reads
+        steps[0].pop()
     if stage == "kernel":  # only then can anyone read the schedules; `kernel-to-loops` chooses the same ones
         steps[1].append(ScheduleKernels(arch))
     for step in steps[STAGES.index(stage_of(module)) : STAGES.index(stage)]:

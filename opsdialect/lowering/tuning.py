@@ -21,6 +21,9 @@ class FusionTuning:
 
     largest_private_scatter: int
     """In bytes: a result that each task can add into a copy of, in cache."""
+    largest_stored_stencil: int
+    """In bytes. A larger one is computed again for each neighbour, up to this cost:"""
+    cheap_stencil_cost: int = 48
     trivial_cost: int = 1
     """A value this cheap is computed again at every read."""
     cheap_cost: int = 6
@@ -73,6 +76,9 @@ class TileTuning:
     """It makes for fewer points, where each runs a long loop of its own."""
     rows_for_reuse: int = 48
     """Of a matrix product: enough to pay for fetching a strip of the other operand."""
+    few_tiles: int = 8
+    least_work: int = 12_000
+    """With fewer tiles than that, they are made smaller, down to this work for each."""
     fewest_entries: int = 128
     assumed_width: int = 128
     """The points of an entry, where they are not known."""
@@ -124,8 +130,14 @@ class LoopTuning:
     most_rows_of_folded_lanes: int = 4
     """Along each of two axes of a block whose lanes are folded."""
     gather_cost_per_lane: int = 6
+    strided_cost_per_lane: int = 2
+    widest_shuffled_stride: int = 4
+    """Up to this, whole vectors are loaded, and the lanes picked from them."""
     assumed_extent: int = 1024
     assumed_row_length: int = 16
+    least_cost_to_call: int = 8
+    most_inline_copies: int = 24
+    """A primitive of that cost which a program has more often becomes a subroutine."""
     longest_choice: int = 8
     """An axis up to this length, along which tests choose what is computed, is unrolled so that they vanish."""
     fewest_points_for_interior: int = 2048
@@ -138,6 +150,28 @@ def loops_for(registers: int) -> LoopTuning:
     return LoopTuning(
         result_registers=registers * 3 // 4, vectors_beside_rows=registers // 8, doubles_heavy_lanes=registers >= 32
     )
+
+
+@dataclass(frozen=True)
+class ProductTuning:
+    """For a CPU's dense products."""
+
+    largest_unpacked: int
+    """In bytes. Up to this size, the factor that every row reads stays in the second level as it is."""
+    bytes_of_rows: int
+    """A tile's part of the other factor, under one slab."""
+    slab: int = 256
+    """The terms that a block of results takes in registers."""
+    strips_in_tile: int = 8
+    enough_tiles: int = 12
+    fewest_terms_in_tile: int = 1024
+    fewest_rows: int = 4
+    """With fewer, copying a panel does not pay."""
+
+
+def products_for(caches: Caches) -> ProductTuning:
+    own = min(caches.second_level, Caches.second_level)
+    return ProductTuning(largest_unpacked=own // 2, bytes_of_rows=own // 4)
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def _native_services() -> Any:
     module = ir.Module()
     for method in _SERVICES:
         _define_service(module, method)
-    return llvm.link(llvm.host_processor().object_code(str(module)), {}, [method.__name__ for method in _SERVICES])
+    return llvm.link(llvm.host_processor().objects([str(module)]), {}, [method.__name__ for method in _SERVICES])
 
 
 class DeviceProgram:
@@ -144,7 +144,7 @@ class DeviceProgram:
         self.constants: dict[int, Block] = {}
         self._arguments, self._results = arguments, results
         self._services = _native_services()
-        self._library = llvm.link(object_code, {m.__name__: self._services[m.__name__] for m in _SERVICES}, [entry])
+        self._library = llvm.link([object_code], {m.__name__: self._services[m.__name__] for m in _SERVICES}, [entry])
         self.kernels = device.load(kernels.ptx, kernels.names, self._library) if kernels.names else []
         # This kind of call keeps the GIL, which the services need, and raises the exception that one has left set.
         self._entry = ctypes.PYFUNCTYPE(_WORD, ctypes.c_void_p, ctypes.c_void_p)(self._library[entry])

@@ -30,9 +30,10 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 def cached(key: str, build: Callable[[], _T]) -> _T:
     """`build()`, or what it gave for the same key with this compiler on this kind of CPU."""
     digest = hashlib.sha256(_toolchain() + key.encode(errors="surrogatepass")).digest()
-    try:
+    path = None
+    with contextlib.suppress(OSError, RuntimeError):
         path = _private_folder() / f"{digest[0] % _SHELVES:x}" / digest.hex()
-    except (OSError, RuntimeError):
+    if path is None:
         return build()
     with contextlib.suppress(OSError):
         data = path.read_bytes()

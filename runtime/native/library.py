@@ -37,7 +37,7 @@ class Runtime:
     def __init__(self) -> None:
         code = cached("the runtime", _compile)
         exports = (*_SERVICES, "od_call", comparer.ENTRY, threads.STATE, buffers.STATE)
-        library = llvm.link(code, caller.imported_symbols(), exports)
+        library = llvm.link([code], caller.imported_symbols(), exports)
         library.detach()  # never unloaded: workers run in it, and results are freed by it
 
         self.services = {name: library[name] for name in _SERVICES}

@@ -1,14 +1,19 @@
 """LLVM itself: target machines, the optimiser and the in-process linker."""
 
+import ctypes
 import itertools
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
 from llvmlite import binding
+
+UNOPTIMISED = "optnone"
+"""The last attribute of a function that is to be compiled quickly. `objects` does so with its whole module."""
 
 _LIBRARIES_PER_LINKER = 32
 _library_numbers = itertools.count()
@@ -35,24 +40,44 @@ class Processor:
 
     def assembly(self, source: str) -> str:
         with compiling:
-            return str(_machine(self).emit_assembly(self._optimised(source)))
+            return str(_machine(self, 0).emit_assembly(self._optimised(source)))
 
     def object_code(self, source: str) -> bytes:
-        with compiling:
-            return bytes(_machine(self).emit_object(self._optimised(source)))
+        return self.objects([source])[0]
 
-    def _optimised(self, source: str) -> Any:
-        machine = _machine(self)
+    def objects(self, sources: Sequence[str]) -> list[bytes]:
+        """The object code of several modules, each compiled in a thread of its own."""
+
+        def compile_one(thread: int) -> bytes:
+            if f" {UNOPTIMISED} {{" in sources[thread]:
+                return _object_code(_machine(self, thread, level=0), self._parsed(sources[thread], thread))
+            return _object_code(_machine(self, thread), self._optimised(sources[thread], thread))
+
+        with compiling, ThreadPoolExecutor(len(sources)) as pool:
+            for thread in range(len(sources)):
+                _machine(self, thread)
+            try:
+                others = [pool.submit(compile_one, thread) for thread in range(1, len(sources))]
+            except RuntimeError:  # no thread can be started, as when Python is shutting down
+                pool.shutdown()
+                return list(map(compile_one, range(len(sources))))
+            return [compile_one(0), *(other.result() for other in others)]
+
+    def _parsed(self, source: str, thread: int) -> Any:
         # A context of its own, because a context never frees the constants of the modules that it has held.
         module = binding.parse_assembly(source, binding.create_context())
-        module.triple, module.data_layout = self.triple, str(machine.target_data)
+        module.triple, module.data_layout = self.triple, str(_machine(self, thread).target_data)
         module.verify()
+        return module
+
+    def _optimised(self, source: str, thread: int = 0) -> Any:
+        module, machine = self._parsed(source, thread), _machine(self, thread)
         # The code arrives vectorised, unrolled and hoisted, so the default pipelines would only take longer.
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_instruction_combine_pass()
         passes.add_simplify_cfg_pass()
-        passes.run(module, _pass_builder(self))
+        passes.run(module, binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(1)))
         # llvmlite's own disposal misses the pass manager.
         binding.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
         passes.detach()
@@ -60,16 +85,23 @@ class Processor:
 
 
 @cache
-def _machine(processor: Processor) -> Any:
+def _machine(processor: Processor, thread: int, level: int = 2) -> Any:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
     target = binding.Target.from_triple(processor.triple)
-    return target.create_target_machine(processor.name, processor.features, opt=2, reloc="pic", codemodel="small")
+    return target.create_target_machine(processor.name, processor.features, opt=level, reloc="pic", codemodel="small")
 
 
-def _pass_builder(processor: Processor) -> Any:
-    return binding.create_pass_builder(_machine(processor), binding.create_pipeline_tuning_options(1))
+def _object_code(machine: Any, module: Any) -> bytes:
+    """`machine.emit_object`, without llvmlite's lock. LLVM needs none where threads share no context and no machine."""
+    library = binding.ffi.lib
+    with binding.ffi.OutputString() as message:
+        if not (buffer := library.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, 1, message)):
+            raise RuntimeError(str(message))
+    code = ctypes.string_at(library.LLVMPY_GetBufferStart(buffer), library.LLVMPY_GetBufferSize(buffer))
+    library.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code
 
 
 @cache
@@ -81,13 +113,15 @@ def host_processor() -> Processor:
 @lru_cache(maxsize=1)
 def _linker(generation: int) -> Any:
     """A linker keeps 9 KB of each library that it has unloaded, so it is replaced, and dies with its last library."""
-    _machine(host_processor())
+    _machine(host_processor(), 0)
     return binding.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
 
 
-def link(object_code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> Any:
+def link(objects: Sequence[bytes], imports: Mapping[str, int], exports: Iterable[str]) -> Any:
     """Load code into this process. The result maps exported names to addresses, and owns the code."""
-    library = binding.JITLibraryBuilder().add_object_img(object_code).add_current_process()
+    library = binding.JITLibraryBuilder().add_current_process()
+    for object_code in objects:
+        library.add_object_img(object_code)
     for name, address in imports.items():
         library.import_symbol(name, address)
     for name in exports:

@@ -130,7 +130,7 @@ def _scheduler():
     _define_threads(module)
     _define_scheduler(module)
     names = [f"emulated_{name}" for name in ("register", "wait", "reset", "launch")]
-    library = llvm.link(llvm.host_processor().object_code(str(module)), {}, names)
+    library = llvm.link(llvm.host_processor().objects([str(module)]), {}, names)
     fibers = np.zeros((BLOCK + 1) * _FIBER_BYTES, np.uint8)
     reset = ctypes.CFUNCTYPE(None, ctypes.c_int64)(library["emulated_reset"])
     reset(fibers.ctypes.data)
@@ -151,7 +151,7 @@ class _Module:
         source = re.sub(r'declare .*@"llvm\.nvvm\..*', "", source).replace("llvm.nvvm.", "shim.")
         source = source.replace("ptx_kernel ", "") + _SHIMS + "".join(map(self._trampoline, self.types))
         code = llvm.host_processor().object_code(source)
-        self.library = llvm.link(code, _scheduler().imports, [f"run_{name}" for name in self.types])
+        self.library = llvm.link([code], _scheduler().imports, [f"run_{name}" for name in self.types])
 
     def _trampoline(self, name):
         lines = [f"define i64 @run_{name}(ptr %all) {{"]

@@ -13,6 +13,7 @@ from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.sparse_array import SparseArray, adopt
 from opsdialect.lowering.machine import machine_named
 from opsdialect.lowering.sites import moved
+from opsdialect.runtime import collector
 from opsdialect.runtime.native.cache import cached
 from opsdialect.runtime.native.llvm import compiling
 from opsdialect.runtime.patterns.pattern import Pattern, frozen
@@ -64,11 +65,12 @@ class Executable:
 
 
 def compile_for(module: ModuleOp, entry: str, device: str, fingerprint: source.Fingerprint | None = None) -> Runnable:
-    if device != "cuda":
-        return Executable(module, entry, fingerprint=fingerprint)
-    from opsdialect._frontend.calling.device_executable import DeviceExecutable
+    with collector.paused():
+        if device != "cuda":
+            return Executable(module, entry, fingerprint=fingerprint)
+        from opsdialect._frontend.calling.device_executable import DeviceExecutable
 
-    return DeviceExecutable(module, entry)
+        return DeviceExecutable(module, entry)
 
 
 _recent: OrderedDict[tuple[str, str], tuple[Runnable, tuple[str, ...]]] = OrderedDict()

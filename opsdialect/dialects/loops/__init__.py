@@ -9,6 +9,7 @@ from xdsl.ir import Dialect
 
 from opsdialect.dialects.loops.base import (
     SIGNATURE,
+    SUBROUTINE,
     TARGET,
     LoopsOp,
     buffer_type,
@@ -48,6 +49,7 @@ from opsdialect.dialects.loops.kernels import (
 
 __all__ = [
     "SIGNATURE",
+    "SUBROUTINE",
     "TARGET",
     "AllocateOp",
     "AnyOp",

@@ -19,6 +19,8 @@ TARGET = "loops.target"
 """The module attribute that names the machine which the loops were scheduled for."""
 SIGNATURE = "loops.signature"
 """The attribute of a host program that keeps its type at the `ops` level."""
+SUBROUTINE = "loops.subroutine"
+"""The attribute of a function of scalars, which a CPU's kernels call with a value for each lane."""
 
 _Op = TypeVar("_Op", bound=Operation)
 _SIGNLESS = {size: IntegerType(8 * size) for size in (1, 2, 4, 8)}
@@ -31,6 +33,7 @@ def buffer_type(dtype: DType) -> Attribute:
     return MemRefType(dtypes.type_of(dtype), [DYNAMIC_INDEX])
 
 
+@cache
 def scalar_type(dtype: DType) -> Attribute:
     """As in arith, an integer's type does not say whether it has a sign."""
     return _SIGNLESS[dtype.itemsize] if dtypes.is_integer(dtype) else dtypes.type_of(dtype)

@@ -222,7 +222,7 @@ class ShuffleOp(LoopsOp):
 
 @irdl_op_definition
 class SharedOp(LoopsOp):
-    """A buffer in the block's shared memory."""
+    """A buffer of the task's own: in the block's shared memory, or on a CPU, on the stack."""
 
     name = "loops.shared"
     buffer = result_def(BUFFER)

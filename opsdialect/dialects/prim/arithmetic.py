@@ -14,7 +14,7 @@ from opsdialect.dialects.prim.markers import as_root, stop_gradient
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, DType
 from opsdialect.ir.families import Index
-from opsdialect.ir.graph import Node, Value
+from opsdialect.ir.graph import Kind, Node, Value
 from opsdialect.ir.primitive import Growth, Tangents
 
 ANY, NUMBERS, REALS, INEXACT = "biufc", "iufc", "iuf", "fc"
@@ -35,7 +35,17 @@ def _unchanged(node: Node, cotangent: Value, position: int) -> Value:
 def _without_zero(x: Value, y: Value) -> Value | None:
     if not dtypes.is_integer(x.dtype):
         return None  # -0.0 + 0.0 is not -0.0
+    if _is_offset(y) and (inner := x.made_by(add)) and _is_offset(inner.operands[1]):
+        return inner.operands[0] + (inner.operands[1] + y)  # so that views of views share their reads
     return x if _is(y, 0) else y if _is(x, 0) else None
+
+
+def _is_offset(x: Value) -> bool:
+    return x.known is not None and x.kind is Kind.SCALAR and x.dtype == dtypes.INT64
+
+
+def _as_sum(x: Value, y: Value) -> Value | None:
+    return x + -y if _is_offset(y) else x if dtypes.is_integer(x.dtype) and _is(y, 0) else None
 
 
 def _difference(node: Node, tangents: Tangents) -> Value | None:
@@ -43,7 +53,7 @@ def _difference(node: Node, tangents: Tangents) -> Value | None:
     return left if right is None else -right if left is None else left - right
 
 
-add = Elementwise(
+add: Elementwise = Elementwise(
     "add",
     2,
     NUMBERS,
@@ -57,7 +67,7 @@ subtract = Elementwise(
     NUMBERS,
     Derivative(_difference, lambda node, cotangent, position: -cotangent if position else cotangent),
     fold=np.subtract,
-    identities=lambda x, y: x if dtypes.is_integer(x.dtype) and _is(y, 0) else None,
+    identities=_as_sum,
 )
 negative: Elementwise = Elementwise(
     "negative",

@@ -35,6 +35,13 @@ constant_ = Constant()
 
 
 def constant(value: Any, dtype: DType, kind: Kind = Kind.TENSOR) -> Value:
+    if type(value) is int or type(value) is np.int64:  # most are, and the same few again and again
+        known, key = current_graph().integers, (type(value), int(value), dtype, kind)
+        return known[key] if key in known else known.setdefault(key, _constant(value, dtype, kind))
+    return _constant(value, dtype, kind)
+
+
+def _constant(value: Any, dtype: DType, kind: Kind) -> Value:
     with np.errstate(over="ignore"):
         array = np.asarray(value, dtype)
     result = constant_(spec=Spec(kind, dtype, array.shape), data=array.tobytes())

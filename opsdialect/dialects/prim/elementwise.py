@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce as fold_left
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,9 @@ Slope = Callable[..., Value]
 """`slope(result, *operands, **params)` is the derivative for one operand."""
 Transpose = Callable[[Node, Value, int], Value]
 """`transpose(node, cotangent, position)` is the cotangent of a linear operand."""
+
+
+_ITEMSIZE = attrgetter("itemsize")
 
 
 class Derivative(NamedTuple):
@@ -106,15 +110,20 @@ class Elementwise(Aligned):
         return constant(operand, dtypes.real_part(peer) if real else peer, kind)
 
     def infer(self, *operands: Value, **params: Any) -> Spec:
-        expect(len(operands) == self.arity, f"{self.arity} operands")
-        kind, shape = operands[0].kind, max((operand.shape for operand in operands), key=len)
-        expect(kind in (Kind.SCALAR, Kind.TENSOR), "scalars or dense tensors")
-        dtype = max((operand.dtype for operand in operands[self.conditions :]), key=lambda d: d.itemsize)
-        for position, operand in enumerate(operands):
-            wanted = dtypes.BOOL if position < self.conditions else dtype
-            agrees = operand.dtype == wanted or (self.mixed and operand.dtype == dtypes.real_part(dtype))
-            expect(agrees and operand.kind is kind, "operands of one dtype")
-            expect(not operand.rank or may_equal(operand.shape, shape), "operands of one shape")
+        if len(operands) != self.arity:
+            raise TypeError(f"expected {self.arity} operands")
+        first = operands[0].spec
+        kind, dtype, shape = first.kind, first.dtype, first.shape
+        expect(kind is Kind.SCALAR or kind is Kind.TENSOR, "scalars or dense tensors")
+        specs = [operand.spec for operand in operands]
+        if self.conditions or not all(x.dtype is dtype and x.kind is kind and x.shape == shape for x in specs):
+            shape = max([spec.shape for spec in specs], key=len)
+            dtype = max([spec.dtype for spec in specs[self.conditions :]], key=_ITEMSIZE)
+            for position, spec in enumerate(specs):
+                wanted = dtypes.BOOL if position < self.conditions else dtype
+                agrees = spec.dtype == wanted or (self.mixed and spec.dtype == dtypes.real_part(dtype))
+                expect(agrees and spec.kind is kind, "operands of one dtype")
+                expect(spec.shape in ((), shape) or may_equal(spec.shape, shape), "operands of one shape")
         if dtypes.kind(dtype) not in self.kinds:
             raise TypeError(f"{self!r} does not take {dtype}")
         if self._result is None:

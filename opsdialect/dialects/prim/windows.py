@@ -129,7 +129,7 @@ class Slice(_Window):
 
     def locate(self, node: Node, index: Index, looked_up: Index, extent: Callable[[Extent], Value]) -> Located:
         window = zip(index, node.params["starts"], node.params["steps"])
-        return tuple(extent(start) + i * step for i, start, step in window), None
+        return tuple(i * step + extent(start) for i, start, step in window), None
 
     def sample(self, node: Node, sample: Sample) -> Recursion[Value | None]:
         starts, steps = node.params["starts"], node.params["steps"]

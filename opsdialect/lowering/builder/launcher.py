@@ -15,6 +15,7 @@ from opsdialect.ir.graph import UNKNOWN, Kind, Spec, pattern_spec, tensor
 from opsdialect.ir.specs import type_of
 from opsdialect.lowering.builder.memory import Buffer, FactorsRef, PatternRef
 from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, earliest_scope, effect, index, pure
+from opsdialect.lowering.builder.subroutines import Subroutines
 from opsdialect.lowering.builder.templates import Templates
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.sites import PLANS
@@ -31,6 +32,8 @@ class Launcher:
         self.kernels: list[FuncOp] = []
         taken = {function.sym_name.data for function in functions_of(module)}
         self._names = (name for number in itertools.count() if (name := f"kernel{number}") not in taken)
+        others = (name for number in itertools.count() if (name := f"subroutine{number}") not in taken)
+        self.subroutines = Subroutines(module, machine, others.__next__)
 
     def launch(self, tasks: Scalar, work: Scalar, body: Callable[[Scalar, Scalar], None]) -> None:
         """Make a kernel of `body(task, thread)`, and launch it. The host's values that it uses are passed along."""

@@ -102,9 +102,13 @@ class Scalar(Operators):
             return _simple(AbsFOp, self) if self.dtype.kind == "f" else select(self < 0, -self, self)
         if name == "bitwise_invert":
             return self ^ (True if self.dtype == BOOL else _all_ones(self.dtype))
-        if not all(isinstance(operand, Scalar | int | float) for operand in operands):
+        left, right = operands
+        other = right if left is self else left
+        if isinstance(other, int | float):
+            left, right = (self, constant(other, self.dtype)) if left is self else (constant(other, self.dtype), self)
+        elif not isinstance(other, Scalar):
             return NotImplemented  # type: ignore[no-any-return]
-        left, right = _alike(*operands)
+        assert left.dtype == right.dtype, (left.dtype, right.dtype)
         return _compare(name, left, right) if name in _PREDICATES else _arithmetic(name, left, right)
 
     def __bool__(self) -> bool:
@@ -152,6 +156,8 @@ def _all_ones(dtype: DType) -> int:
 
 
 def constant(value: Any, dtype: DType) -> Scalar:
+    if dtype is INT64 and type(value) is int and -(2**63) <= value < 2**63:
+        return Scalar(dtype, None, value)
     with np.errstate(over="ignore"):
         return Scalar(dtype, known=dtype.type(value).item())
 
@@ -188,7 +194,8 @@ def pure(
 ) -> list[Scalar]:
     """The results of an op that has no effect, shared with an equal one if there is one in reach."""
     handles = [operand.here() for operand in operands]
-    key = (op, *(handle.ssa for handle in handles), *results, *(properties or attributes or {}).values())
+    # The builder's own properties are made once, so their identities tell them apart, and hashing them is slow.
+    key = (op, *handles, *results, *(map(id, properties.values()) if properties else (attributes or {}).values()))
     scope = _scope.get()
     enclosing: Scope | None = scope
     while enclosing:
@@ -196,7 +203,9 @@ def pure(
             found: list[Scalar] = enclosing.shared[key]
             return found
         enclosing = enclosing.parent
-    home = max((scope.floor, *(handle.scope for handle in handles)), key=lambda candidate: candidate.depth)
+    home = scope.floor
+    for handle in handles:
+        home = handle.scope if handle.scope.depth > home.depth else home
     made = op.create(
         operands=[handle.ssa for handle in handles],
         result_types=[scalar_type(dtype) for dtype in results],
@@ -270,8 +279,10 @@ def _arithmetic(name: str, left: Scalar, right: Scalar) -> Scalar:
     if dtype.kind != "f":
         if left.known is not None and right.known is not None:
             divides_by_zero = right.known == 0 and name in ("floor_divide", "remainder")
-            wrapped = 0 if divides_by_zero else int(fold(left.known, right.known)) & (2**64 - 1)
-            return constant(np.array(wrapped, np.uint64).astype(dtype), dtype)
+            exact = 0 if divides_by_zero else int(fold(left.known, right.known))
+            if dtype is INT64 and -(2**63) <= exact < 2**63:
+                return Scalar(dtype, None, exact)
+            return constant(np.array(exact & (2**64 - 1), np.uint64).astype(dtype), dtype)
         if left.known is not None and name in ("add", "multiply", "bitwise_and", "bitwise_or"):
             left, right = right, left
         if right.known is not None:
@@ -279,13 +290,14 @@ def _arithmetic(name: str, left: Scalar, right: Scalar) -> Scalar:
                 return left
             if right.known == 0 and name in ("multiply", "bitwise_and"):
                 return right
-    return _simple(ops[_COLUMNS[dtype.kind]], left, right)
+    op = ops[_COLUMNS[dtype.kind]]
+    return pure(op, (left, right), (dtype,), _DEFAULT_PROPERTIES.get(op))[0]
 
 
 def _compare(name: str, left: Scalar, right: Scalar) -> Scalar:
     predicates, fold = _PREDICATES[name]
     if left.known is not None and right.known is not None:
-        return constant(fold(left.known, right.known), BOOL)
+        return Scalar(BOOL, None, bool(fold(left.known, right.known)))
     properties: dict[str, Attribute] = {"predicate": _PREDICATE_ATTRIBUTES[predicates[_COLUMNS[left.dtype.kind]]]}
     if left.dtype.kind == "f":
         return pure(arith.CmpfOp, [left, right], [BOOL], properties | _NO_FAST_MATH)[0]

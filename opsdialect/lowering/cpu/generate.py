@@ -18,6 +18,7 @@ from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, in
 from opsdialect.lowering.cpu.blocks import Blocks
 from opsdialect.lowering.cpu.iteration import Domain, Iteration, Step
 from opsdialect.lowering.cpu.prefetch import Prefetcher
+from opsdialect.lowering.cpu.product import PackedProduct
 from opsdialect.lowering.cpu.results import Results
 from opsdialect.lowering.cpu.schedule import choice_axes, choose, schedule_of
 from opsdialect.lowering.cpu.totals import Folder, Totals, flatten, unflatten
@@ -47,7 +48,9 @@ def generate(
         for variant, rows in zip(for_runs(nest, scheduled), runs):
             write(variant, {**ranges, ROWS: rows})
 
-    if segments and schedule.by_runs:
+    if schedule.packed:
+        PackedProduct(nest, machine, ranges, (destinations or {}).get(nest.targets[0], nest.targets[0].buffer)).run()
+    elif segments and schedule.by_runs:
         segments.for_runs(write_runs)
     else:
         write(scheduled, ranges)
@@ -82,6 +85,8 @@ class _Stretch(NamedTuple):
     is_masked: bool
     """Whether the last vector of an iteration may pass the end of the range."""
     is_remainder: bool = False
+    backs_up: bool = False
+    """Whether the last iteration starts early enough to end with the range."""
 
 
 class _LoopWriter:
@@ -104,7 +109,7 @@ class _LoopWriter:
         choices = choice_axes(nest, machine)
         tested, points = nest.tested_axes.difference(choices), [nest.known_span(axis) for axis in nest.axes]
         is_large = None in points or math.prod(n or 0 for n in points) >= machine.loops.fewest_points_for_interior
-        pays = tested and is_large and not nest.pattern and not variant.is_second_try
+        pays = tested and is_large and not (nest.pattern or nest.is_contraction)
         self._interior = nest.interior(tested) if nest.interior and pays else None
         self._split_axis = [axis for axis in variant.order if axis not in choices][-1] if self._interior else None
 
@@ -138,15 +143,28 @@ class _LoopWriter:
         lanes, unroll, length = self._variant.lanes_along(axis), self._variant.unroll[axis], (stop - start).known
         is_ragged = lanes > 1 and (length is None or length % lanes != 0)
         loop = partial(self._loop, axis, whole, outer)
-        if self._variant.has_even_rows:
+        if self._variant.has_even_rows or self._nest.grains.get(axis, 1) % (lanes * unroll) == 0:
             return loop(_Stretch(start, stop, unroll, is_masked=False), totals)
         if unroll == 1 and (not is_ragged or is_along_a_row or self._is_heavy):
             return loop(_Stretch(start, stop, 1, is_ragged), totals)
         stride = unroll * lanes
+        if self._backs_up(axis, stride):
+            return loop(_Stretch(start, stop, unroll, is_masked=False, backs_up=True), totals)
         middle = start + (stop - start) // stride * stride
         totals = loop(_Stretch(start, middle, unroll, is_masked=False), totals)
         steps_left = 1 if length is None else max(-(-(length % stride) // lanes), 1)
         return loop(_Stretch(middle, stop, steps_left, is_ragged, is_remainder=middle is not start), totals)
+
+    def _backs_up(self, axis: int, stride: int) -> bool:
+        """Whether the last block of an outer loop can overlap the one before, so that no remainder needs code."""
+        nest, length = (
+            self._nest,
+            self._nest.shortest.get(axis) if axis in self._domain.cut_axes else self._nest.known_span(axis),
+        )
+        is_outer = axis not in (self._variant.order[-1], self._variant.lane_axis) and not nest.pattern
+        can_repeat = all(axis in target.keep and not target.replaces_input for target in nest.targets)
+        is_long = length is not None and length >= stride
+        return is_outer and is_long and can_repeat and bool(nest.targets) and not self._results.folds_in_memory
 
     def _along_with_borders(
         self, axis: int, whole: Range, interior: Interior, outer: Iteration, totals: Totals
@@ -174,6 +192,7 @@ class _LoopWriter:
         stride, length = stretch.unroll * lanes, (stretch.stop - stretch.start).known
 
         def iterate(first: Scalar, totals: Totals) -> Totals:
+            first = smaller(first, stretch.stop - stride) if stretch.backs_up else first
             steps = [Step(first + n * lanes + (outer.lane if lanes > 1 else 0)) for n in range(stretch.unroll)]
             if stretch.is_masked:
                 steps[-1] = self._last_vector(first + (stretch.unroll - 1) * lanes, outer.lane, whole)

@@ -1,11 +1,12 @@
 """The order of a nest's loops, which of them runs in lanes, and how far each is unrolled."""
 
 import math
+from dataclasses import replace
 
 from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuSchedule
 from opsdialect.ir import dtypes
 from opsdialect.lowering.machine import Machine
-from opsdialect.lowering.schedule.nest import Access, Nest
+from opsdialect.lowering.schedule.nest import Access, Nest, Target
 from opsdialect.lowering.tuning import LoopTuning
 
 
@@ -24,10 +25,14 @@ def adopt(nest: Nest, schedule: CpuSchedule) -> None:
         raise ValueError("its schedule is paired, which is only for a sum of complex products")
     if schedule.by_runs and not _folds_rows(nest):
         raise ValueError("its schedule goes by_runs, which is only for folds along a pattern's rows")
+    if schedule.packed and _product_axes(nest) != schedule.order[-3:]:
+        raise ValueError("its schedule is packed, which is only for a dense product's columns, rows and terms")
     nest.schedule = schedule
 
 
 def choose(nest: Nest, machine: Machine) -> CpuSchedule:
+    if packed := _as_packed(nest, machine):
+        return packed
     tuning = machine.loops
     is_cheap = nest.cost <= tuning.heavy_cost
     lengths = {axis: _likely_length(nest, tuning, axis) for axis in nest.axes}
@@ -83,6 +88,46 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
     )
 
 
+def _product_axes(nest: Nest) -> tuple[int, int, int] | None:
+    """If all that it computes is a dense product: its columns, rows and terms."""
+    if nest.factors is None or nest.pattern or nest.has_pattern_tiles or nest.targets[0].combiner != "sum":
+        return None
+    folded, kept = nest.folded_by(nest.targets[0]), [axis for axis in nest.targets[0].keep if axis in nest.axes]
+    if len(folded) != 1 or not kept:
+        return None
+    with_columns, other = sorted(nest.factors, key=lambda axes: kept[-1] not in axes)
+    rows = [axis for axis in kept if axis not in with_columns]
+    return (kept[-1], rows[-1], *folded) if rows and kept[-1] not in other else None  # type: ignore[return-value]
+
+
+def _as_packed(nest: Nest, machine: Machine) -> CpuSchedule | None:
+    if (axes := _product_axes(nest)) is None or dtypes.computed_as(dtype := nest.targets[0].buffer.dtype) != dtype:
+        return None
+    columns, rows, terms = map(nest.known_span, axes)
+    batch, width = [axis for axis in nest.axes if axis not in axes], machine.vector_bytes // nest.element_size
+    is_small = (
+        columns is not None
+        and terms is not None
+        and columns * terms * dtype.itemsize <= machine.products.largest_unpacked
+    )
+    is_thin = (rows is not None and rows < machine.products.fewest_rows) or (columns is not None and columns < width)
+    if is_small or is_thin or (batch and None in (columns, terms)):
+        return None
+    registers = machine.loops.result_registers // (2 if dtypes.is_complex(dtype) else 1)
+
+    def block(vectors: int) -> tuple[int, int]:
+        most = min(registers // vectors, 2 * machine.loops.most_rows)
+        return vectors, most if rows is None else math.ceil(rows / math.ceil(rows / most))
+
+    def time(vectors: int, own_rows: int) -> float:
+        """With the part of the last strip that is wasted, and the loads."""
+        covered = 1.0 if columns is None else math.ceil(columns / (vectors * width)) * vectors * width / columns
+        return covered * (1 + (vectors + own_rows) / (2 * vectors * own_rows))
+
+    unroll = min(map(block, range(1, min(machine.loops.vectors_beside_rows, registers) + 1)), key=lambda b: time(*b))
+    return CpuSchedule((*batch, *axes), (*[1] * len(batch), *unroll, 1), axes[0], width, packed=True)
+
+
 def choice_axes(nest: Nest, machine: Machine) -> list[int]:
     """The short axes, such as that of a stack, that are unrolled so that each step computes only its own part."""
     lengths, longest = {axis: nest.known_span(axis) for axis in nest.axes}, machine.loops.longest_choice
@@ -130,8 +175,12 @@ def _register_block(
         budget //= block[lane_axis]
         reusing = reusing[-1:]
     most_rows = tuning.most_rows if lane_axis in kept else tuning.most_rows_of_folded_lanes
+    most_rows *= 2 if lane_axis in block and block[lane_axis] <= 2 and not nest.pattern else 1
     for axis in reusing:
-        block[axis] = max(min(lengths[axis], most_rows, budget), 1)
+        most = max(min(lengths[axis], most_rows, budget), 1)
+        # A few rows that are left over take as long as a block, and as much code.
+        is_short = lengths[axis] < tuning.long_extent and not nest.pattern
+        block[axis] = next((n for n in range(most, most // 2, -1) if is_short and lengths[axis] % n == 0), most)
         budget //= block[axis]
     return block
 
@@ -147,13 +196,28 @@ def _likely_length(nest: Nest, tuning: LoopTuning, axis: int) -> int:
     return tuning.assumed_extent if known is None else max(known, 1)
 
 
+def _access_of(nest: Nest, target: Target) -> Access:
+    lengths = [nest.extents[axis].known for axis in target.keep]
+    strides = {a: math.prod(lengths[n + 1 :]) for n, a in enumerate(target.keep) if None not in lengths[n + 1 :]}
+    return replace(Access.along(*target.keep), strides=strides)
+
+
 def _cost_per_point(
     nest: Nest, tuning: LoopTuning, lengths: dict[int, int], lane_axis: int | None, width: int
 ) -> float:
     def cost_of(access: Access) -> float:
         if lane_axis not in access.axes:
             return 1 if lane_axis is None else 0.5
-        return 1 if access.contiguous == lane_axis else tuning.gather_cost_per_lane * width
+        if access.contiguous == lane_axis or access.strides.get(lane_axis or 0) == 0:
+            return 1
+        stride = access.strides.get(lane_axis) if lane_axis is not None else None
+        if stride is None or nest.pattern:
+            return tuning.gather_cost_per_lane * width
+        return (
+            2 * abs(stride)
+            if abs(stride) <= tuning.widest_shuffled_stride and access in nest.reads
+            else tuning.strided_cost_per_lane * width
+        )
 
     lanes = 1 if lane_axis is None else lengths[lane_axis] / math.ceil(lengths[lane_axis] / width)
     cost = nest.cost + sum(map(cost_of, nest.reads))
@@ -161,5 +225,5 @@ def _cost_per_point(
         folded = nest.folded_by(target)
         steps = math.prod(lengths[axis] for axis in folded) / (lanes if lane_axis in folded else 1)
         across_lanes = 2 * math.log2(width) if lane_axis in folded else 0
-        cost += (cost_of(Access.along(*target.keep)) + across_lanes) / max(steps, 1)
+        cost += (cost_of(_access_of(nest, target)) + across_lanes) / max(steps, 1)
     return cost / lanes * (0.5 if lane_axis is None and has_second_try(nest) else 1)

@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from llvmlite import ir
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from opsdialect.ir import dtypes, literals
 from opsdialect.lowering.emit.cpu import Emitted, emit_entries, kernels_of
 from opsdialect.lowering.emit.host import HostWalker
-from opsdialect.lowering.emit.walk import I1, I8, I64, POINTER
+from opsdialect.lowering.emit.text import (
+    I1,
+    I8,
+    I64,
+    POINTER,
+)
 from opsdialect.runtime.native import frame as frames
 
 
@@ -47,4 +51,4 @@ class _DeviceHostWalker(HostWalker):
 def emit_device_host(module: ModuleOp) -> Emitted:
     """A kernel is known by its number."""
     numbers = {kernel.sym_name.data: I64(number) for number, kernel in enumerate(kernels_of(module))}
-    return emit_entries(ir.Module(), module, numbers, _DeviceHostWalker)
+    return emit_entries([], module, numbers, _DeviceHostWalker, {})

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
-from llvmlite import ir
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
@@ -16,13 +15,17 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import from_attribute
-from opsdialect.lowering.emit.walk import I1, I64, POINTER, Walker, llvm_type
+from opsdialect.lowering.emit.text import (
+    F64,
+    I1,
+    I64,
+    POINTER,
+)
+from opsdialect.lowering.emit.walk import Subroutines, Walker, llvm_type
 from opsdialect.lowering.sites import HOST_FUNCTIONS, PLANS, call_host, call_plan, fail
 from opsdialect.runtime.native import frame as frames
 from opsdialect.runtime.native.caller import ArrayLayout
 from opsdialect.runtime.program import Site, Slot
-
-_F64 = ir.DoubleType()
 
 
 def read_words(walker: Walker, words: Any, types: Sequence[Attribute], first: int = 0) -> list[Any]:
@@ -35,11 +38,12 @@ class HostWalker(Walker):
     RECALLS_PLANS = True
     """Whether the addresses that a pattern has recorded are those that the kernels need."""
 
-    def __init__(self, function: Any, kernels: Mapping[str, Any], sites: list[Site]) -> None:
+    def __init__(self, function: Any, kernels: Mapping[str, Any], sites: list[Site], subroutines: Subroutines) -> None:
         """`kernels` gives, by symbol, what the launcher knows each kernel by. The sites are added to `sites`."""
-        super().__init__(function)
+        super().__init__(function, subroutines)
         self._frame, self._words = function.args
         self._kernels, self._sites = kernels, sites
+        self._arguments: dict[int, Any] = {}
 
     def emit(self, function: FuncOp) -> None:
         types = function.function_type.inputs.data
@@ -51,7 +55,7 @@ class HostWalker(Walker):
             self.builder.store(value, self.address(words, I64(position), I64))
 
     def _on_stack(self, values: Sequence[Any], spare: int = 0) -> Any:
-        words = self.stack_words(len(values) + spare)
+        words = self.builder.alloca(len(values) + spare)
         self._write_words(words, values)
         return words
 
@@ -59,7 +63,7 @@ class HostWalker(Walker):
         return self.builder.load(self.address(self._frame, I64(word), I64), typ=type_)
 
     def _leave_if(self, condition: Any, status: Any) -> None:
-        with self.builder.if_then(condition, likely=False):
+        with self.builder.leaving_if(condition):
             self.builder.ret(status)
 
     def loops_threads(self, op: Operation) -> Any:
@@ -70,13 +74,20 @@ class HostWalker(Walker):
         itemsize = dtypes.dtype_of(op.results[0].type.element_type).itemsize
         size = I64(itemsize)
         for extent in extents:  # a product that overflows sticks at -1, which the allocator refuses
-            product = builder.umul_with_overflow(size, extent)
-            size = builder.select(builder.extract_value(product, 1), I64(-1), builder.extract_value(product, 0))
+            if (
+                size.constant is not None
+                and extent.constant is not None
+                and 0 <= size.constant * extent.constant < 2**63
+            ):
+                size = I64(size.constant * extent.constant)
+            else:
+                product, has_overflowed = builder.checked_product(size, extent)
+                size = builder.select(has_overflowed, I64(-1), product)
         buffer = self.call("od_allocate", POINTER, self._frame, size)
-        with builder.if_then(builder.icmp_unsigned("==", builder.ptrtoint(buffer, I64), I64(0)), likely=False):
-            wanted = _F64(float(itemsize))
+        with builder.leaving_if(builder.icmp_unsigned("==", buffer, POINTER(None))):
+            wanted = F64(float(itemsize))
             for extent in extents:
-                wanted = builder.fmul(wanted, builder.uitofp(extent, _F64))
+                wanted = builder.fmul(wanted, builder.uitofp(extent, F64))
             self._write_words(self._frame, [wanted], frames.WANTED)
             builder.ret(I64(frames.OUT_OF_MEMORY))
         return buffer
@@ -86,8 +97,7 @@ class HostWalker(Walker):
             self.call("od_free", I64, buffer)
             return []
 
-        address, *others = (self.builder.ptrtoint(x, I64) for x in (buffer, *donated)) if donated else (None,)
-        differences = [self.builder.icmp_unsigned("!=", address, other) for other in others]
+        differences = [self.builder.icmp_unsigned("!=", buffer, other) for other in donated]
         return self.guarded(reduce(self.builder.and_, differences), free, list) if donated else free()
 
     def loops_data(self, op: Operation) -> Any:
@@ -102,9 +112,14 @@ class HostWalker(Walker):
         return self.loops_load(op, buffer, index)
 
     def loops_launch(self, op: Any, tasks: Any, work: Any, *arguments: Any) -> list[Any]:
-        kernel = self.builder.ptrtoint(self._kernels[op.attributes["kernel"].string_value()], I64)
+        kernel = self.builder.ptrtoint(
+            self.builder.refer_to(self._kernels[op.attributes["kernel"].string_value()]), I64
+        )
         widened = [self.builder.zext(value, I64) if value.type == I1 else value for value in arguments]
-        self.call("od_launch", I64, self._frame, kernel, self._on_stack(widened), tasks, work)
+        if (count := len(widened)) not in self._arguments:  # a launch is over before the next begins
+            self._arguments[count] = self.builder.alloca(count)
+        self._write_words(self._arguments[count], widened)
+        self.call("od_launch", I64, self._frame, kernel, self._arguments[count], tasks, work)
         return []
 
     def serve(self, site: Site, op: Operation, arguments: Sequence[Any]) -> Any:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from llvmlite import ir
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
@@ -18,8 +17,19 @@ from opsdialect.dialects.loops import LoopsOp
 from opsdialect.ir import dtypes
 from opsdialect.lowering.emit.cpu import kernels_of
 from opsdialect.lowering.emit.host import read_words
+from opsdialect.lowering.emit.text import (
+    I1,
+    I32,
+    I64,
+    POINTER,
+    VOID,
+    Function,
+    integer,
+    module_text,
+    vector_of,
+)
 from opsdialect.lowering.emit.vectors import Strided, VectorWalker, varies
-from opsdialect.lowering.emit.walk import I1, I8, I32, I64, POINTER, Walker, llvm_type, size_of
+from opsdialect.lowering.emit.walk import Walker, llvm_type, size_of
 from opsdialect.lowering.machine import ACCESS_BYTES, BLOCK, WARP, Machine
 from opsdialect.runtime.cuda.driver import DIRECT_ARGUMENTS
 
@@ -39,8 +49,8 @@ class _ThreadWalker(VectorWalker):
         following = builder.add(task, self._register("nctaid.x"))
         task.add_incoming(following, builder.block)
         builder.cbranch(builder.icmp_signed("<", following, tasks), body, done)
-        builder.position_at_end(done)
-        builder.ret_void()
+        builder.block = done
+        builder.ret()
 
     def _register(self, name: str) -> Any:
         return self.builder.zext(self.call(f"llvm.nvvm.read.ptx.sreg.{name}", I32), I64)
@@ -49,7 +59,7 @@ class _ThreadWalker(VectorWalker):
         return self._register("tid.x")
 
     def loops_barrier(self, op: Operation | None = None) -> list[Any]:
-        self.call("llvm.nvvm.barrier.cta.sync.aligned.all", ir.VoidType(), I32(0))
+        self.call("llvm.nvvm.barrier.cta.sync.aligned.all", VOID, I32(0))
         return []
 
     def loops_prefetch(self, op: Operation, buffer: Any, index: Any) -> list[Any]:
@@ -57,28 +67,27 @@ class _ThreadWalker(VectorWalker):
 
     def loops_shared(self, op: Any) -> Any:
         size = op.param("length") * dtypes.dtype_of(op.results[0].type.element_type).itemsize
-        return self._shared(self.module.get_unique_name("slab"), size)
+        return self._shared(f"slab{len(self.builder.function.globals)}_{size}", size)
 
     def _shared(self, name: str, size: int) -> Any:
         if not 0 < size <= _MOST_SHARED_BYTES:
             raise ValueError(f"a block has at most {_MOST_SHARED_BYTES} bytes of shared memory, not {size}")
-        if (variable := self.module.globals.get(name)) is None:
-            variable = ir.GlobalVariable(self.module, ir.ArrayType(I8, size), name, _SHARED_SPACE)
-            variable.linkage, variable.align = "internal", ACCESS_BYTES
-            variable.type = ir.PointerType(addrspace=_SHARED_SPACE)
-        return self.builder.addrspacecast(variable, POINTER)
+        space = f"addrspace({_SHARED_SPACE})"
+        text = f"@{name} = internal {space} global [{size} x i8] undef, align {ACCESS_BYTES}"
+        self.builder.function.globals[f"@{name}"] = text
+        return self.builder.add_line(POINTER, f"addrspacecast ptr {space} @{name} to ptr")
 
     # Lanes, one at a time
 
     def _lane(self, value: Any, number: int) -> Any:
         if isinstance(value, Strided):
             return self.builder.add(value.base, I64(number * value.stride))
-        return self.builder.extract_element(value, I32(number)) if value is not None and varies(value) else value
+        return self.builder.extract_element(value, number) if value is not None and varies(value) else value
 
     def _vector(self, values: list[Any]) -> Any:
-        vector = ir.VectorType(values[0].type, len(values))(ir.Undefined)
+        vector = vector_of(values[0].type, len(values)).poison
         for number, value in enumerate(values):
-            vector = self.builder.insert_element(vector, value, I32(number))
+            vector = self.builder.insert_element(vector, value, number)
         return vector
 
     # Between threads
@@ -91,10 +100,10 @@ class _ThreadWalker(VectorWalker):
     def _within_warp(self, distance: int, value: Any) -> Any:
         """A shuffle moves 32 bits, so a value goes as one or two words."""
         builder = self.builder
-        is_integer = isinstance(value.type, ir.IntType)
-        bits = value if is_integer else builder.bitcast(value, ir.IntType(8 * size_of(value.type)))
+        is_integer = value.type.is_integer
+        bits = value if is_integer else builder.bitcast(value, integer(8 * size_of(value.type)))
         wide, swapped = builder.zext(bits, I64), I64(0)
-        for shift in range(0, bits.type.width, 32):
+        for shift in range(0, bits.type.bits, 32):
             word = builder.trunc(builder.lshr(wide, I64(shift)), I32)
             word = self.call("llvm.nvvm.shfl.sync.bfly.i32", I32, I32(-1), word, I32(distance), I32(WARP - 1))
             swapped = builder.or_(swapped, builder.shl(builder.zext(word, I64), I64(shift)))
@@ -126,7 +135,7 @@ class _ThreadWalker(VectorWalker):
 
         def pair() -> list[Any]:
             address = self.address(buffer, index, type_, count)
-            both = self.builder.load(address, typ=ir.VectorType(type_, count), align=count * size_of(type_))
+            both = self.builder.load(address, typ=vector_of(type_, count), align=count * size_of(type_))
             return [self._lane(both, part) for part in range(count)]
 
         return self.guarded(I1(True) if mask is None else mask, pair, lambda: [type_(0)] * count)
@@ -142,7 +151,7 @@ class _ThreadWalker(VectorWalker):
 
         if not isinstance(index, Strided) or index.stride != 1:
             return apart()
-        address, vector = self.address(buffer, index.base, type_, count), ir.VectorType(type_, self._width * count)
+        address, vector = self.address(buffer, index.base, type_, count), vector_of(type_, self._width * count)
 
         def whole(alignment: int) -> list[Any]:
             loaded = self.builder.load(address, typ=vector, align=alignment)
@@ -181,11 +190,10 @@ class _ThreadWalker(VectorWalker):
 
 def emit_nvptx(module: ModuleOp, machine: Machine) -> str:
     """The kernels are numbered in the order of the module."""
-    target = ir.Module()
+    functions = []
     for number, kernel in enumerate(kernels_of(module)):
         types = [llvm_type(type_) for type_ in kernel.function_type.inputs.data[2:]]
         parameters = [I64, *types[:DIRECT_ARGUMENTS], *([POINTER] if len(types) > DIRECT_ARGUMENTS else [])]
-        function = ir.Function(target, ir.FunctionType(ir.VoidType(), parameters), f"kernel{number}")
-        function.calling_convention = "ptx_kernel"
+        functions.append(function := Function(f"kernel{number}", VOID, parameters, "ptx_kernel "))
         _ThreadWalker(function, machine).emit(kernel, *function.args)
-    return str(target)
+    return module_text(functions)

@@ -3,21 +3,37 @@
 Only intrinsics that every target has are used: one that a target lacks would end the process.
 """
 
+import copy
+import hashlib
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
-from llvmlite import ir
 from xdsl.dialects.builtin import ComplexType, IntegerAttr, IntegerType, MemRefType
+from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from opsdialect.dialects.loops import AnyOp, LoopsOp, StreamOp
+from opsdialect.dialects.loops import SUBROUTINE, AnyOp, LoopsOp, StreamOp
+from opsdialect.dialects.ops.derivatives import callee_of
 from opsdialect.ir import dtypes, literals
+from opsdialect.lowering.emit.text import (
+    F32,
+    F64,
+    I1,
+    I8,
+    I32,
+    I64,
+    POINTER,
+    VOID,
+    Builder,
+    Function,
+    Type,
+    integer,
+    record_of,
+)
 from opsdialect.runtime.libraries.lapack import SYMBOL_PREFIX
 
-I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
-POINTER = ir.PointerType()
-
-_FLOATS = {"f32": ir.FloatType(), "f64": ir.DoubleType()}
+_FLOATS = {"f32": F32, "f64": F64}
 _INSTRUCTIONS = {
     **{"addi": "add", "subi": "sub", "muli": "mul", "divsi": "sdiv", "divui": "udiv", "remsi": "srem", "remui": "urem"},
     **{"andi": "and_", "ori": "or_", "xori": "xor", "shli": "shl", "shrsi": "ashr", "shrui": "lshr"},
@@ -31,24 +47,22 @@ _INTRINSICS = {"absf": "fabs", **{name: name for name in ("fma", "sqrt", "floor"
 _INTRINSICS["roundeven"] = "rint"
 _INTEGER_PREDICATES = ("==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">=")
 _FIRST_UNSIGNED_PREDICATE = 6
+_MOST_STACK_BYTES = 1 << 18
 _FLOAT_PREDICATES = {1: "==", 2: ">", 3: ">=", 4: "<", 5: "<=", 13: "!="}
+
+
+Subroutines = dict[tuple[str, int], Function]
+"""Those of a module that have been emitted, by name and number of lanes."""
 
 
 def llvm_type(type_: Attribute) -> Any:
     if isinstance(type_, MemRefType):
         return POINTER
-    return ir.IntType(type_.bitwidth) if isinstance(type_, IntegerType) else _FLOATS[type_.name]
+    return integer(type_.bitwidth) if isinstance(type_, IntegerType) else _FLOATS[type_.name]
 
 
-def suffix(type_: Any) -> str:
-    """How an intrinsic's name spells a type."""
-    if isinstance(type_, ir.VectorType):
-        return f"v{type_.count}{suffix(type_.element)}"
-    return "p0" if isinstance(type_, ir.PointerType) else str(type_.intrinsic_name)
-
-
-def size_of(type_: Any) -> int:
-    return (type_.width + 7) // 8 if isinstance(type_, ir.IntType) else 4 if isinstance(type_, ir.FloatType) else 8
+def size_of(type_: Type) -> int:
+    return (type_.bits + 7) // 8
 
 
 def predicate_of(op: Operation) -> int:
@@ -57,22 +71,29 @@ def predicate_of(op: Operation) -> int:
     return int(predicate.value.data)
 
 
+@cache
+def _handler_of(walker: type, op_name: str) -> tuple[str, Callable[..., Any] | None]:
+    dialect, _, name = op_name.partition(".")
+    return name, getattr(walker, f"{dialect}_{name}", None)
+
+
 class Walker:
-    def __init__(self, function: Any) -> None:
-        self.module = function.module
-        self.builder = ir.IRBuilder(function.append_basic_block())
+    def __init__(self, function: Function, subroutines: Subroutines | None = None) -> None:
+        self.subroutines = {} if subroutines is None else subroutines
+        self.builder = Builder(function)
+        self.call = self.builder.call
         self.values: dict[SSAValue, Any] = {}
 
     def walk(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
         """Emit a block, and give the operands of its terminator."""
         self.values.update(zip(block.args, arguments))
+        kind: type = type(self)
         for op in block.ops:
             operands = [self.values[operand] for operand in op.operands]
-            dialect, _, name = op.name.partition(".")
+            name, handler = _handler_of(kind, op.name)
             if name in ("yield", "return", "condition"):
                 return operands
-            handler: Callable[..., Any] | None = getattr(self, f"{dialect}_{name}", None)
-            results = handler(op, *operands) if handler else self.arithmetic(op, name, operands)
+            results = handler(self, op, *operands) if handler else self.arithmetic(op, name, operands)
             self.values.update(zip(op.results, results if isinstance(results, list) else [results]))
         return []
 
@@ -87,10 +108,6 @@ class Walker:
 
     # Arithmetic
 
-    def call(self, name: str, result: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self.builder.call(self.module.globals.get(name) or ir.Function(self.module, signature, name), arguments)
-
     def arithmetic(self, op: Operation, name: str, operands: list[Any]) -> Any:
         builder = self.builder
         if name in _INSTRUCTIONS:
@@ -100,9 +117,9 @@ class Walker:
                 operands[0], self.type_like(llvm_type(op.results[0].type), operands[0])
             )
             # Out of range the result is poison, which must not spread from lanes that are not chosen.
-            return self._freeze(cast) if name.startswith("fpto") else cast
+            return builder.freeze(cast) if name.startswith("fpto") else cast
         if name in _INTRINSICS:
-            return self.call(f"llvm.{_INTRINSICS[name]}.{suffix(operands[0].type)}", operands[0].type, *operands)
+            return self.call(f"llvm.{_INTRINSICS[name]}.{operands[0].type.suffix}", operands[0].type, *operands)
         if name == "cmpi":
             code = predicate_of(op)
             compare = builder.icmp_unsigned if code >= _FIRST_UNSIGNED_PREDICATE else builder.icmp_signed
@@ -111,10 +128,20 @@ class Walker:
             return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, *operands)
         raise TypeError(f"{op.name} cannot be emitted here")
 
-    def _freeze(self, value: Any) -> Any:
-        frozen = ir.Instruction(self.builder.block, value.type, "freeze", [value])
-        self.builder._insert(frozen)
-        return frozen
+    def func_call(self, op: CallOp, *arguments: Any) -> list[Any]:
+        """A subroutine is emitted for each width that it is called with."""
+        arguments, name = tuple(map(self.carried, arguments)), op.callee.root_reference.data
+        results = [self.type_like(llvm_type(type_), arguments[0]) for type_ in op.result_types]
+        if (key := (name, arguments[0].type.count)) not in self.subroutines:
+            callee = callee_of(op)
+            if SUBROUTINE not in callee.attributes:
+                raise TypeError(f"only a function with {SUBROUTINE} can be called here")
+            function = Function(f"subroutine{len(self.subroutines)}", record_of(*results), [x.type for x in arguments])
+            self.subroutines[key] = function
+            inner = copy.copy(self)
+            Walker.__init__(inner, function, self.subroutines)
+            inner.builder.ret_all(list(map(inner.carried, inner.walk(callee.body.block, function.args))))
+        return self.builder.call_private(self.subroutines[key], results, arguments)
 
     def arith_constant(self, op: Any) -> Any:
         type_ = llvm_type(op.result.type)
@@ -127,7 +154,7 @@ class Walker:
 
     def _merge(self, block: Any, *incoming: tuple[Any, Sequence[Any]]) -> list[Any]:
         """Continue in `block`, with the values that arrive from other blocks."""
-        self.builder.position_at_end(block)
+        self.builder.block = block
         phis = [self.builder.phi(value.type) for value in incoming[0][1]]
         for source, values in incoming:
             self._feed(phis, source, values)
@@ -145,7 +172,7 @@ class Walker:
         builder.cbranch(builder.icmp_signed("<", start, stop), body, done)
         phis = self._merge(body, (before, [start, *first]))
         last = [self.carried(value) for value in self.walk(op.regions[0].block, phis)]
-        counter = builder.add(phis[0], step, flags=["nsw"])
+        counter = builder.add_nsw(phis[0], step)
         end = builder.block
         self._feed(phis, end, [counter, *last])
         builder.cbranch(builder.icmp_signed("<", counter, stop), body, done)
@@ -164,22 +191,20 @@ class Walker:
         phis = self._merge(test, (builder.block, first))
         condition, *state = self.walk(op.regions[0].block, phis)
         builder.cbranch(condition, body, done)
-        builder.position_at_end(body)
+        builder.block = body
         following = [self.carried(value) for value in self.walk(op.regions[1].block, state)]
         self._feed(phis, builder.block, following)
         builder.branch(test)
-        builder.position_at_end(done)
+        builder.block = done
         return state
 
     def guarded(self, condition: Any, *sides: Callable[[], list[Any]], is_rare: bool = False) -> list[Any]:
         """The values that the first side emits if the condition holds, and else those of the second."""
         *branches, done = self._blocks(3)
-        branch = self.builder.cbranch(condition, *branches)
-        if is_rare:
-            branch.set_weights([1, 2000])
+        self.builder.cbranch(condition, branches[0], branches[1], is_rare)
         incoming = []
         for block, emit in zip(branches, sides):
-            self.builder.position_at_end(block)
+            self.builder.block = block
             values = emit()
             incoming.append((self.builder.block, values))
             self.builder.branch(done)
@@ -192,12 +217,12 @@ class Walker:
 
     def loops_native_call(self, op: LoopsOp, *arguments: Any) -> Any:
         """As in Fortran, a scalar goes by address. So does the status word, which comes last."""
-        words, addresses = self.stack_words(len(arguments) + 1), []
+        words, addresses = self.builder.alloca(len(arguments) + 1), []
         for position, argument in enumerate((*arguments, I32(0))):
             addresses.append(argument if argument.type == POINTER else self.address(words, I64(position), I64))
             if argument.type != POINTER:
                 self.builder.store(argument, addresses[-1])
-        self.call(SYMBOL_PREFIX + op.param("routine"), ir.VoidType(), *addresses)
+        self.call(SYMBOL_PREFIX + op.param("routine"), VOID, *addresses)
         return self.builder.load(addresses[-1], typ=I32)
 
     def loops_load(self, op: Operation, buffer: Any, index: Any, mask: Any = None) -> list[Any]:
@@ -214,17 +239,8 @@ class Walker:
         self.store(buffer, index, parts, rest[count] if len(rest) > count else None)
         return []
 
-    def stack_words(self, count: int) -> Any:
-        entry = ir.IRBuilder()
-        entry.position_at_start(self.builder.function.entry_basic_block)
-        words = entry.alloca(I64, count)
-        words.align = 64
-        words.type = POINTER
-        self.builder.position_at_end(self.builder.block)  # the builder counts instructions, and one was put in front
-        return words
-
     def address(self, buffer: Any, index: Any, type_: Any, count: int = 1) -> Any:
-        return self.builder.gep(buffer, [index], source_etype=ir.ArrayType(type_, count))
+        return self.builder.gep(buffer, index, type_, count)
 
     def _part_addresses(self, buffer: Any, index: Any, type_: Any, count: int) -> list[Any]:
         first = self.address(buffer, index, type_, count)
@@ -247,12 +263,13 @@ class Walker:
 
     def constant_data(self, attribute: Any) -> Any:
         data = literals.from_dense(attribute).tobytes()
-        type_ = ir.ArrayType(I8, len(data))
-        variable = ir.GlobalVariable(self.module, type_, self.module.get_unique_name("data"))
-        variable.initializer, variable.global_constant = type_(bytearray(data)), True
-        variable.linkage, variable.unnamed_addr, variable.align = "private", True, 64
-        variable.type = POINTER
-        return variable
+        return self.builder.data(f"data{hashlib.sha256(data).hexdigest()}", data)
+
+    def loops_shared(self, op: Any) -> Any:
+        size = op.param("length") * dtypes.dtype_of(op.results[0].type.element_type).itemsize
+        if size > _MOST_STACK_BYTES:
+            raise ValueError(f"a task has at most {_MOST_STACK_BYTES} bytes of memory of its own, not {size}")
+        return self.builder.alloca(-(-size // 8))
 
     def loops_lookup(self, op: LoopsOp, index: Any) -> list[Any]:
         return self.loops_load(op, self.constant_data(op.attributes["table"]), index)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from opsdialect.dialects.kernel import MapOp, TiledOp, YieldOp
@@ -15,6 +15,7 @@ from opsdialect.dialects.ops.layouts import is_sparse
 from opsdialect.dialects.prim import text as prim_text
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_tensor, extent_value
+from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.ir.graph import Graph, Node, Size, Value, ancestors, current_graph
 from opsdialect.ir.primitive import Indexing
 from opsdialect.ir.regions import Structured
@@ -28,7 +29,7 @@ from opsdialect.lowering.fusion.tiling import Launch, group
 from opsdialect.lowering.machine import Machine, machine_named
 from opsdialect.transforms.decompose import Decompose
 from opsdialect.transforms.rebuild import functions_of, inputs_of, new_body, replace_body
-from opsdialect.transforms.simplify import Simplify, is_expanded
+from opsdialect.transforms.simplify import Simplify
 from opsdialect.transforms.writer import Writer
 
 
@@ -39,17 +40,16 @@ class Fuse(ModulePass):
     arch: str = "host"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if any(_is_not_simplified(inner) for inner in op.walk()):  # such ops expand to more than a reader sees
-            for earlier in (Decompose(), Simplify()):
-                earlier.apply(ctx, op)
+        kinds = {type(inner) for inner in op.walk()}  # some ops expand to more than a reader sees
+        has_composites = any(issubclass(kind, DeclaredOp) for kind in kinds)
+        if has_composites:
+            Decompose().apply(ctx, op)
+        if has_composites or any(issubclass(kind, PrimitiveOp) and kind.PRIMITIVE.is_algorithm for kind in kinds):
+            Simplify().apply(ctx, op)
         fused = [(function, *_fuse(function, machine_named(self.arch))) for function in functions_of(op)]
         for function, block, results in fused:
             replace_body(function, block, results)
             function.function_type = FunctionType.from_lists(block.arg_types, [value.type for value in results])
-
-
-def _is_not_simplified(op: Operation) -> bool:
-    return isinstance(op, DeclaredOp) or is_expanded(op)
 
 
 def _fuse(function: FuncOp, machine: Machine) -> tuple[Block, list[SSAValue]]:

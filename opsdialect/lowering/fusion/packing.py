@@ -1,5 +1,7 @@
 """A factor of a dense product that is read many times is first copied into the layout that those reads want."""
 
+import math
+
 from opsdialect.dialects.prim.arithmetic import copy, product
 from opsdialect.dialects.prim.array import broadcast, transpose
 from opsdialect.dialects.prim.windows import pad, slice_
@@ -25,7 +27,10 @@ def _packed(factor: Value, keep: tuple[int, ...], machine: Machine) -> Value:
         return factor
     row_bytes, itemsize = shape[keep[-1]] * source.dtype.itemsize, source.dtype.itemsize
     conflicts = row_bytes % machine.fusion.conflicting_bytes == 0
-    if (axes[-1] == keep[-1] and not conflicts) or 2 * row_bytes < machine.caches.line:
+    gets_panels = (
+        not machine.is_gpu and math.prod(shape[a] for a in axes) * itemsize > machine.products.largest_unpacked
+    )
+    if (axes[-1] == keep[-1] and (gets_panels or not conflicts)) or 2 * row_bytes < machine.caches.line:
         return factor
     order = sorted(range(source.rank), key=lambda axis: axes[axis] == keep[-1])
     rows = transpose(source, order)

@@ -6,6 +6,7 @@ elements stay as they are, so a -0.0 there keeps its sign.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from opsdialect.dialects.prim.arithmetic import add, divide, multiply, negative, scale, subtract, where
@@ -15,6 +16,7 @@ from opsdialect.dialects.prim.indexing import flatten_indices, gather, put, sum_
 from opsdialect.dialects.prim.sequences import previous, sorting
 from opsdialect.dialects.prim.windows import slice_, update
 from opsdialect.ir.graph import Node, Shape, Size, Value
+from opsdialect.lowering.fusion.readers import is_the_hosts, storage_of
 
 
 class Patch(NamedTuple):
@@ -25,11 +27,16 @@ class Patch(NamedTuple):
     """A whole tensor with others in their place."""
     background: Value | None = None
     """Of rank 0: all the other elements, if they are zero only for as long as some factor is finite."""
+    is_on_edge: bool = False
+    """Whether a kernel that computes the whole tensor anyway could take it along, in its border."""
 
 
-def in_window(x: Value, starts: Shape, steps: tuple[int, ...]) -> Patch:
+def in_window(x: Value, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Patch:
     window = {"starts": starts, "steps": steps, "shape": x.shape}
-    return Patch(x, lambda whole: slice_(whole, **window), lambda whole, new: update(whole, new, **window))
+    sides = list(zip(starts, x.shape, shape))
+    is_on_edge = all(isinstance(a, int) and (a == 0 or (type(n) is int and a + n == whole)) for a, n, whole in sides)
+    read, write = partial(slice_, **window), partial(update, **window)
+    return Patch(x, read, write, is_on_edge=is_on_edge)
 
 
 def in_rows(x: Value, indices: Sequence[Value], shape: Shape) -> Patch:
@@ -83,6 +90,8 @@ class Patches:
             return node.result
         whole, patched = (second, first) if first in self._known else (first, second)
         if (node.primitive is subtract and patched is first) or whole.shape != node.result.shape:
+            return node.result
+        if not is_the_hosts(storage_of(whole)) and all(patch.is_on_edge for patch in self._known[patched]):
             return node.result
         for patch in self._known[patched]:
             changed = node.reapply(patch.read(whole), patch.values)

@@ -5,13 +5,13 @@ a fold, or where an element is read by another index than its own. The epoch goe
 kernel's result. Values of one time and one shape are computed by one loop nest.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from opsdialect.dialects.prim.array import squeezed
 from opsdialect.dialects.prim.patterns import entries
-from opsdialect.ir.families import View
 from opsdialect.ir.graph import Extent, Node, Shape, Size, Value
 from opsdialect.ir.primitive import Effect, Growth, Indexing
 from opsdialect.lowering.fusion.readers import Readers, indexing_of, is_the_hosts, storage_of
@@ -67,6 +67,9 @@ class Placement:
         self._derived: set[Value] = set()
         self._last_effect = self._last_ordered = Time(0, 0)
         self._readers = Readers(nodes, results)
+        self._below_views: set[Value] = set()
+        self._charged_later: set[Value] = set()
+        self._charges: dict[Value, list[Value]] = {}
         self._ops: Counter[tuple[Time, Shape]] = Counter()
         self._full_until: dict[tuple[int, Shape], Time] = {}
         for node in self._readers.in_order:
@@ -114,12 +117,28 @@ class Placement:
     def _store_if_dear(self, source: Value, view: Node) -> None:
         """A view may read an element many times. Only what is too large to store is computed for each of those."""
         too_large = source in self._derived and not _repeats(view.result) and len(squeezed(source.shape)) > 1
-        assert isinstance(view.primitive, View)
-        if view.primitive.shifts(view) and self._readers.count(source) == 1:
-            return
-        if source.rank and self._inline_cost(source) > self.tuning.trivial_cost and not too_large:
+        is_dear = source.rank and self._inline_cost(source) > self.tuning.trivial_cost
+        if is_dear and not too_large and not self._is_cheaper_inline(source):
             self._share(source)
-            self.needed.append(source)
+            self._below_views.discard(source)
+        pending = [source]
+        while pending:  # whatever is shared below it must be complete by then, and not computed again in the same nest
+            if (value := pending.pop()) not in self._below_views and value in self.costs and value.node:
+                self._below_views.add(value)
+                if value in self.shared:
+                    self.needed.append(value)
+                else:
+                    pending += (operand for operand in value.node.operands if operand.rank)
+
+    def _is_cheaper_inline(self, source: Value) -> bool:
+        """Than stored, if only shifted windows read it. Each computes it again, which may still beat leaving the cache.
+
+        A reader's cost is the sum over its reads, so the next stencil of a chain is stored, and nothing multiplies.
+        """
+        count, size = self._readers.count(source), math.prod(e if isinstance(e, int) else 0 for e in source.shape)
+        is_large = size * source.dtype.itemsize > self.tuning.largest_stored_stencil
+        is_cheap = is_large and self.costs.get(source, 0) <= self.tuning.cheap_stencil_cost
+        return (count == 1 or is_cheap) and self._readers.only_shift(source)
 
     def _place_inline(self, node: Node, aligned: Sequence[Value], elsewhere: Sequence[Value] = ()) -> None:
         """A node that a nest computes element by element. It reads the `aligned` inputs at its own index."""
@@ -128,8 +147,14 @@ class Placement:
         self.ready[value] = self._with_room(value, max((*map(self._ready, aligned), self._ready_anywhere(elsewhere))))
         self._anywhere[value] = self._ready_anywhere(node.inputs)
 
-        inherited = (self._inline_cost(x) for x in set(node.operands) if x.rank or not value.rank)
-        self.costs[value] = node.primitive.cost_of(node) + sum(inherited)
+        # What has a funnel is computed once for all its uses, and so is charged there.
+        charged = [x for x in set(node.operands) if (x.rank or not value.rank) and x not in self._charged_later]
+        self.costs[value] = node.primitive.cost_of(node) + sum(map(self._inline_cost, charged))
+        self.costs[value] += sum(map(self._inline_cost, self._charges.pop(value, ())))
+        funnel = self._readers.funnel(value) if storage_of(value) is value else None
+        if funnel is not None and self._readers.count(value) > 1:
+            self._charged_later.add(value)
+            self._charges.setdefault(funnel, []).append(value)
         if is_derived(node, self._derived):
             self._derived.add(value)
             multiplies_out = node.primitive.growth is Growth.GROWS and indexing_of(value) is Indexing.ALIGNED
@@ -139,10 +164,11 @@ class Placement:
         is_dear = self.costs[value] > (self.tuning.cheap_cost if value.rank else self.tuning.cheap_scalar_cost)
         if too_large or node.primitive.keeps_order(node) or node.primitive.repeats(node):
             return
-        if self.costs[value] > self.tuning.dearest_inline:
+        is_factor = value in self._readers.factors and node.primitive.cost > 0
+        if is_factor or self.costs[value] > self.tuning.dearest_inline:
             self._share(value)
             self.needed.append(value)
-        elif is_dear and self._readers.count(value) > 1:
+        elif is_dear and self._readers.count(value) > 1 and funnel is None and not self._is_cheaper_inline(value):
             self._share(value)
 
     def _with_room(self, value: Value, time: Time) -> Time:

@@ -1,8 +1,9 @@
 """What the fuser makes of the primitives that have several lowerings, as it reads a function.
 
 A scatter becomes a fold over the rows of some pattern, which is parallel and has a fixed order. That fold reads its
-terms in another order, a cache line for each. So on a CPU, single numbers go straight into a result that fits the
-cache instead. A large update, and a concatenation of a few parts, become views.
+terms in another order, a cache line for each. So on a CPU, single numbers go straight into the result instead, unless
+they follow a pattern and the result is beyond the cache. A large update, and a concatenation of a few parts, become
+views.
 """
 
 import itertools
@@ -70,7 +71,7 @@ class PreparingReader(Simplifier):
     def _pad(self, x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Value:
         padded = pad(x, starts=starts, steps=steps, shape=shape)
         if padded is not x and self._is_patch(x.shape, starts, shape):
-            self._patches.note(padded, in_window(x, starts, steps))
+            self._patches.note(padded, in_window(x, starts, steps, shape))
         return padded
 
     def _update(self, base: Value, x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Value:
@@ -109,9 +110,10 @@ class PreparingReader(Simplifier):
     def _accumulated(self, x: Value, indices: Sequence[Value], combiner: str, shape: Shape) -> Value | None:
         size = size_of(shape)
         fits = isinstance(size, int) and size * x.dtype.itemsize <= self._machine.fusion.largest_private_scatter
-        if self._machine.is_gpu or x.rank > 1 or not fits:
-            return None
         position = indices[0].made_by(coordinate)
+        # Other indices may be new at each call, and sorting them takes longer than any scatter.
+        if self._machine.is_gpu or x.rank > 1 or not isinstance(size, int) or (position and not fits):
+            return None
         if position and self._open_regions:  # the values are likely to be reordered once, outside the loop
             return None
         if position and position.params["axis"] == 0:

@@ -1,12 +1,17 @@
 """Whose memory each value lies in, and who reads it."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from opsdialect.dialects.prim.array import size_of
 from opsdialect.dialects.prim.windows import is_small_part
+from opsdialect.ir.families import View
 from opsdialect.ir.graph import Kind, Node, Value, ancestors
-from opsdialect.ir.primitive import Indexing
+from opsdialect.ir.primitive import Growth, Indexing
 from opsdialect.ir.regions import own_operands
+
+_FEWEST_READS_OF_A_FACTOR = 8
+_LONGEST_FUNNEL = 64  # so that the search takes linear time
 
 
 def indexing_of(value: Value) -> Indexing:
@@ -33,6 +38,15 @@ class Readers:
         for node in nodes:
             for operand in () if node.primitive.keeps_order(node) else node.operands:
                 self._nodes.setdefault(storage_of(operand), {})[node] = None
+        self._funnels: dict[Value, Value] = {}
+        self.factors: set[Value] = set()
+        """The values of which a dense product reads each element many times."""
+        for node in reversed(nodes):
+            is_plain_view = node.results and indexing_of(node.result) is Indexing.VIEW and not node.primitive.cost
+            if is_plain_view and (node.result in self.factors or self._spreads_a_factor(node)):
+                self.factors.add(node.operands[0])
+            if len(node.results) == 1 and (funnel := self._common_reader(node.result)) is not None:
+                self._funnels[node.result] = funnel
         self._saved: dict[Node, list[Value]] = {}
         ordered: dict[Node, None] = {}
         for node in nodes:
@@ -48,6 +62,38 @@ class Readers:
     def count(self, value: Value) -> int:
         stored = storage_of(value)
         return len(self._nodes.get(stored, ())) + (stored in self._results)
+
+    def _spreads_a_factor(self, view: Node) -> bool:
+        sizes = [[e for e in x.shape if isinstance(e, int)] for x in (view.result, view.operands[0])]
+        is_known = len(sizes[0]) == view.result.rank and view.primitive.repeats(view)
+        in_product = any(node.primitive.growth is Growth.GROWS for node in self._nodes.get(view.result, ()))
+        return is_known and in_product and math.prod(sizes[0]) >= _FEWEST_READS_OF_A_FACTOR * math.prod(sizes[1])
+
+    def funnel(self, value: Value) -> Value | None:
+        """The one value that all of its uses flow into, element by element. They are then all computed together."""
+        return self._funnels.get(storage_of(value))
+
+    def _common_reader(self, value: Value) -> Value | None:
+        readers = self._nodes.get(value, ())
+        if value in self._results or not all(_is_aligned_with(node, value) for node in readers):
+            return None
+        ends = {node.result for node in readers}
+        for _ in range(_LONGEST_FUNNEL):
+            if len(ends) <= 1:
+                return next(iter(ends), None)
+            ends.remove(earliest := min(ends, key=lambda end: end.serial))
+            if earliest not in self._funnels:
+                break
+            ends.add(self._funnels[earliest])
+        return None
+
+    def only_shift(self, value: Value) -> bool:
+        """Whether all its readers are windows of it."""
+        stored = storage_of(value)
+        return stored not in self._results and all(
+            isinstance(node.primitive, View) and node.primitive.shifts(node) and storage_of(node.operands[0]) is stored
+            for node in self._nodes.get(stored, ())
+        )
 
     def is_stored(self, value: Value) -> bool:
         """Whether the host needs it."""
@@ -75,6 +121,10 @@ class Readers:
                 return reader is node
             value = reader.result
         return False
+
+
+def _is_aligned_with(node: Node, value: Value) -> bool:
+    return bool(node.results) and indexing_of(node.result) is Indexing.ALIGNED and node.result.shape == value.shape
 
 
 def _is_small_part(view: Node) -> bool:

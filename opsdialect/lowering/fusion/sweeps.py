@@ -109,7 +109,14 @@ class Sweeps:
             keep, domain = tuple(order.index(axis) for axis in kept), tuple(source.shape[axis] for axis in order)
         is_contraction = source in self.placement.contractions and len(order) > 1
         if pattern is not None or is_contraction or order != long_axes(source.shape):
-            key = (time, domain, frozenset(keep), None if pattern is None else pattern.serial)
+            is_alone = is_contraction and pattern is None and len(keep) > 1 and not is_entry_count(domain[0])
+            # A dense product needs all the registers to itself.
+            key = (
+                time,
+                domain,
+                frozenset(keep),
+                value.serial if is_alone else None if pattern is None else pattern.serial,
+            )
             sweep = self._sweep(key, Sweep(time, domain, is_special=True, pattern=pattern))
         sweep.outputs[value], sweep.orders[value] = Output(node.params["combiner"], keep), order
         self.homes[value] = sweep

@@ -98,7 +98,7 @@ class BlockLowerer:
     def _tiled(self, op: TiledOp, memory: Ownership, homes: Mapping[SSAValue | None, Buffer]) -> Sequence[Tensor]:
         inputs = {value: self._lowered[value] for value in inputs_of(op)}
         if runs_in_registers(op, self._machine):
-            return compute_in_registers(op, inputs)
+            return compute_in_registers(op, inputs, self._launcher.subroutines)
         # A kernel gets a single element as an argument.
         spilled = {v: x.spilled() for v, x in inputs.items() if isinstance(x, Registers) and len(x.elements) > 1}
         into = {result.index: homes[result] for result in op.results if result in homes}
@@ -124,7 +124,7 @@ class BlockLowerer:
         if not isinstance(op, PrimitiveOp) or (
             op.PRIMITIVE.lowering in (Lowering.FUSED, Lowering.EXPANDED) and op.PRIMITIVE not in LOWERINGS
         ):
-            return [compute_scalar(op, operands)]
+            return [self._launcher.subroutines.compute(compute_scalar, op, operands)]
         primitive, is_flow = op.PRIMITIVE, op.PRIMITIVE.lowering is Lowering.FLOW
         own, params = fill_extents(params_of(op), operands)
         changed, taken = primitive.overwritten(len(own), params), set[int]()

@@ -82,7 +82,7 @@ class Launches:
 
     def _build(self, op: TiledOp, inputs: dict[SSAValue, Any], into: Mapping[int, Buffer]) -> list[Buffer]:
         lowered = dict(inputs)
-        nests = nests_of(op, lowered)
+        nests = nests_of(op, lowered, self._launcher.subroutines)
         for position, home in into.items():
             buffer = lowered[op.yielded[position]]
             buffer.handle, buffer.capacity = home.handle, buffer.shape

@@ -39,7 +39,7 @@ class KernelToLoops(ModulePass):
         launcher = Launcher(op, machine_named(self.arch))
         for function in functions_of(op):
             lower_function(function, launcher)
-        op.body.block.add_ops(launcher.kernels)
+        op.body.block.add_ops([*launcher.kernels, *launcher.subroutines.functions])
         op.attributes[loops.TARGET] = StringAttr(self.arch)
 
 

@@ -14,6 +14,7 @@ from opsdialect.lowering.builder.elements import Element
 from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.registers import Registers
 from opsdialect.lowering.builder.scalar import Scalar, index
+from opsdialect.lowering.builder.subroutines import Subroutines
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.schedule.folds import combine, identity, multiplied
 from opsdialect.lowering.schedule.formulas import MapFormula
@@ -48,18 +49,18 @@ class _AsItIsNow(NamedTuple):
         return self.buffer.reload(indices, mask)
 
 
-def compute_in_registers(op: TiledOp, inputs: dict[SSAValue, Any]) -> list[Registers]:
+def compute_in_registers(op: TiledOp, inputs: dict[SSAValue, Any], subroutines: Subroutines) -> list[Registers]:
     known: dict[SSAValue, Any] = {value: _AsItIsNow(x) if isinstance(x, Buffer) else x for value, x in inputs.items()}
     for inner in op.maps:
-        known.update(zip(inner.results, _computed(inner, known)))
+        known.update(zip(inner.results, _computed(inner, known, subroutines)))
     return [known[value] for value in op.yielded]
 
 
-def _computed(op: MapOp, known: dict[SSAValue, Any]) -> list[Registers]:
+def _computed(op: MapOp, known: dict[SSAValue, Any], subroutines: Subroutines) -> list[Registers]:
     lengths, outputs = op.static_lengths(), op.destinations
     specs: Any = [spec_of(type_) for type_ in op.result_types]
     formula, totals = (
-        MapFormula(op, known, list(map(index, lengths))),
+        MapFormula(op, known, list(map(index, lengths)), subroutines),
         [dict[tuple[int, ...], Element]() for _ in specs],
     )
     for point in itertools.product(*map(range, lengths)):

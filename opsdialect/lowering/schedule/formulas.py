@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from math import prod
 from typing import Any, NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
@@ -21,6 +22,7 @@ from opsdialect.lowering import math
 from opsdialect.lowering.builder.elements import Element, literal
 from opsdialect.lowering.builder.memory import Buffer, both
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, smaller
+from opsdialect.lowering.builder.subroutines import Subroutines
 from opsdialect.lowering.schedule.nest import Access, Interior, Point, Product
 
 
@@ -56,7 +58,10 @@ def applies(op: Any, primitive: Elementwise) -> bool:
 class MapFormula:
     """The scalar ops inside a map: which axes each of them follows, what they cost, and their code at a point."""
 
-    def __init__(self, op: MapOp, lowered: Mapping[SSAValue, Any], extents: Sequence[Scalar]) -> None:
+    def __init__(
+        self, op: MapOp, lowered: Mapping[SSAValue, Any], extents: Sequence[Scalar], subroutines: Subroutines
+    ) -> None:
+        self._subroutines = subroutines
         block = op.regions[0].block
         *self._ops, terminator = block.ops
         self._arguments, self._yields, self._lowered = block.args, terminator.operands[:], lowered
@@ -65,6 +70,7 @@ class MapFormula:
         self._steps_with: dict[SSAValue, int] = dict(self._axis_of.items())  # values that are an index plus an offset
         self._varying = set[SSAValue](block.args)  # what follows an axis, or comes from memory
         self._shifted = set[SSAValue](block.args)  # an index plus what does not
+        self._slopes: dict[SSAValue, tuple[int, int]] = {x: (a, 1) for x, a in self._axis_of.items()}  # by one axis
         self.reads: dict[Operation, Access] = {}
         self._tests: dict[Operation, int] = {}  # the comparisons of one axis with a bound, and that axis
         self._extents = extents
@@ -101,6 +107,12 @@ class MapFormula:
         if isinstance(op, PrimitiveOp) and isinstance(op.PRIMITIVE, Elementwise) and self._follows[result]:
             on_complex = any(dtypes.is_complex(spec_of(value.type).dtype) for value in operands)
             self.cost += op.PRIMITIVE.cost * (3 if on_complex else 1)
+        if operands and operands[0] in self._slopes and not self._axes(operands[1:]):
+            axis, slope = self._slopes[operands[0]]
+            if applies(op, arithmetic.add) or applies(op, arithmetic.subtract):
+                self._slopes[result] = axis, slope
+            elif applies(op, arithmetic.multiply) and isinstance(factor := operands[1].owner, ConstantOp):
+                self._slopes[result] = axis, slope * int(factor.array)
         is_test = isinstance(op, PrimitiveOp) and op.PRIMITIVE in _TESTS and operands[0] in self._shifted
         if is_test and operands[1] not in self._varying:
             self._tests[op] = self._steps_with[operands[0]]
@@ -120,7 +132,14 @@ class MapFormula:
         contiguous = self._steps_with.get(long[-1][0]) if long else None
         if contiguous in self._axes([value for value, _ in long[:-1]]):
             contiguous = None
-        return Access(self._axes(operands), spans, contiguous)
+        strides = dict.fromkeys(self._axes(operands) - self._axes([value for value, _ in long]), 0)  # of a guard alone
+        for position, (value, _) in enumerate(long):
+            others = self._axes([other for n, (other, _) in enumerate(long) if n != position])
+            lengths = [extent.known for _, extent in long[position + 1 :]]
+            if value in self._slopes and None not in lengths and self._slopes[value][0] not in others:
+                axis, slope = self._slopes[value]
+                strides[axis] = slope * prod(lengths)
+        return Access(self._axes(operands), spans, contiguous, strides)
 
     @property
     def tested_axes(self) -> frozenset[int]:
@@ -191,7 +210,9 @@ class MapFormula:
                 if not guard.known:
                     return literal(0, spec_of(result.type).dtype)
                 guard = None
+            if point.looks_ahead and point.lane_axis in self.reads[op].axes:
+                buffer.prefetch(buffer.offset(indices))
             return buffer.load(indices, both(guard, point.mask_for(self.reads[op].axes)))
         if applies(op, arithmetic.product) and result.has_one_use() and result in self._yields:
             return Product(*operands)
-        return compute_scalar(op, operands)
+        return self._subroutines.compute(compute_scalar, op, operands)

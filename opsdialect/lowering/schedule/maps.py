@@ -13,24 +13,31 @@ from opsdialect.ir.families import Plan
 from opsdialect.ir.specs import spec_of
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
 from opsdialect.lowering.builder.scalar import index
+from opsdialect.lowering.builder.subroutines import Subroutines
 from opsdialect.lowering.schedule.formulas import MapFormula, applies
 from opsdialect.lowering.schedule.nest import Access, Gathered, Nest, Stream, Target
 
 
-def nests_of(op: TiledOp, lowered: dict[SSAValue, Any]) -> list[Nest]:
+def nests_of(op: TiledOp, lowered: dict[SSAValue, Any], subroutines: Subroutines) -> list[Nest]:
     """`lowered` has what stands for each value from outside, and gains the maps' buffers, still without memory."""
     nests, in_cache = [], set[SSAValue]()
     for inner in op.maps:
-        nests.append(_nest_of(inner, lowered, op.yielded, in_cache))
+        nests.append(_nest_of(inner, lowered, op.yielded, in_cache, subroutines))
         lowered.update(zip(inner.results, (target.buffer for target in nests[-1].targets)))
         in_cache.update(inner.results, (x.operands[0] for x in inner.regions[0].block.ops if isinstance(x, ReadOp)))
     return nests
 
 
-def _nest_of(op: MapOp, lowered: Mapping[SSAValue, Any], escaping: Sequence[SSAValue], in_cache: set[SSAValue]) -> Nest:
+def _nest_of(
+    op: MapOp,
+    lowered: Mapping[SSAValue, Any],
+    escaping: Sequence[SSAValue],
+    in_cache: set[SSAValue],
+    subroutines: Subroutines,
+) -> Nest:
     pattern: PatternRef | None = lowered[op.pattern] if op.pattern else None
     extents = [*((pattern.shape[0], pattern.entries) if pattern else ()), *(lowered[value] for value in op.extents)]
-    scalars = MapFormula(op, lowered, extents)
+    scalars = MapFormula(op, lowered, extents, subroutines)
     first_reads = [read for read in scalars.reads if read.operands[0] not in in_cache]
     targets = []
     for result, output in zip(op.results, op.destinations):

@@ -34,6 +34,8 @@ class Point:
     """False in the lanes that are past the end of the lane axis."""
     outcomes: Mapping[SSAValue, bool] = field(default_factory=dict)
     """Those of an `Interior`, if the point lies in it."""
+    looks_ahead: bool = False
+    """Whether what is read along the lane axis is also prefetched. It is for a point whose terms are not used."""
 
     @property
     def is_active(self) -> Scalar:
@@ -59,6 +61,8 @@ class Access:
     """For each long axis of the buffer, the axis that runs over just that one, if any."""
     contiguous: int | None
     """The axis along which it visits adjacent elements."""
+    strides: Mapping[int, int] = field(default_factory=dict)
+    """For the axes along which it is known, the distance between two."""
 
     @staticmethod
     def along(*axes: int) -> Access:
@@ -135,6 +139,10 @@ class Nest:
     schedule: Schedule | None = None
     tile_lengths: dict[int, Scalar] = field(default_factory=dict)
     """The most that a tile has of each axis that is cut."""
+    grains: dict[int, int] = field(default_factory=dict)
+    """For some of those axes, a number that divides the length of every tile."""
+    shortest: dict[int, int] = field(default_factory=dict)
+    """And the length of the last."""
     merged: frozenset[int] = field(init=False)
     """The axes that have become part of the next one. Their index stays 0, and the next one's runs on."""
 

@@ -14,6 +14,7 @@ from opsdialect.lowering.gpu.product import Square
 from opsdialect.lowering.gpu.schedule import ProductAxes
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.schedule.nest import Nest, Range, Target
+from opsdialect.lowering.schedule.summation import LONGEST_BUSY_RUN
 from opsdialect.lowering.tiles.base import Tiles, generate, row_size
 
 
@@ -25,6 +26,9 @@ def _row_length(nest: Nest) -> Scalar:
 class DenseTiles(Tiles):
     """Equal ranges of the first axis. If that leaves a lone nest too few, its other axes are cut as well."""
 
+    has_later_readers = False
+    """Whether other nests of the same `kernel.tiled` run afterwards, and so need whole results."""
+
     def __init__(self, launcher: Launcher, nests: Sequence[Nest]) -> None:
         super().__init__(launcher, nests)
         # A lone nest has no one to line up with, so its merged axes are tiled as one.
@@ -35,10 +39,29 @@ class DenseTiles(Tiles):
         if first.extents:
             fitting = functools.reduce(smaller, map(self._rows_for_cache, nests))
             self._rows = functools.reduce(larger, map(self._least_rows, nests), fitting)
+            self._rows = self._rows if self._machine.is_gpu else self._evened(self._rows)
         self._counts: dict[int, Scalar] = {}
         self._lengths: dict[int, Scalar] = {}
         """The tiles along each axis of the first nest that is cut, and their length."""
         self._cut(self._first_cuts())
+
+    def _evened(self, rows: Scalar) -> Scalar:
+        """Tiles of equal length, in whole steps of the loops. If they are few, a power of two."""
+        extent, work = self._extent.known, self._work.known
+        if not extent or rows.known is None or work is None:
+            return rows
+        grain = math.lcm(*map(self._grain, self._nests))
+        count = math.ceil(extent / rows.known)
+        if count < self._tuning.few_tiles:
+            worthwhile = min(work // self._tuning.least_work, extent // grain // 2, self._tuning.few_tiles)
+            count = max(1 << (count - 1).bit_length(), 1 << max(worthwhile.bit_length() - 1, 0))
+        return index(math.ceil(extent / count / grain) * grain)
+
+    def _grain(self, nest: Nest) -> int:
+        """The rows that one step of the nest's first loop takes."""
+        schedule, axis = cpu.schedule_of(nest), nest.axes[0]
+        stride = schedule.unroll[schedule.order.index(axis)] * (schedule.width if schedule.lanes == axis else 1)
+        return stride // math.gcd(stride, self._scale(nest).known or stride)
 
     @property
     def _are_few(self) -> bool:
@@ -108,7 +131,7 @@ class DenseTiles(Tiles):
         return part
 
     def _is_private(self, target: Target) -> bool:
-        return super()._is_private(target) and not self._alone  # a lone nest's reader is in a later launch
+        return super()._is_private(target) and not self._alone and not self.has_later_readers
 
     def _scale(self, nest: Nest) -> Scalar:
         """The steps of the nest's first loop for each row of a tile."""
@@ -133,6 +156,15 @@ class DenseTiles(Tiles):
 
     def _rows_for_schedule(self, nest: Nest) -> Scalar:
         rows = index(self._rows_for_reuse(nest))
+        if nest.factors and len(nest.axes) > 2:  # further rows may lie along other axes
+            first, (target,) = nest.axes[0], nest.targets
+            other = next((axes for axes in nest.factors if first not in axes), None)
+            alike = [a for a in nest.axes[1:] if other is not None and a in target.keep and a not in other]
+            rows = (
+                ceil_divide(rows, larger(size_of(map(nest.span, alike)) * self._scale(nest), 1))
+                if other is not None
+                else index(1)
+            )
         return larger(rows, self._rows_for_lanes(nest)) if cpu.schedule_of(nest).lanes == nest.axes[0] else rows
 
     def _least_rows(self, nest: Nest) -> Scalar:
@@ -150,6 +182,11 @@ class DenseTiles(Tiles):
             target.buffer.allocate()
 
     def _launch(self) -> None:
+        for nest in self._nests:
+            for axis, length in nest.tile_lengths.items():
+                if length.known and (span := nest.known_span(axis)):
+                    nest.grains[axis], nest.shortest[axis] = math.gcd(span, length.known), (span - 1) % length.known + 1
+
         def body(task: Scalar, thread: Scalar) -> None:
             starts = {axis: position * self._lengths[axis] for axis, position in self._positions(task).items()}
             box = {axis: (at, smaller(at + self._lengths[axis], self._span(axis))) for axis, at in starts.items()}
@@ -166,6 +203,40 @@ class DenseTiles(Tiles):
 
     def _run_nest(self, nest: Nest, ranges: dict[int, Range], destinations: dict[Target, Buffer]) -> None:
         generate(nest, self._machine, ranges, destinations)
+
+
+class PackedTiles(DenseTiles):
+    """Rectangles of a large product's result. If these are few, or the terms very many, those are cut too."""
+
+    def _first_cuts(self) -> dict[int, Scalar]:
+        (nest,), tuning = self._nests, self._machine.products
+        schedule = cpu.schedule_of(nest)
+        (*batch, column, row, term), (vectors, rows) = schedule.order, schedule.unroll[-3:-1]
+        strip, itemsize = vectors * schedule.width, nest.targets[0].buffer.dtype.itemsize
+        lengths = dict.fromkeys(batch, 1)
+        lengths[row] = _balanced(nest.known_span(row), tuning.bytes_of_rows // (tuning.slab * itemsize), rows)
+        lengths[column] = _balanced(nest.known_span(column), tuning.strips_in_tile * strip, strip)
+        if (rows_in_all := nest.known_span(row)) and not batch:  # an odd number of tiles would leave a thread idle
+            count = math.ceil(rows_in_all / lengths[row])
+            lengths[row] = _balanced(
+                rows_in_all, math.ceil(rows_in_all / (count + count % 2 * (rows_in_all > 4 * rows))) + rows - 1, rows
+            )
+        longest, spans = LONGEST_BUSY_RUN * tuning.slab, [nest.known_span(axis) for axis in (*lengths, term)]
+        if None not in spans:
+            *counts, terms = (span or 1 for span in spans)
+            wanted = tuning.enough_tiles // math.prod(math.ceil(n / own) for n, own in zip(counts, lengths.values()))
+            longest = min(longest, max(math.ceil(terms / max(wanted, 1)), tuning.fewest_terms_in_tile))
+        lengths[term] = _balanced(nest.known_span(term), longest + tuning.slab - 1, tuning.slab)
+        return {axis: index(length) for axis, length in lengths.items()}
+
+    def make_enough(self) -> None:
+        """The first cuts are all that pay."""
+
+
+def _balanced(span: int | None, most: int, grain: int) -> int:
+    """The length, in whole grains, of the fewest equal pieces that are at most about so long."""
+    most = max(most // grain, 1) * grain
+    return most if not span else math.ceil(span / math.ceil(span / most) / grain) * grain
 
 
 class GpuDenseTiles(DenseTiles):

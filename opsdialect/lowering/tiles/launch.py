@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from opsdialect.lowering.builder.elements import Element, part_dtypes
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
+from opsdialect.lowering.cpu import schedule as cpu
 from opsdialect.lowering.gpu.schedule import ProductAxes, product_axes, schedule_of
 from opsdialect.lowering.schedule.nest import Access, Nest, Point, Target
 from opsdialect.lowering.tiles.base import Tiles
-from opsdialect.lowering.tiles.dense import DenseTiles, GpuDenseTiles, ProductTiles
+from opsdialect.lowering.tiles.dense import DenseTiles, GpuDenseTiles, PackedTiles, ProductTiles
 from opsdialect.lowering.tiles.schedules import give_schedule
 from opsdialect.lowering.tiles.sparse import PatternTiles
 
@@ -28,7 +29,7 @@ def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef 
     elif launcher.machine.is_gpu:
         _launch_dense_on_gpu(launcher, nests)
     else:
-        _launch_dense(launcher, nests)
+        _launch_dense_on_cpu(launcher, nests)
     for nest in nests:
         for target in nest.targets:
             if not target.escapes:
@@ -58,14 +59,25 @@ def _dense_tiles(launcher: Launcher, nests: Sequence[Nest]) -> DenseTiles:
     return GpuDenseTiles(launcher, nests) if launcher.machine.is_gpu else DenseTiles(launcher, nests)
 
 
-def _launch_dense(launcher: Launcher, nests: Sequence[Nest]) -> None:
+def _launch_dense(launcher: Launcher, nests: Sequence[Nest], among: Sequence[Nest] = ()) -> None:
     tiles = _dense_tiles(launcher, nests)
+    tiles.has_later_readers = bool(among) and nests[-1] is not among[-1]
     if tiles.are_better_apart():
         for nest in nests:
             _launch_dense(launcher, [nest])
         return
     tiles.make_enough()
     _run(launcher, tiles)
+
+
+def _launch_dense_on_cpu(launcher: Launcher, nests: Sequence[Nest]) -> None:
+    """A packed product has tiles of its own shape, and so a launch of its own."""
+    for is_packed, run in itertools.groupby(nests, lambda nest: cpu.schedule_of(nest).packed):
+        if not is_packed:
+            _launch_dense(launcher, list(run), among=nests)
+            continue
+        for nest in run:
+            _run(launcher, PackedTiles(launcher, [nest]))
 
 
 def _launch_dense_on_gpu(launcher: Launcher, nests: Sequence[Nest]) -> None:
