@@ -1,6 +1,7 @@
 """Checks random programs against NumPy, SciPy and finite differences, and fused code against one op at a time.
 
-With `--mode python`, the programs are plain Python with mutation, aliases, captured arrays and integers.
+With `--mode python`, the programs are plain Python with mutation, aliases, captured arrays and integers. With
+`--mode updates`, they change parts of arrays in loops and branches.
 """
 
 import math
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import fuzz_python
+import fuzz_updates
 import fuzzing
 import numpy as np
 import scipy.sparse
@@ -256,4 +258,4 @@ def case(seed: int, describe: Callable[[str], None]) -> str:
 
 
 if __name__ == "__main__":
-    fuzzing.main(case, __doc__, python=fuzz_python.case)
+    fuzzing.main(case, __doc__, python=fuzz_python.case, updates=fuzz_updates.case)

@@ -18,6 +18,8 @@ from opsdialect.ir.families import Plan
 from opsdialect.ir.graph import UNKNOWN
 from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.specs import spec_of
+from opsdialect.lowering.host.unrolling import runs_in_registers
+from opsdialect.lowering.machine import machine_named
 from opsdialect.transforms.rebuild import functions_of
 
 _ASSUMED_EXTENT = 1024
@@ -44,7 +46,9 @@ def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
     for op in block.ops:
         primitive = _primitive(op)
         if isinstance(op, TiledOp):
-            yield f"kernel {next(numbers)}: one pass over {'the rows of a pattern' if op.operands else 'tiles'}"
+            over = "the rows of a pattern" if op.operands else "tiles"
+            is_tiny = runs_in_registers(op, machine_named("host"))
+            yield "in registers:" if is_tiny else f"kernel {next(numbers)}: one pass over {over}"
             yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, MapOp))
         elif primitive and primitive.lowering is Lowering.HOST_CALL:
             yield f"host call: {primitive.name}"

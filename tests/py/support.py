@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 
 import opsdialect as od
+from opsdialect.runtime.native.library import runtime
 
 ROOT = Path(__file__).parents[2]
 INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -89,3 +90,12 @@ def value_and_slope(function, x):
         return value, pullback(np.ones(value.shape, value.dtype))[0]
 
     return od.jit(both)(x)
+
+
+def peak_buffer_bytes(function, *arguments):
+    """The most that a warm call's results and temporaries hold at once."""
+    function(*arguments)
+    before = runtime().live_bytes
+    runtime().take_peak_bytes()
+    function(*arguments)
+    return runtime().take_peak_bytes() - before

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
-sys.path.append(str(ROOT))  # the benchmarks are not installed
+sys.path.insert(0, str(ROOT))  # ours are not installed, and other packages install a `benchmarks`
 adapters, checks, programs = (
     importlib.import_module(f"benchmarks.everyday.{name}") for name in ("adapters", "checks", "programs")
 )

@@ -183,15 +183,15 @@ class VectorWalker(Walker):
         return self.address(self.address(buffer, I64(part), type_), self._widen(index), type_, count)
 
     def _load_apart(self, buffer: Any, index: Any, type_: Any, count: int, mask: _Prefix | None) -> list[Any]:
-        """A gather as one load for each lane, which is quicker than the instruction. Idle lanes repeat the first."""
+        """A gather as one load for each lane, which is quicker than the instruction. Idle lanes read element 0."""
         builder, width = self.builder, self._width
         if isinstance(index, Strided) and mask is None:
             place_of: Callable[[int], Any] = partial(self._in_lane, index)
         elif (indices := self._widen(index)) in self._reloads and mask is None:
             place_of = self._reloads[indices]
         else:
-            first = self._shuffle(indices, indices, [0] * width)
-            place_of = self._spill(indices if mask is None else builder.select(self._mask(mask), indices, first))
+            safe = indices if mask is None else builder.select(self._mask(mask), indices, indices.type(None))
+            place_of = self._spill(safe)
         pieces = []
         for place in map(place_of, range(width)):
             address = self.address(buffer, place, type_, count)

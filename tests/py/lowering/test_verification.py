@@ -39,7 +39,7 @@ def lowered():
 def test_a_broken_pass_is_named(monkeypatch, module_pass):
     break_pass(monkeypatch, module_pass)
     with pytest.raises(AssertionError, match=f"{module_pass.name} left invalid IR: .*used before it is defined"):
-        lowered().mlir("loops")
+        lowered().mlir("prim" if module_pass is pipeline.Simplify else "loops")  # fusion simplifies as it reads
 
 
 def test_nothing_is_verified_by_default(monkeypatch):

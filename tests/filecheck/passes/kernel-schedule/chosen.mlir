@@ -17,9 +17,9 @@ func.func @adjacent_axes_run_as_one(%x: tensor<100x100xf32>) -> tensor<100x100xf
 // AVX512: #kernel.cpu<order = [1, 0, 2], unroll = [4, 6, 1], lanes = 1, width = 16>
 // AVX2: #kernel.cpu<order = [1, 0, 2], unroll = [2, 6, 1], lanes = 1, width = 8>
 // GPU: #kernel.gpu<squares>
-func.func @a_product_fills_the_registers(%a: tensor<200x200xf32>, %b: tensor<200x200xf32>) -> tensor<200x200xf32> {
-  %0 = ops.matmul %a, %b : tensor<200x200xf32>
-  func.return %0 : tensor<200x200xf32>
+func.func @a_product_fills_the_registers(%a: tensor<192x192xf32>, %b: tensor<192x192xf32>) -> tensor<192x192xf32> {
+  %0 = ops.matmul %a, %b : tensor<192x192xf32>
+  func.return %0 : tensor<192x192xf32>
 }
 
 // CHECK-LABEL: @short_rows_go_by_runs

@@ -89,7 +89,7 @@ func.func @row_sums(%x: tensor<64x100xf32>) -> tensor<64xf32> {
   %rows = prim.constant 64 : i64
   %columns = prim.constant 100 : i64
   %result = kernel.tiled : tensor<64xf32> {
-    // CHECK: error: expected each of order, unroll, lanes, width, paired, by_runs at most once
+    // CHECK: error: expected each of order, unroll, lanes, width, paired, by_runs, packed at most once
     %sums = kernel.map %rows, %columns {outputs = [["sum", [0]]], schedule = #kernel.cpu<tiles = 4>} : (i64, i64) -> tensor<64xf32> {
     ^bb0(%i: i64, %j: i64):
       %element = kernel.read %x, %i, %j : (tensor<64x100xf32>, i64, i64) -> f32
