@@ -165,7 +165,8 @@ class Placement:
         if too_large or node.primitive.keeps_order(node) or node.primitive.repeats(node):
             return
         is_factor = value in self._readers.factors and node.primitive.cost > 0
-        if is_factor or self.costs[value] > self.tuning.dearest_inline:
+        ends_nest = self._full_until.get((self.ready[value].epoch, squeezed(value.shape))) == self.ready[value].next
+        if is_factor or ends_nest or self.costs[value] > self.tuning.dearest_inline:
             self._share(value)
             self.needed.append(value)
         elif is_dear and self._readers.count(value) > 1 and funnel is None and not self._is_cheaper_inline(value):

@@ -11,7 +11,8 @@ from opsdialect.ir.primitive import Growth, Indexing
 from opsdialect.ir.regions import own_operands
 
 _FEWEST_READS_OF_A_FACTOR = 8
-_LONGEST_FUNNEL = 64  # so that the search takes linear time
+_LONGEST_FUNNEL = 256
+"""In nodes. A longer one would span several sweeps, each of which would compute the value again."""
 
 
 def indexing_of(value: Value) -> Indexing:
@@ -39,6 +40,7 @@ class Readers:
             for operand in () if node.primitive.keeps_order(node) else node.operands:
                 self._nodes.setdefault(storage_of(operand), {})[node] = None
         self._funnels: dict[Value, Value] = {}
+        self._places = {result: place for place, node in enumerate(nodes) for result in node.results}
         self.factors: set[Value] = set()
         """The values of which a dense product reads each element many times."""
         for node in reversed(nodes):
@@ -78,14 +80,13 @@ class Readers:
         if value in self._results or not all(_is_aligned_with(node, value) for node in readers):
             return None
         ends = {node.result for node in readers}
-        for _ in range(_LONGEST_FUNNEL):
-            if len(ends) <= 1:
-                return next(iter(ends), None)
-            ends.remove(earliest := min(ends, key=lambda end: end.serial))
-            if earliest not in self._funnels:
-                break
-            ends.add(self._funnels[earliest])
-        return None
+        while len(ends) > 1:
+            ends.remove(earliest := min(ends, key=self._places.__getitem__))
+            following = self._funnels.get(earliest)
+            if following is None or self._places[following] > self._places[value] + _LONGEST_FUNNEL:
+                return None
+            ends.add(following)
+        return next(iter(ends), None)
 
     def only_shift(self, value: Value) -> bool:
         """Whether all its readers are windows of it."""

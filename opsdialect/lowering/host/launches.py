@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Container, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import f32, f64, i64
 from xdsl.ir import Operation, SSAValue
 
 from opsdialect.dialects.kernel import ReadOp, TiledOp
@@ -12,7 +12,7 @@ from opsdialect.dialects.prim.arithmetic import add
 from opsdialect.dialects.prim.text import ConstantOp
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer
-from opsdialect.lowering.builder.scalar import index
+from opsdialect.lowering.builder.scalar import constant
 from opsdialect.lowering.builder.templates import opaque
 from opsdialect.lowering.schedule.formulas import applies
 from opsdialect.lowering.schedule.maps import nests_of
@@ -23,8 +23,8 @@ _MOST_SPECIALISED = 2
 
 class _Family(NamedTuple):
     first: TiledOp
-    offsets: dict[tuple[int, ...], None]
-    """Those that its members have had."""
+    numbers: dict[tuple[bytes, ...], None]
+    """The offsets and coefficients that its members have had."""
 
 
 def inputs_of(op: TiledOp) -> list[SSAValue]:
@@ -37,11 +37,11 @@ def inputs_of(op: TiledOp) -> list[SSAValue]:
     return list(found)
 
 
-def _outline_of(op: TiledOp, inputs: Iterable[SSAValue], offsets: Container[Operation]) -> Hashable:
-    """All that tells it from another, but for its inputs and the values of the offsets."""
+def _outline_of(op: TiledOp, inputs: Iterable[SSAValue], variable: Container[Operation]) -> Hashable:
+    """All that tells it from another, but for its inputs and the values of the `variable` constants."""
     numbers, parts = {value: number for number, value in enumerate(inputs)}, list[Hashable]()
     for inner in op.walk():
-        attributes = () if inner in offsets else inner.attributes.items()
+        attributes = () if inner in variable else inner.attributes.items()
         parts.append((type(inner), *map(numbers.get, inner.operands), *inner.result_types, *attributes))
         for value in (*inner.results, *(argument for region in inner.regions for argument in region.block.args)):
             numbers[value] = len(numbers)
@@ -53,6 +53,12 @@ def _only_addresses(value: SSAValue) -> bool:
     return all(isinstance(op, ReadOp) or (applies(op, add) and _only_addresses(op.results[0])) for op in users)
 
 
+def _may_vary(op: ConstantOp) -> bool:
+    """Whether it is an offset or a coefficient, so that the same code serves any value."""
+    (value,) = op.results
+    return value.type in (f32, f64) or (value.type == i64 and _only_addresses(value))
+
+
 class Launches:
     def __init__(self, launcher: Launcher) -> None:
         self._launcher = launcher
@@ -62,14 +68,13 @@ class Launches:
         """The results. Those at the positions of `into` are put there."""
         if op.pattern:  # its plans move out of the host's loops, which a copy's could not
             return self._build(op, inputs, into)
-        constants = [inner for inner in op.walk() if isinstance(inner, ConstantOp) and inner.results[0].type == i64]
-        offsets = {inner: int(inner.array) for inner in constants if _only_addresses(inner.results[0])}
-        family = self._alike.setdefault(outline := _outline_of(op, inputs, offsets), _Family(op, {}))
-        family.offsets[tuple(offsets.values())] = None
-        # Kernels that differ only in where they read, as the steps of an unrolled loop do, take that as arguments.
-        given = {inner.results[0]: index(offset) for inner, offset in offsets.items()}
-        if len(family.offsets) > _MOST_SPECIALISED:
-            columns = zip(*itertools.islice(family.offsets, _MOST_SPECIALISED), offsets.values())
+        constants = [inner for inner in op.walk() if isinstance(inner, ConstantOp) and _may_vary(inner)]
+        family = self._alike.setdefault(outline := _outline_of(op, inputs, set(constants)), _Family(op, {}))
+        family.numbers[numbers := tuple(inner.array.tobytes() for inner in constants)] = None
+        # Kernels that differ only in such numbers, as the steps of an unrolled loop do, take them as arguments.
+        given = {inner.results[0]: constant(inner.array[()], inner.array.dtype) for inner in constants}
+        if len(family.numbers) > _MOST_SPECIALISED:
+            columns = zip(*itertools.islice(family.numbers, _MOST_SPECIALISED), numbers)
             given = {
                 value: opaque(x) if len(set(column)) > 1 else x for (value, x), column in zip(given.items(), columns)
             }

@@ -114,3 +114,26 @@ def test_products_with_a_factor_beyond_the_cache(rng, shape, dtype):
     for dynamic in (False, True)[: 1 + (dtype is np.float64)]:
         assert_equal(od.jit(lambda a, b: a @ b, dynamic=dynamic)(a, b), a @ b)
     assert_equal(od.jit(lambda a, b: a.T @ b.T + 1)(a.T.copy(), b.T.copy()), a @ b + 1)
+
+
+def test_the_gradient_of_a_long_chain_computes_each_link_a_few_times():
+    def chain(x):
+        for step in range(300):
+            x = od.sin(x) + x / (step + 2)
+        return od.sum(x)
+
+    kernels = od.jit(od.grad(chain)).lower(np.ones(1000)).mlir("kernel").split("kernel.map")
+    assert 299 <= sum(kernel.count("prim.sin ") for kernel in kernels) < 2 * 300
+    assert max(kernel.count("prim.sin ") for kernel in kernels) < 100
+
+
+def test_steps_that_differ_only_in_coefficients_share_a_kernel(rng):
+    def steps(x, count, xp=od):
+        for step in range(count):
+            x = (x - xp.max(x)) / (step + 3) + step / 8
+        return x
+
+    x = normal(rng, 1000)
+    few, many = (kernels_in(loops_of(lambda x, count=count: steps(x, count), x)) for count in (8, 40))
+    assert few == many
+    assert_equal(od.jit(lambda x: steps(x, 10))(x), steps(x, 10, np))
