@@ -5,7 +5,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,20 @@ class Measurement:
     """Why there is no time."""
     least_bytes: int | None = None
     """The size of the inputs and results, each of which must cross the memory's bus once in each pass."""
+
+
+def best_of_rounds(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """The shortest times of each contestant on each case. A problem in any round stands."""
+    rounds: dict[tuple[str, str], list[Measurement]] = {}
+    for measurement in measurements:
+        rounds.setdefault((measurement.case, measurement.contestant), []).append(measurement)
+    return [
+        next((m for m in own if m.problem), None)
+        or replace(
+            min(own, key=lambda m: m.seconds or 0), first_call_seconds=min(m.first_call_seconds or 0 for m in own)
+        )
+        for own in rounds.values()
+    ]
 
 
 def set_environment(cache: str = "") -> None:

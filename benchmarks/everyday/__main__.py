@@ -13,7 +13,7 @@ from benchmarks.everyday import report, timing
 from benchmarks.everyday.adapters import MODULES, PEERS
 from benchmarks.everyday.checks import Digest
 from benchmarks.everyday.programs import FAMILIES, PROGRAMS
-from benchmarks.measure import Measurement, set_environment
+from benchmarks.measure import Measurement, best_of_rounds, set_environment
 from benchmarks.worker import CallFailed, Worker
 from benchmarks.workloads import Settings
 
@@ -29,6 +29,7 @@ def _options() -> argparse.Namespace:
     )
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size of the work")
     parser.add_argument("--seconds", type=float, default=Settings.seconds, help="how long to time each row for")
+    parser.add_argument("--rounds", type=int, default=1, help="take turns this often, and keep each one's best times")
     parser.add_argument("--limit", type=float, default=120.0, help="seconds for one contestant's row; default: 120")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every measurement and reference there")
     parser.add_argument(
@@ -39,8 +40,8 @@ def _options() -> argparse.Namespace:
     for given, known in ((options.names, [*FAMILIES, *PROGRAMS]), (options.contestants, MODULES)):
         if unknown := [name for name in given if name not in known]:
             parser.error(f"unknown name {unknown[0]!r}; choose from {', '.join(known)}")
-    if not (options.scale > 0 and options.limit > 0):
-        parser.error("--scale and --limit must be positive")
+    if not (options.scale > 0 and options.limit > 0 and options.rounds > 0):
+        parser.error("--scale, --limit and --rounds must be positive")
     if options.peers_from and not options.peers_from.is_file():
         parser.error(f"{options.peers_from} is not a file")
     return options
@@ -94,14 +95,13 @@ def main() -> int:
     references, measurements = _stored(options.peers_from, names, options.scale)
     computed, skipped = _references([name for name in names if name not in references], options)
     references |= computed
-    for contestant in options.contestants:
-        done = {m.case for m in measurements if m.contestant == contestant}
-        if importlib.util.find_spec(contestant.partition(".")[0]):
-            measurements += _run(
-                contestant, {name: references[name] for name in references if name not in done}, options
-            )
-        else:
-            skipped.append(f"{contestant}: not installed")
+    installed = [name for name in options.contestants if importlib.util.find_spec(name.partition(".")[0])]
+    skipped += [f"{name}: not installed" for name in options.contestants if name not in installed]
+    done = {(m.case, m.contestant) for m in measurements}
+    for contestant in installed * options.rounds:
+        due = {name: digests for name, digests in references.items() if (name, contestant) not in done}
+        measurements += _run(contestant, due, options)
+    measurements = best_of_rounds(measurements)
     print(report.table(names, measurements), *(f"skipped {note}" for note in skipped), sep="\n")
     if options.json:
         document = {
