@@ -153,7 +153,7 @@ def scan(
     """Run `carry, y = f(carry, x)` for each row `x` of `xs`. Gives the last carry, and the `y`s stacked.
 
     `xs` and the results may be nested, or None. With `reverse` the rows go from last to first, and each `y` stays in
-    its row. Reverse mode stores the carry of each step, and nothing else.
+    its row. Reverse mode stores only what the way back needs of each step.
     """
 
     def record(operands: Any) -> tuple[Any, Any]:

@@ -13,6 +13,7 @@ from opsdialect.dialects.kernel import MapOp, TiledOp, YieldOp
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.layouts import is_sparse
 from opsdialect.dialects.prim import text as prim_text
+from opsdialect.dialects.prim.arithmetic import copy
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_tensor, extent_value
 from opsdialect.dialects.prim.text import PrimitiveOp
@@ -20,6 +21,7 @@ from opsdialect.ir.graph import Graph, Node, Size, Value, ancestors, current_gra
 from opsdialect.ir.primitive import Indexing
 from opsdialect.ir.regions import Structured
 from opsdialect.ir.specs import type_of
+from opsdialect.ir.syntax import donated_by
 from opsdialect.lowering.fusion.histories import with_less_history
 from opsdialect.lowering.fusion.placement import Placement
 from opsdialect.lowering.fusion.preparing import PreparingReader
@@ -56,9 +58,16 @@ def _fuse(function: FuncOp, machine: Machine) -> tuple[Block, list[SSAValue]]:
     with Graph() as graph:
         inputs = inputs_of(function)
         returned = PreparingReader(machine).call(function.body.block, inputs)
-        results = [x if is_sparse(x) else as_tensor(x) for x in returned]
+        lent = {*inputs} - {inputs[position] for position in donated_by(function) if position < len(inputs)}
+        results = [x if is_sparse(x) else _apart_from(lent, as_tensor(x), n) for n, x in enumerate(returned)]
         writer = new_body(function, inputs)
         return writer.block, KernelWriter(writer, machine).write(list(graph.scope.effects), results)
+
+
+def _apart_from(lent: set[Value], result: Value, position: int) -> Value:
+    """The host would copy an argument that is returned. Here, a kernel that reads it anyway can do that."""
+    stored = storage_of(result)
+    return reshape(copy(stored, serial=position), shape=result.shape) if stored in lent else result
 
 
 class KernelWriter:

@@ -137,3 +137,10 @@ def test_steps_that_differ_only_in_coefficients_share_a_kernel(rng):
     few, many = (kernels_in(loops_of(lambda x, count=count: steps(x, count), x)) for count in (8, 40))
     assert few == many
     assert_equal(od.jit(lambda x: steps(x, 10))(x), steps(x, 10, np))
+
+
+def test_an_argument_that_is_returned_is_copied_by_the_kernel_that_reads_it(rng):
+    x, function = normal(rng, 50_000), lambda x: (x + 1, x)
+    assert loops_of(function, x).count("loops.launch") == 1
+    assert_equal(copy := od.jit(function)(x)[1], x)
+    assert not np.shares_memory(copy, x)
