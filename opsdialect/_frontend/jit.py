@@ -70,7 +70,7 @@ class Compiled(Generic[_P, _R]):
             version = self._trace_and_compile(call, arguments)
         elif not kwargs and not self._static:  # a call that has come twice is likely to come again
             self._shortcut = version.bound.shortcut(args, call.leaves, version.watch)
-        outputs = version.bound.run(arguments)
+        outputs = version.bound.run(arguments, version.watch.arrays)
         return trees.unflatten(version.bound.results, outputs)
 
     def _flatten(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> FlatCall:

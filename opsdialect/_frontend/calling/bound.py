@@ -7,7 +7,7 @@ from typing import Any
 from opsdialect._arrays.arguments import Argument, device_for
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.calling.donation import safe_to_change
-from opsdialect._frontend.calling.executable import Executable, compile_main
+from opsdialect._frontend.calling.executable import Executable, Outputs, compile_main
 from opsdialect._frontend.calling.flattening import as_arguments
 from opsdialect._frontend.calling.shortcut import Shortcut, always_miss, shortcut
 from opsdialect._frontend.calling.signatures import signature_of
@@ -35,11 +35,11 @@ class Bound:
             self._shortcuts[kinds] = shortcut(self._executable, args, self._captured, self.results, watch)
         return self._shortcuts.get(kinds, always_miss)
 
-    def run(self, arguments: list[Argument]) -> list[Any]:
-        """The leaves of the results."""
+    def run(self, arguments: list[Argument], watched: Sequence[Argument] = ()) -> Outputs:
+        """The leaves of the results. The `watched` arrays are those that tracing may have read."""
         if self._captured:
             captured = as_arguments(self._captured, "a traced function")
             if signature_of(captured)[:-1] != self._captured_types:
                 raise at_users_line(ValueError("a captured array has changed its shape or dtype"))
             arguments = arguments + captured
-        return self._executable(safe_to_change(arguments, self._changed) if self._changed else arguments)
+        return self._executable(safe_to_change(arguments, self._changed, watched) if self._changed else arguments)

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute
 from opsdialect._arrays.arguments import Argument, is_on_device
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray, adopt
+from opsdialect._frontend.calling.executable import Outputs
 from opsdialect.dialects import loops
 from opsdialect.ir.graph import Kind
 from opsdialect.ir.specs import spec_of
@@ -48,16 +49,16 @@ class DeviceExecutable:
             emitted.sites,
         )
 
-    def __call__(self, arguments: Sequence[Argument]) -> list[Any]:
+    def __call__(self, arguments: Sequence[Argument]) -> Outputs:
         arrays: list[Any] = []
         for argument in arguments:
             if isinstance(argument, SparseArray):
                 arrays.append(argument._pattern.header)
             values = argument._values if isinstance(argument, SparseArray) else argument
             arrays.append(values._memory if isinstance(values, DeviceArray) else np.asarray(values))
-        patterns: dict[int, object] = {}
-        outputs, stays = iter(self.program.run(arrays, patterns)), any(map(is_on_device, arguments))
-        results: list[Any] = []
+        results = Outputs()
+        results.kept = kept = dict[int, object]()
+        outputs, stays = iter(self.program.run(arrays, kept)), any(map(is_on_device, arguments))
         for spec in self._results:
             if spec.layout:
                 pattern, memory = Pattern.at(next(outputs)), next(outputs)

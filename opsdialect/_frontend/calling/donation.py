@@ -9,9 +9,11 @@ from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.sparse_array import SparseArray
 
 
-def safe_to_change(arguments: Sequence[Argument], positions: Sequence[int]) -> list[Argument]:
+def safe_to_change(
+    arguments: Sequence[Argument], positions: Sequence[int], others: Sequence[Argument]
+) -> list[Argument]:
     """The arguments, with copies of those at `positions` that are read-only or may share memory with another."""
-    arrays = (x._values if isinstance(x, SparseArray) else x for x in arguments)
+    arrays = (x._values if isinstance(x, SparseArray) else x for x in (*arguments, *others))
     bounds = sorted((*byte_bounds(x), n) for n, x in enumerate(arrays) if isinstance(x, np.ndarray) and x.size)
     shared, reach, farthest = set[int](), 0, 0
     for start, end, position in bounds:

@@ -22,12 +22,19 @@ from opsdialect.runtime.program import Program
 _MOST_KEPT = 256
 
 
+class Outputs(list[Any]):
+    """A call's results."""
+
+    kept: object = None
+    """What its host calls made. While this lives, later calls find the same factors again."""
+
+
 class Runnable(Protocol):
     """An executable for either kind of device."""
 
     program: Any
 
-    def __call__(self, arguments: Sequence[Argument]) -> list[Any]: ...
+    def __call__(self, arguments: Sequence[Argument]) -> Outputs: ...
 
 
 class Executable:
@@ -48,7 +55,7 @@ class Executable:
         compiled_at, binary, self.arguments, self.results = cached(repr((digest, entry, machine_named(arch))), build)
         self.program = Program(binary._replace(sites=moved(binary.sites, compiled_at, positions)))
 
-    def __call__(self, arguments: Sequence[Argument]) -> list[Any]:
+    def __call__(self, arguments: Sequence[Argument]) -> Outputs:
         arrays: list[Any] = []
         for argument, spec in zip(arguments, self.arguments):
             if isinstance(argument, SparseArray):
@@ -56,12 +63,14 @@ class Executable:
             else:
                 arrays.append(argument if spec.shape else np.asarray(argument, spec.dtype))
         outputs = iter(self.program.run(arrays))
-        return [
+        results = Outputs(
             adopt(Pattern.at(next(outputs)), frozen(next(outputs)), spec.layout.format)
             if spec.layout
             else next(outputs)
             for spec in self.results
-        ]
+        )
+        results.kept = next(outputs)
+        return results
 
 
 def compile_for(module: ModuleOp, entry: str, device: str, fingerprint: source.Fingerprint | None = None) -> Runnable:

@@ -117,6 +117,7 @@ class Watch:
         """How to read each place, which may raise one of `GONE`, and the object that must be there."""
         self.contents = [(x.read, x.contents) for x in self._compared]
         """How to read each array or container, and what that must give."""
+        self.arrays = [x.reference.target for x in placed if isinstance(x.reference.target, np.ndarray)]
 
     def changes(self) -> list[str]:
         moved = (x for x in self._placed if any(map(_is_rebound, x.reference.path())))

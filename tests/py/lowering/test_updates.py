@@ -99,6 +99,14 @@ def test_donated_memory_that_is_not_the_arguments_alone_is_copied(calls):
         assert (changed[3], read, x[3]) == (1, 0, 0)
 
 
+def test_donation_spares_an_array_that_only_tracing_reads():
+    start = np.ones(100)
+    step, u = od.jit(lambda u: u + 0.5 * start, donate_argnums=0), start
+    for _ in range(3):
+        u = step(u)
+    assert (u[0], start[0]) == (2.5, 1)
+
+
 def test_donated_carries_may_swap():
     def rotate(x, y, steps):
         return od.fori_loop(0, steps, lambda i, pair: (pair[1].at[i].add(1.0), pair[0]), (x, y))
