@@ -39,12 +39,16 @@ def lower(module: ModuleOp, stage: str, arch: str = "host") -> ModuleOp:
 
 def _apply(module_pass: ModulePass, module: ModuleOp) -> None:
     module_pass.apply(Context(), module)
+    verify_if_asked(module, module_pass.name)
+
+
+def verify_if_asked(module: ModuleOp, author: str) -> None:
     if os.environ.get("OPSDIALECT_VERIFY", "") in ("", "0"):  # it slows compiling, and finds only our own mistakes
         return
     try:
         verify(module)
     except ValueError as error:  # as that, it would pass for a mistake in the user's program
-        raise AssertionError(f"{module_pass.name} left invalid IR: {error}") from error
+        raise AssertionError(f"{author} left invalid IR: {error}") from error
 
 
 @dataclass(frozen=True)

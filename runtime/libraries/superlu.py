@@ -85,3 +85,14 @@ def sparse_lu(values: NDArray[Any], pattern: Pattern) -> tuple[_Factors | None, 
 def sparse_lu_solve(factors: _Factors | None, b: NDArray[Any], *, adjoint: bool) -> NDArray[Any]:
     """NaN if there are no factors: the check that says so may come later, or lie in a loop that never runs."""
     return np.full(b.shape, np.nan, b.dtype) if factors is None else factors.solve(b, adjoint)
+
+
+def minimum_degree(graph: Any) -> NDArray[Any]:
+    """An order for a symmetric CSR array of ones. SciPy offers it only as part of a factorisation, so that drops all."""
+    import scipy.sparse.linalg
+
+    dominant = (graph + scipy.sparse.eye_array(graph.shape[0], dtype=graph.dtype) * (2.0 * graph.shape[0])).T
+    options = {"drop_tol": 1e9, "fill_factor": 1, "permc_spec": "MMD_AT_PLUS_A", "options": {"SymmetricMode": True}}
+    with _limiting_threads, _blas().limit(limits=1):
+        incomplete = _call_superlu(graph.shape[0], functools.partial(scipy.sparse.linalg.spilu, **options), dominant)
+    return np.argsort(incomplete.perm_c)

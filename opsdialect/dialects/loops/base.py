@@ -20,7 +20,7 @@ TARGET = "loops.target"
 SIGNATURE = "loops.signature"
 """The attribute of a host program that keeps its type at the `ops` level."""
 SUBROUTINE = "loops.subroutine"
-"""The attribute of a function of scalars, which a CPU's kernels call with a value for each lane."""
+"""The attribute of a function that a CPU's kernels call. Inside lanes, it takes a scalar for each lane."""
 
 _Op = TypeVar("_Op", bound=Operation)
 _SIGNLESS = {size: IntegerType(8 * size) for size in (1, 2, 4, 8)}

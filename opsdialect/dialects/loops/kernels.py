@@ -227,7 +227,7 @@ class SharedOp(LoopsOp):
     name = "loops.shared"
     buffer = result_def(BUFFER)
     length = attr_def(IntegerAttr)
-    traits = traits_def(IN_KERNEL, MemoryAllocEffect())
+    traits = traits_def(MemoryAllocEffect())
 
     def check(self) -> None:
         expect(self.length.value.data > 0, "a positive length")

@@ -20,11 +20,11 @@ def nested(arguments: Sequence[DType] = (), fence: bool = False) -> Iterator[tup
         yield Region(block), [Scalar(dtype, Handle(ssa)) for dtype, ssa in zip(arguments, block.args)]
 
 
-def _finish(op: type[Operation], values: Sequence[Scalar]) -> None:
+def finish(op: type[Operation], values: Sequence[Scalar]) -> None:
     current_scope().block.add_op(op.create(operands=[value.here().ssa for value in values]))
 
 
-def _structured(
+def structured(
     op: type[Operation], operands: Sequence[Scalar], like: Sequence[Scalar], *regions: Region
 ) -> list[Scalar]:
     made = op.create(
@@ -45,8 +45,8 @@ def for_range(
 ) -> list[Scalar]:
     """A counted loop, whose bounds are the same in every lane. `body(i, carried)` gives the next `carried`."""
     with nested([INT64, *(value.dtype for value in carried)]) as (region, (counter, *current)):
-        _finish(scf.YieldOp, body(counter, current) or ())
-    return _structured(scf.ForOp, [start, stop, index(step), *carried], carried, region)
+        finish(scf.YieldOp, body(counter, current) or ())
+    return structured(scf.ForOp, [start, stop, index(step), *carried], carried, region)
 
 
 def when(
@@ -56,10 +56,10 @@ def when(
     if condition.known is not None:
         return list((body() or ()) if condition.known else otherwise)
     with nested(fence=True) as (taken, _):
-        _finish(scf.YieldOp, body() or ())
+        finish(scf.YieldOp, body() or ())
     with nested() as (skipped, _):
-        _finish(scf.YieldOp, otherwise)
-    return _structured(scf.IfOp, [condition], otherwise, taken, skipped)
+        finish(scf.YieldOp, otherwise)
+    return structured(scf.IfOp, [condition], otherwise, taken, skipped)
 
 
 def any_lane(condition: Scalar) -> Scalar:
@@ -85,11 +85,11 @@ def repeat_while(
     """In each lane, replace the state by `step(*state)` for as long as `condition(*state)` holds."""
     types = [value.dtype for value in initial]
     with nested(types) as (before, state):
-        _finish(scf.ConditionOp, [any_lane(condition(*state)), *state])
+        finish(scf.ConditionOp, [any_lane(condition(*state)), *state])
     with nested(types, fence=True) as (after, state):
         active = condition(*state)
-        _finish(scf.YieldOp, [select(active, *pair) for pair in zip(step(*state), state)])
-    return _structured(scf.WhileOp, initial, initial, before, after)
+        finish(scf.YieldOp, [select(active, *pair) for pair in zip(step(*state), state)])
+    return structured(scf.WhileOp, initial, initial, before, after)
 
 
 @contextmanager

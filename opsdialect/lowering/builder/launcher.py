@@ -1,7 +1,8 @@
 """What the host can ask for: a launch of a new kernel, a plan, or a call of Python."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp, SymbolRefAttr, i64
@@ -37,9 +38,14 @@ class Launcher:
 
     def launch(self, tasks: Scalar, work: Scalar, body: Callable[[Scalar, Scalar], None]) -> None:
         """Make a kernel of `body(task, thread)`, and launch it. The host's values that it uses are passed along."""
+        with self.launching(tasks, work) as task_and_thread:
+            body(*task_and_thread)
+
+    @contextmanager
+    def launching(self, tasks: Scalar, work: Scalar) -> Iterator[tuple[Scalar, Scalar]]:
         block = Block(arg_types=[i64, i64])
         with Scope(block) as scope:
-            body(*(Scalar(INT64, Handle(argument)) for argument in block.args[:2]))
+            yield Scalar(INT64, Handle(block.args[0])), Scalar(INT64, Handle(block.args[1]))
         block.add_op(ReturnOp())
         self.kernels.append(FuncOp(next(self._names), (block.arg_types, ()), Region(block), "private"))
         effect(loops.LaunchOp, [tasks, work, *scope.captures], kernel=SymbolRefAttr(self.kernels[-1].sym_name))

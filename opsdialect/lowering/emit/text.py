@@ -195,9 +195,9 @@ class Builder:
 
     # Memory
 
-    def alloca(self, words: int) -> Value:
-        name = f"%v{next(self._numbers)}"
-        self.function.blocks[0].lines.append(f"{name} = alloca i64, i64 {words}, align 64")
+    def alloca(self, words: int, may_be_registers: bool = False) -> Value:
+        name, type_ = f"%v{next(self._numbers)}", f"[{words} x i64]" if may_be_registers else f"i64, i64 {words}"
+        self.function.blocks[0].lines.append(f"{name} = alloca {type_}, align 64")
         return Value(POINTER, name)
 
     def gep(self, base: Value, index: Value, type_: Type, count: int) -> Value:

@@ -269,7 +269,7 @@ class Walker:
         size = op.param("length") * dtypes.dtype_of(op.results[0].type.element_type).itemsize
         if size > _MOST_STACK_BYTES:
             raise ValueError(f"a task has at most {_MOST_STACK_BYTES} bytes of memory of its own, not {size}")
-        return self.builder.alloca(-(-size // 8))
+        return self.builder.alloca(-(-size // 8), may_be_registers=True)
 
     def loops_lookup(self, op: LoopsOp, index: Any) -> list[Any]:
         return self.loops_load(op, self.constant_data(op.attributes["table"]), index)

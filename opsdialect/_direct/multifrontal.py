@@ -1,0 +1,98 @@
+"""Our own factors of a sparse matrix."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opsdialect._direct.analysis import Analysis
+from opsdialect._direct.routines import run
+from opsdialect._direct.schedule import Workspace
+from opsdialect._direct.tables import TILE, Factored, Graph, Request, Scaled, Symmetry
+from opsdialect.runtime.native.library import runtime
+from opsdialect.runtime.patterns.pattern import Indices
+from opsdialect.runtime.shortage import bytes_text
+
+_MOST_STEPS = 10
+_FEWEST_COLUMNS_FOR_LANES = 3
+_DOUBT = 16
+"""How far a pivot must stand above the rounding errors of a singular matrix."""
+
+
+def _parts_of(x: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(x).reshape(-1).view(x.real.dtype)
+
+
+class Balanced(NamedTuple):
+    """A matrix on its graph, scaled."""
+
+    dtype: np.dtype[Any]
+    scaled: Scaled[NDArray[Any]]
+    is_finite: bool
+    symmetry: Symmetry
+    is_rough: bool
+    """Whether some entries match their mirrors only in that both are negligible beside the diagonal."""
+
+    @staticmethod
+    def of(graph: Graph[Indices], values: NDArray[Any]) -> "Balanced":
+        *scaled, is_finite, symmetry, is_rough = run("scaling.equilibrate", graph, _parts_of(values), parts=1 + np.iscomplexobj(values))
+        return Balanced(values.dtype, Scaled(*scaled), bool(is_finite), Symmetry(symmetry), bool(is_rough))
+
+
+class Multifrontal:
+    def __init__(self, analysis: Analysis, matrix: Balanced) -> None:
+        self._analysis, self._matrix, self._parts = analysis, matrix, 2 if matrix.dtype.kind == "c" else 1
+        schedule, mirrors = analysis.schedule, analysis.graph.mirrors
+        with self._in_memory(schedule.to_factorise):
+            arguments = analysis.tree, schedule.factorisation, *schedule.to_factorise, mirrors, matrix.scaled.values
+            *factored, pivots, least, greatest, least_real = self._run("factorisation.factorise", *arguments, int(matrix.symmetry))
+        self._factored, self._pivots = Factored(*factored), pivots.view(matrix.dtype)
+        noise = _DOUBT * len(self._pivots) ** 0.5 * np.finfo(matrix.dtype).eps
+        self.has_sound_pivots = bool(least > noise * np.maximum(greatest, 1))
+        """If not, the matrix is singular, or it needs pivots from beyond their tiles."""
+        self.is_definite = matrix.symmetry is Symmetry.HERMITIAN and bool(least_real > 0)
+        self.method = "cholesky" if self.is_definite else "lu" if matrix.symmetry is Symmetry.NONE else "ldl"
+
+    def _run(self, name: str, *arguments: Any, **options: int) -> tuple[Any, ...]:
+        return run(name, *arguments, parts=self._parts, **options)
+
+    @contextmanager
+    def _in_memory(self, workspace: Workspace) -> Iterator[None]:
+        """A system that promises more memory than it has would end the process halfway, so the size is looked at first."""
+        each = self._matrix.dtype.itemsize * (2 if self._matrix.symmetry is Symmetry.NONE else 1)
+        size, rows = self._analysis.entries * each, len(self._analysis.graph.diagonal)
+        needed = size + (workspace.shared + workspace.private * runtime().threads) * TILE * each
+        message = f"the factors of a sparse {rows} x {rows} matrix take {bytes_text(size)}, and {bytes_text(needed)} with"
+        error = MemoryError(f"{message} their workspace; there is not enough memory")
+        if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+            raise error
+        try:
+            yield
+        except MemoryError:
+            raise error from None
+
+    def solve(self, b: NDArray[Any], adjoint: bool, refines: bool = True) -> tuple[NDArray[Any], float]:
+        """The solution, and its backward error."""
+        analysis, matrix, columns = self._analysis, self._matrix, b.size // len(b)
+        steps = (1 + matrix.is_rough, _MOST_STEPS) if refines else (1, 1)
+        request = Request(int(matrix.symmetry), analysis.widest, columns, int(adjoint), *steps)
+        arguments = analysis.graph, analysis.tree, *analysis.schedule.sweeps, matrix.scaled, self._factored, request
+        width = TILE if columns >= _FEWEST_COLUMNS_FOR_LANES else 1
+        x, error = self._run("refinement.solve", *arguments, _parts_of(b), width=width)
+        return x.view(b.dtype).reshape(b.shape), float(error)
+
+    def determinant(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """It is the product of the first numbers over that of the second, which are powers of two."""
+        return self._pivots, self._matrix.scaled.scales
+
+    def inverse(self) -> NDArray[Any]:
+        """At the graph's entries."""
+        analysis, schedule, matrix = self._analysis, self._analysis.schedule, self._matrix
+        with self._in_memory(schedule.to_invert):
+            arguments = analysis.graph, analysis.tree, schedule.inversion, *schedule.to_invert, matrix.scaled
+            (values,) = self._run("inversion.invert", *arguments, self._factored, int(matrix.symmetry))
+        inverse: NDArray[Any] = values.view(matrix.dtype)
+        return inverse

@@ -1,0 +1,46 @@
+"""Calling the routines of `native/`. They are imported, with the compiler, only if the code cache lacks them."""
+
+import importlib
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsdialect.lowering.machine import machine_named
+from opsdialect.runtime import collector
+from opsdialect.runtime.native.cache import cached
+from opsdialect.runtime.native.caller import ANY_EXTENT, ArrayLayout
+from opsdialect.runtime.native.llvm import compiling
+from opsdialect.runtime.program import Binary, Program
+
+_programs: dict[Hashable, Program] = {}
+
+
+def run(name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
+    """The results of the function `name`, such as "symbolic.column_counts".
+
+    The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes.
+    """
+    arrays = [np.asarray(x) for argument in arguments for x in (argument if isinstance(argument, tuple) else [argument])]
+    key = name, *options.items(), *(array.dtype for array in arrays)
+    if key not in _programs:
+        layouts = [ArrayLayout(array.dtype, (ANY_EXTENT,) * array.ndim) for array in arrays]
+        text = repr((key, machine_named("host")))
+        _programs[key] = Program(cached(text, lambda: _compile(name, arguments, layouts, options)))
+    return _programs[key].run(arrays)[:-1]
+
+
+def _compile(name: str, likes: Sequence[Any], layouts: Sequence[ArrayLayout], options: dict[str, Hashable]) -> Binary:
+    def nested(like: Any, flat: Iterator[Any]) -> Any:
+        return type(like)(*(next(flat) for _ in like)) if isinstance(like, tuple) else next(flat)
+
+    def body(*crossing: Any) -> Any:
+        flat = iter(crossing)
+        return function(*(nested(like, flat) for like in likes), **options)
+
+    with compiling, collector.paused():
+        from opsdialect.lowering.standalone import compile_standalone
+
+        module, _, member = name.partition(".")
+        function = getattr(importlib.import_module(f"{__package__}.native.{module}"), member)
+        return compile_standalone(body, layouts)
