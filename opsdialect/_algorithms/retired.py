@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from opsdialect._algorithms.direct import factorise
 from opsdialect.dialects.prim.arithmetic import where
-from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_scalar, constant
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import Spec, Value, expect_tensor, scalar
@@ -25,7 +24,7 @@ class Factor(_Retired):
         return scalar(INT64)
 
     def expand(self, values: Value, *pattern: Value) -> Sequence[Value]:
-        _, is_finite, is_regular = factorise(values, *pattern)
+        is_finite, is_regular, *_ = factorise(values, *pattern)
         return [as_scalar(where(is_finite, where(is_regular, constant(0, INT64), -1), -2))]
 
 
@@ -36,7 +35,7 @@ class Substitute(_Retired):
 
     def simplify(self, handle: Value, b: Value, *, adjoint: bool) -> Value | None:
         node = handle.made_by(factor)
-        return reshape(factorise(*node.operands).solve(b, adjoint=adjoint), shape=b.shape) if node else None
+        return factorise(*node.operands).solve(b, adjoint=adjoint)[0] if node else None
 
     def expand(self, handle: Value, b: Value, *, adjoint: bool) -> Sequence[Value]:
         raise ValueError("expected the result of a prim.factor; run ops-decompose before this pass")

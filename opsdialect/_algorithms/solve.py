@@ -6,9 +6,7 @@ The primitive stays whole through autodiff, which differentiates it implicitly, 
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.linalg import LinAlgError
-
-from opsdialect._algorithms.direct import factorise
+from opsdialect._algorithms.direct import check_accuracy, checked_factors
 from opsdialect._algorithms.krylov import CYCLES, Operator, System, solve_iteratively, unchanged
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.counts import saturated
@@ -18,7 +16,7 @@ from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of
 from opsdialect.dialects.ops.linalg import square_system
 from opsdialect.dialects.ops.products import matmul
 from opsdialect.dialects.ops.promotion import cast, result_dtype
-from opsdialect.dialects.prim.arithmetic import abs_, convert
+from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, convert, imag, real
 from opsdialect.dialects.prim.array import or_zeros, reshape, zeros_like
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, same_extent
 from opsdialect.dialects.prim.elementwise import total
@@ -106,10 +104,10 @@ class Solve(Structured):
     ) -> Sequence[Value]:
         with current_graph().at(where):
             if method == "lu":
-                factors = factorise(values, *pattern)
-                check(factors.is_finite, LinAlgError, "the matrix has an infinite or NaN element")
-                check(factors.is_regular, LinAlgError, f"the matrix is singular to the precision of {values.dtype}")
-                return [reshape(factors.solve(b, adjoint=adjoint), shape=b.shape)]
+                x, is_accurate = checked_factors(values, *pattern).solve(b, adjoint=adjoint)
+                if is_accurate is not None:
+                    check_accuracy(is_accurate, x)
+                return [x]
             system = System(
                 lambda x: _operator(values, pattern, adjoint)(x),
                 _preconditioner(regions[0], adjoint) if regions else unchanged,
@@ -137,14 +135,19 @@ def solve(
     *values: Value,
     method: str = "lu",
     limits: tuple[str, ...] = (),
+    trans: str = "N",
+    keeps_precision: bool = False,
     regions: Sequence[Body] = (),
 ) -> Value:
     """The `x` with `a @ x == b`. `limits` names the further operands: "rtol", "maxiter" or both.
 
-    A region is the preconditioner: it takes a vector, and yields an approximate solution.
+    `trans` is "T" for the transpose of `a`, or "H" for its adjoint. If it `keeps_precision`, that of `a` serves `b`
+    too. A region is the preconditioner: it takes a vector, and yields an approximate solution.
     """
     if method not in METHODS:
         raise ValueError(f"the method is one of {', '.join(METHODS)}, not {method!r}")
+    if trans not in ("N", "T", "H"):
+        raise ValueError(f'trans is "N", "T" or "H", not {trans!r}')
     given = dict(zip(limits, values))
     expect(len(given) == len(limits) == len(values), "a name in limits for each operand after the second")
     expect(given.keys() <= {"rtol", "maxiter"}, "rtol or maxiter as limits")
@@ -152,6 +155,10 @@ def solve(
     expect(not regions or method != "lu", "no preconditioner for a direct method")
     a, b = square_system(a, b)
     result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
+    if keeps_precision and dtypes.is_inexact(a.dtype):
+        result = (
+            dtypes.complex_of(dtypes.real_part(dtypes.computed_as(a.dtype))) if dtypes.is_complex(result) else a.dtype
+        )
     dtype = dtypes.computed_as(result)
     rtol = cast(given.get("rtol", constant(1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5, FLOAT64)), FLOAT64)
     maxiter = saturated(as_tensor(given.get("maxiter", extent_value(b.shape[0]) * 10)))
@@ -168,14 +175,20 @@ def solve(
 
         return body
 
-    operands = [
-        numbers_of(cast(a, dtype)),
-        cast(b, dtype),
-        stop_gradient(rtol),
-        maxiter,
-        *([pattern_of(a)] if is_sparse(a) else []),
-    ]
-    params = {"method": method, "adjoint": False, "where": current_graph().position}
+    params = {"method": method, "adjoint": trans != "N", "where": current_graph().position}
     leeway = {} if method == "lu" or "rtol" in given else {"allows_rounding": True}
-    (x,) = _solve.build(operands, list(map(preconditioner, regions)), **params, **leeway)
-    return convert(x, dtype=result)
+
+    def solved(b: Value) -> Value:
+        operands = [
+            numbers_of(cast(a, b.dtype)),
+            b,
+            stop_gradient(rtol),
+            maxiter,
+            *([pattern_of(a)] if is_sparse(a) else []),
+        ]
+        return _solve.build(operands, list(map(preconditioner, regions)), **params, **leeway)[0]
+
+    b = cast(b, dtype)
+    if method == "lu" and dtypes.is_complex(dtype) and not dtypes.is_complex(a.dtype):  # real factors serve both parts
+        return convert(complex_(solved(real(b)), solved(imag(b))), dtype=result)
+    return convert(conj(solved(conj(b))) if trans == "T" else solved(b), dtype=result)

@@ -17,7 +17,8 @@ _OPERATORS = {
 }
 _WRAPPERS = ("wrapper", "wrapped")
 _COUNTERPARTS = {
-    **dict.fromkeys(("solve", "spsolve", "splu", "factorized", "inv"), "od.linalg.solve(A, b)"),
+    **dict.fromkeys(("solve", "spsolve", "inv"), "od.linalg.solve(A, b)"),
+    **dict.fromkeys(("splu", "factorized"), "od.linalg.factor(A)"),
     **{method: f'od.linalg.solve(A, b, method="{method}")' for method in ("cg", "bicgstab", "gmres")},
     **{name: f"od.linalg.{name}" for name in ("expm_multiply", "norm")},
     **dict.fromkeys(("diags", "diags_array", "spdiags"), "od.sparse.diags"),

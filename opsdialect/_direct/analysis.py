@@ -35,7 +35,9 @@ class Analysis:
         """It is made only once the factors are known to fit."""
         fronts, parents = self.schedule.fronts, self.schedule.fronts.parents
         first_pivots, first_places = offsets_of(fronts.pivots), offsets_of(fronts.rests)
-        places, entries, first_entries = run("symbolic.assembly", self.graph, self._order, parents, first_pivots, first_places)
+        places, entries, first_entries = run(
+            "symbolic.assembly", self.graph, self._order, parents, first_pivots, first_places
+        )
         own_rows = np.arange(len(places)) - np.repeat(first_places[:-1], fronts.rests)
         begins_run = (own_rows & (TILE - 1) == 0) | (places & (TILE - 1) == 0)
         begins_run[1:] |= places[1:] != places[:-1] + 1

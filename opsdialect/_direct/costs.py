@@ -1,7 +1,7 @@
 """Rough costs of a front in cycles, from its pivots, their strips, its rest and that one's strips.
 
-The formulas serve NumPy's arrays and the builder's scalars alike. They know nothing of the machine or of the threads, so
-an analysis is the same everywhere.
+The formulas serve NumPy's arrays and the builder's scalars alike. They know nothing of the machine or of the threads,
+so an analysis is the same everywhere.
 """
 
 from typing import Any

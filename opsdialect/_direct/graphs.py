@@ -46,7 +46,7 @@ def symmetrised(pattern: Pattern) -> Symmetrised:
         Graph(pointers, columns, mirrors, diagonal),
         None if len(columns) == pattern.nnz else np.flatnonzero(origins & 1),
         (mirrored + 1) / (pattern.nnz - on_diagonal + 1),
-        on_diagonal < size,
+        bool(on_diagonal < size),
     )
 
 

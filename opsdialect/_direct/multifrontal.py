@@ -19,7 +19,13 @@ from opsdialect.runtime.shortage import bytes_text
 _MOST_STEPS = 10
 _FEWEST_COLUMNS_FOR_LANES = 3
 _DOUBT = 16
-"""How far a pivot must stand above the rounding errors of a singular matrix."""
+"""A pivot that stands so far above the rounding errors of a singular matrix needs no second look."""
+_STEPS_OF_A_LOOK, _MOST_LEFT_BY_A_STEP, _LEFT_AT_THE_END = 8, 1 / 8, 1e-7
+
+
+def probe(size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A vector with no pattern, and the same each time."""
+    return np.random.default_rng(0).uniform(-1, 1, size).astype(dtype)
 
 
 def _parts_of(x: NDArray[Any]) -> NDArray[Any]:
@@ -38,7 +44,9 @@ class Balanced(NamedTuple):
 
     @staticmethod
     def of(graph: Graph[Indices], values: NDArray[Any]) -> "Balanced":
-        *scaled, is_finite, symmetry, is_rough = run("scaling.equilibrate", graph, _parts_of(values), parts=1 + np.iscomplexobj(values))
+        *scaled, is_finite, symmetry, is_rough = run(
+            "scaling.equilibrate", graph, _parts_of(values), parts=1 + np.iscomplexobj(values)
+        )
         return Balanced(values.dtype, Scaled(*scaled), bool(is_finite), Symmetry(symmetry), bool(is_rough))
 
 
@@ -48,10 +56,13 @@ class Multifrontal:
         schedule, mirrors = analysis.schedule, analysis.graph.mirrors
         with self._in_memory(schedule.to_factorise):
             arguments = analysis.tree, schedule.factorisation, *schedule.to_factorise, mirrors, matrix.scaled.values
-            *factored, pivots, least, greatest, least_real = self._run("factorisation.factorise", *arguments, int(matrix.symmetry))
+            *factored, pivots, least, greatest, least_real = self._run(
+                "factorisation.factorise", *arguments, int(matrix.symmetry)
+            )
         self._factored, self._pivots = Factored(*factored), pivots.view(matrix.dtype)
-        noise = _DOUBT * len(self._pivots) ** 0.5 * np.finfo(matrix.dtype).eps
-        self.has_sound_pivots = bool(least > noise * np.maximum(greatest, 1))
+        noise = len(self._pivots) ** 0.5 * np.finfo(matrix.dtype).eps
+        is_clear = least > _DOUBT * noise * max(greatest, 1)
+        self.is_sound = bool(np.isfinite(greatest) and least > noise and (is_clear or self._refinement_converges()))
         """If not, the matrix is singular, or it needs pivots from beyond their tiles."""
         self.is_definite = matrix.symmetry is Symmetry.HERMITIAN and bool(least_real > 0)
         self.method = "cholesky" if self.is_definite else "lu" if matrix.symmetry is Symmetry.NONE else "ldl"
@@ -61,11 +72,13 @@ class Multifrontal:
 
     @contextmanager
     def _in_memory(self, workspace: Workspace) -> Iterator[None]:
-        """A system that promises more memory than it has would end the process halfway, so the size is looked at first."""
+        """The size is looked at first: a system that promises more memory than it has ends the process halfway."""
         each = self._matrix.dtype.itemsize * (2 if self._matrix.symmetry is Symmetry.NONE else 1)
         size, rows = self._analysis.entries * each, len(self._analysis.graph.diagonal)
         needed = size + (workspace.shared + workspace.private * runtime().threads) * TILE * each
-        message = f"the factors of a sparse {rows} x {rows} matrix take {bytes_text(size)}, and {bytes_text(needed)} with"
+        message = (
+            f"the factors of a sparse {rows} x {rows} matrix take {bytes_text(size)}, and {bytes_text(needed)} with"
+        )
         error = MemoryError(f"{message} their workspace; there is not enough memory")
         if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
             raise error
@@ -84,15 +97,31 @@ class Multifrontal:
         x, error = self._run("refinement.solve", *arguments, _parts_of(b), width=width)
         return x.view(b.dtype).reshape(b.shape), float(error)
 
+    def _refinement_converges(self) -> bool:
+        """Whether it shrinks any error. It cannot shrink a singular matrix's null vector."""
+        import scipy.sparse
+
+        graph, (values, scales) = self._analysis.graph, self._matrix.scaled
+        matrix = scipy.sparse.csr_array((values.view(self._matrix.dtype), graph.columns, graph.pointers))
+        rows, columns = scales.reshape(2, -1)
+        error, left = probe(len(rows), self._matrix.dtype), 1.0
+        with np.errstate(all="ignore"):
+            for _ in range(_STEPS_OF_A_LOOK):
+                error = error - self.solve(matrix @ error / rows, False, refines=False)[0] / columns
+                size = abs(error).max()
+                error, left = error / size, left * size
+                if left <= _LEFT_AT_THE_END or not size <= _MOST_LEFT_BY_A_STEP:
+                    break
+        return bool(left <= _LEFT_AT_THE_END)
+
     def determinant(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """It is the product of the first numbers over that of the second, which are powers of two."""
         return self._pivots, self._matrix.scaled.scales
 
-    def inverse(self) -> NDArray[Any]:
-        """At the graph's entries."""
+    def inverse(self) -> tuple[NDArray[Any], float]:
+        """At the graph's entries, and its error."""
         analysis, schedule, matrix = self._analysis, self._analysis.schedule, self._matrix
         with self._in_memory(schedule.to_invert):
             arguments = analysis.graph, analysis.tree, schedule.inversion, *schedule.to_invert, matrix.scaled
-            (values,) = self._run("inversion.invert", *arguments, self._factored, int(matrix.symmetry))
-        inverse: NDArray[Any] = values.view(matrix.dtype)
-        return inverse
+            values, error = self._run("inversion.invert", *arguments, self._factored, int(matrix.symmetry))
+        return values.view(matrix.dtype), float(error)

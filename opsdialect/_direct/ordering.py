@@ -39,7 +39,9 @@ def best_elimination(graph: Graph[Indices], is_weak: NDArray[np.bool] | None) ->
     import scipy.sparse
 
     size, degrees = len(graph.diagonal), np.diff(graph.pointers)
-    matrix = scipy.sparse.csr_array((np.ones(len(graph.columns), np.float32), graph.columns, graph.pointers.astype(np.int32)))
+    matrix = scipy.sparse.csr_array(
+        (np.ones(len(graph.columns), np.float32), graph.columns, graph.pointers.astype(np.int32))
+    )
     is_dense = degrees > max(10 * size**0.5, 16)  # such rows go last anyway, and take minimum degree quadratic time
     sparse = np.flatnonzero(~is_dense)
     inner = matrix[sparse][:, sparse] if is_dense.any() else matrix

@@ -21,7 +21,9 @@ def run(name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
 
     The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes.
     """
-    arrays = [np.asarray(x) for argument in arguments for x in (argument if isinstance(argument, tuple) else [argument])]
+    arrays = [
+        np.asarray(x) for argument in arguments for x in (argument if isinstance(argument, tuple) else [argument])
+    ]
     key = name, *options.items(), *(array.dtype for array in arrays)
     if key not in _programs:
         layouts = [ArrayLayout(array.dtype, (ANY_EXTENT,) * array.ndim) for array in arrays]
@@ -35,12 +37,11 @@ def _compile(name: str, likes: Sequence[Any], layouts: Sequence[ArrayLayout], op
         return type(like)(*(next(flat) for _ in like)) if isinstance(like, tuple) else next(flat)
 
     def body(*crossing: Any) -> Any:
-        flat = iter(crossing)
+        flat, (module, member) = iter(crossing), name.split(".")
+        function = getattr(importlib.import_module(f"{__package__}.native.{module}"), member)
         return function(*(nested(like, flat) for like in likes), **options)
 
     with compiling, collector.paused():
         from opsdialect.lowering.standalone import compile_standalone
 
-        module, _, member = name.partition(".")
-        function = getattr(importlib.import_module(f"{__package__}.native.{module}"), member)
         return compile_standalone(body, layouts)

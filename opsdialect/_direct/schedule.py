@@ -1,11 +1,11 @@
 """Which fronts run together, and where their updates lie. None of it depends on the number of threads.
 
-The **light** fronts make up small subtrees. Those are tasks of the first stage, and keep their updates on the thread's own
-stacks. The heavy fronts above them go level by level, and a large one is cut into rectangles.
+The **light** fronts make up small subtrees. Those are tasks of the first stage, and keep their updates on the thread's
+own stacks. The heavy fronts above them go level by level, and a large one is cut into rectangles.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -73,7 +73,7 @@ class Schedule:
         old = np.argsort(is_heavy, kind="stable")
         self.numbers = np.argsort(old, kind="stable")
         self.fronts = Fronts(np.append(self.numbers, -1)[fronts.parents[old]], fronts.pivots[old], fronts.rests[old])
-        self._cycles, self._light = cycles[old], np.count_nonzero(~is_heavy)
+        self._cycles, self._light = cycles[old], int(np.count_nonzero(~is_heavy))
         self._levels = [*self._heavy_levels(), self._subtrees()]
         """From the roots down."""
         self._lay_out(depths[old] & 1)
@@ -94,13 +94,16 @@ class Schedule:
         is_cut, children = cycles > _LEAST_TO_CUT, np.bincount(parents[parents >= 0], minlength=len(parents))
         follows = (children[1:] == 1) & ~is_cut[1:] & ~is_cut[:-1] & (np.diff(np.cumsum(cycles) // _MOST_TASK) == 0)
         lasts, owners = np.flatnonzero(np.append(~follows, True)), offsets_of(~follows)
-        (depths, _), levels = run("symbolic.descent", np.append(owners, -1)[np.maximum(parents[lasts], -1)]), {}
+        depths, _ = run("symbolic.descent", np.append(owners, -1)[np.maximum(parents[lasts], -1)])
+        levels: dict[int, list[_Range]] = {}
         for before, last, depth in zip([-1, *lasts.tolist()], lasts.tolist(), depths.tolist()):
-            levels.setdefault(depth, []).append(_Range(self._light + before + 1, self._light + last, bool(is_cut[last])))
+            levels.setdefault(depth, []).append(
+                _Range(self._light + before + 1, self._light + last, bool(is_cut[last]))
+            )
         return [levels[depth] for depth in range(len(levels))]
 
     def _lay_out(self, parities: Indices) -> None:
-        """Children lie on one of two stacks and their parent on the other, so no update is ever moved. Levels alternate too."""
+        """Children lie on one of two stacks and their parent on the other, so nothing moves. Levels alternate too."""
         fronts, count = self.fronts, len(parities)
         strips, updates = fronts.pivot_strips + fronts.rest_strips, costs.update_vectors(fronts.rest_strips)
         *heavy, _ = self._levels
@@ -129,11 +132,15 @@ class Schedule:
             offsets[cut], most = used.shared + offsets_of(sizes[cut])[:-1], max(most, int(sizes[cut].sum()))
         return offsets, Workspace(used.shared + most, used.private + int(sizes[offsets < 0].max(initial=0)))
 
-    def _stages(self, levels: Sequence[list[_Range]], cycles: Any, cut: Callable[[int], Launches] | None) -> Stages[Any]:
+    def _stages(
+        self, levels: Sequence[list[_Range]], cycles: Any, cut: Callable[[int], Launches] | None
+    ) -> Stages[Any]:
         """The fronts of a level that are cut take their launches side by side."""
         launches, launch_cycles, before = list[list[Task]](), list[float](), np.append(0, np.cumsum(cycles))
         for level in filter(None, levels):
-            own = [cut(x.first) if cut and x.is_cut else [[[(x.first, x.last, *_WHOLE, _ALL_STEPS)]]] for x in level]
+            own: list[Iterable[list[Task]]] = [
+                cut(x.first) if cut and x.is_cut else [[[(x.first, x.last, *_WHOLE, _ALL_STEPS)]]] for x in level
+            ]
             joined = [[task for tasks in step for task in tasks] for step in itertools.zip_longest(*own, fillvalue=[])]
             launches += joined
             launch_cycles += [sum(before[x.last + 1] - before[x.first] for x in level) / len(joined)] * len(joined)

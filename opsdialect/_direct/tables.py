@@ -1,7 +1,7 @@
 """What the analysis hands to the native routines. Each class holds NumPy's arrays outside, and the builder's inside.
 
-A **front** is a dense matrix: some **pivots**, which are adjacent columns of the factor, and the **rest** of the rows that
-these reach. Eliminating the pivots leaves an **update** on the rest, which is added into the parent's front.
+A **front** is a dense matrix: some **pivots**, which are adjacent columns of the factor, and the **rest** of the rows
+that these reach. Eliminating the pivots leaves an **update** on the rest, which is added into the parent's front.
 
 Only a front's lower triangle is kept. An LU has two **sides**: that triangle, and the transposed upper one. The rows go
 in **strips** of eight, and the rest begins a new strip. A strip is stored column by column, so each column of it is one
@@ -97,7 +97,7 @@ class Factored(NamedTuple, Generic[A]):
 
     panels: A
     reciprocals: A
-    """Two vectors for each tile: the diagonal of `inv(D)`, and for a pivot that is one of a pair, the rest of its column."""
+    """Two vectors for each tile: the diagonal of `inv(D)`, and for each pivot of a pair, the rest of its column."""
     exchanges: A
     """A record for each tile, as `Exchange` lays it out."""
 

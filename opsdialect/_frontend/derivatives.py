@@ -121,6 +121,7 @@ def vjp(f: Callable[..., object], *args: Tree, has_aux: bool = False) -> tuple[T
     if has_aux and (recording.results is None or len(recording.results[2]) != 2):
         raise at_users_line(TypeError(f"{name} must return a pair of the result and anything else"), "vjp")
     outputs = recording.results[2][0] if has_aux and recording.results else recording.results
+    kept: dict[str, object] = {}  # the latest run's factors, which each call of the pullback then finds again
 
     def pullback(cotangent: Tree) -> Any:
         try:
@@ -141,9 +142,11 @@ def vjp(f: Callable[..., object], *args: Tree, has_aux: bool = False) -> tuple[T
             )
             return trees.unflatten(structure, results[len(given) :])
 
-        return run_traced(pull, (leaves, floating), name)
+        return run_traced(pull, (leaves, floating), name, kept=kept)
 
-    value = run_traced(lambda xs: trees.unflatten(recording.results, active_trace().call(recording, xs)), leaves, name)
+    value = run_traced(
+        lambda xs: trees.unflatten(recording.results, active_trace().call(recording, xs)), leaves, name, kept=kept
+    )
     return (value[0], pullback, value[1]) if has_aux else (value, pullback)
 
 

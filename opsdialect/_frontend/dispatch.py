@@ -32,8 +32,13 @@ def _slot(key: Hashable) -> list[Bound]:
     return []
 
 
-def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any] = {}) -> Array:
-    """The result of an op. Of one with several, it is their tuple."""
+def apply(
+    declaration: Declaration,
+    operands: Sequence[Any],
+    params: Mapping[str, Any] = {},
+    finish: Callable[[Any], Any] = lambda result: result,
+) -> Array:
+    """The result of an op. Of one with several, it is their tuple. `finish` gets it while what the call made lives."""
     try:
         operands = _with_long_integers_as_floats(operands)
     except OverflowError as error:
@@ -43,7 +48,7 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
         marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
         result: Array = trace.apply(declaration, [*operands, *extents], marked)
         note_views(declaration.name, operands, params, result)
-        return result
+        return cast(Array, finish(result))
     arguments = as_arguments(operands, declaration.name)
 
     def alone(*traced: Traced) -> Any:
@@ -57,7 +62,8 @@ def apply(declaration: Declaration, operands: Sequence[Any], params: Mapping[str
     try:
         if not slot:  # the code serves every caller, so it names no line
             slot.append(Bound(trace_for(alone, arguments, declaration.name, has_positions=False), arguments))
-        return cast(Array, trees.unflatten(slot[0].results, slot[0].run(arguments)))
+        outputs = slot[0].run(arguments)
+        return cast(Array, finish(trees.unflatten(slot[0].results, outputs)))
     except USER_ERRORS as error:
         raise at_users_line(error) from None
 

@@ -1,8 +1,9 @@
 """Nested tuples, lists and dicts, as a hashable structure and a flat list of leaves."""
 
+import abc
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self
 
 from opsdialect._arrays.argument_types import Tree
 
@@ -16,6 +17,19 @@ _DICTS: dict[type, type] = {dict: dict, OrderedDict: OrderedDict, defaultdict: d
 """Each kind of dict that is a container, and what it comes back as. SciPy's DOK arrays are dicts too, but leaves."""
 
 
+class Container(abc.ABC):
+    """One of our own classes that holds arrays, and is taken apart like a tuple."""
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def _children(self) -> tuple[Any, ...]: ...
+
+    @classmethod
+    @abc.abstractmethod
+    def _of_children(cls, children: Sequence[Any]) -> Self: ...
+
+
 def flatten(tree: Tree) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
 
@@ -26,6 +40,8 @@ def flatten(tree: Tree) -> tuple[list[Any], Structure]:
             return type(node), (), tuple([visit(child, depth + 1) for child in node])
         if type(node) in _DICTS:
             return _DICTS[type(node)], tuple(node), tuple([visit(child, depth + 1) for child in node.values()])
+        if Container in type(node).__mro__:  # much quicker than isinstance of an abstract class
+            return type(node), (), tuple([visit(child, depth + 1) for child in node._children()])
         if node is None:
             return _NOTHING
         leaves.append(node)
@@ -47,6 +63,8 @@ def _build(structure: Structure, leaves: Iterator[object]) -> Tree:
         return kind(items)
     if kind in _DICTS:
         return kind(zip(keys, items))
+    if issubclass(kind, Container):
+        return kind._of_children(items)
     return kind(*items) if hasattr(kind, "_fields") else None if structure == _NOTHING else kind(items)
 
 
@@ -57,6 +75,8 @@ def flatten_like(structure: Structure, tree: Tree, what: str) -> list[Any]:
     kind, keys, children = structure
     if kind in _DICTS and isinstance(tree, dict) and set(tree) == set(keys):
         tree = [tree[key] for key in keys]
+    elif isinstance(tree, Container) and type(tree) is kind:
+        tree = tree._children()
     elif tree is None and structure == _NOTHING:
         return []
     elif kind in _DICTS or not isinstance(tree, tuple | list) or len(tree) != len(children):

@@ -9,6 +9,7 @@ from opsdialect._frontend.dispatch import function_of
 from opsdialect._functions.arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._functions.construct import asarray
 from opsdialect._functions.elementwise import ALIASES, clip
+from opsdialect._functions.factors import slogdet
 from opsdialect._functions.solve import solve
 from opsdialect.dialects.ops.declare import DECLARATIONS
 
@@ -29,7 +30,7 @@ OF_OPS = _functions_of_ops()
 _WITH_NUMPY_NAMESAKES: list[Any] = [arange, asarray, clip, concat, einsum, full, pad, roll, split, stack]
 _WRITTEN_IN_PYTHON: dict[str, dict[str, Any]] = {
     "": {function.__name__: function for function in _WITH_NUMPY_NAMESAKES},
-    "linalg": {"solve": solve},
+    "linalg": {"slogdet": slogdet, "solve": solve},
 }
 
 FUNCTIONS = {namespace: functions | _WRITTEN_IN_PYTHON.get(namespace, {}) for namespace, functions in OF_OPS.items()}

@@ -28,11 +28,11 @@ def solve(
 ) -> Array:
     """The `x` with `A @ x == b`, for a sparse or dense square `A` and a vector or a matrix `b`.
 
-    "lu" calls SciPy's factorisation, and raises `numpy.linalg.LinAlgError` if `A` is singular. "cg" (for a Hermitian
-    definite `A`), "bicgstab" and "gmres" are compiled. They iterate until `norm(b - A @ x) <= rtol * norm(b)`, by
-    default 1e-10 in double precision and 1e-5 in single, for at most `maxiter` steps, by default ten for each row; else
-    they raise `ConvergenceError`. Without an `rtol`, a larger residual passes if rounding in `A @ x` accounts for it.
-    `M` approximates the inverse of `A`, as a matrix or as a linear function of a vector.
+    "lu" factorises `A`, as `factor` does, and raises `numpy.linalg.LinAlgError` if it is singular. "cg" (for a
+    Hermitian definite `A`), "bicgstab" and "gmres" are compiled. They iterate until `norm(b - A @ x) <= rtol *
+    norm(b)`, by default 1e-10 in double precision and 1e-5 in single, for at most `maxiter` steps, by default ten for
+    each row; else they raise `ConvergenceError`. Without an `rtol`, a larger residual passes if rounding in `A @ x`
+    accounts for it. `M` approximates the inverse of `A`, as a matrix or as a linear function of a vector.
 
     Derivatives are implicit, of any order: each takes one more solve, with the same checks.
     """

@@ -39,7 +39,7 @@ class Kind(enum.Enum):
     SPARSE = enum.auto()
     PATTERN = enum.auto()
     FACTORS = enum.auto()
-    """The LU factors of a sparse matrix, which only host calls can read."""
+    """The factors of a matrix, which only host calls can read."""
 
     __hash__ = object.__hash__  # an enum's own is written in Python
 

@@ -109,7 +109,7 @@ class PatternType(Data[tuple[int, ...]], TypeAttribute):
 
 @irdl_attr_definition
 class FactorsType(ParametrizedAttribute, TypeAttribute):
-    """The LU factors of a sparse matrix with elements of this type."""
+    """The factors of a matrix with elements of this type."""
 
     name = "prim.factors"
     element_type: Attribute

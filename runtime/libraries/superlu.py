@@ -1,4 +1,4 @@
-"""Sparse LU factors by SciPy, as host calls. A solve and its adjoint share one."""
+"""What we take from SciPy's SuperLU: factors with partial pivoting, and an order by minimum degree."""
 
 import functools
 import re
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect.runtime.host_calls import host_function
 from opsdialect.runtime.patterns.pattern import Pattern
 
+_GOOD_ERROR, _MOST_STEPS = 32, 10
 _limiting_threads = threading.Lock()  # the limit is the whole process's, so overlapping ones would restore it wrongly
 
 
@@ -32,67 +32,93 @@ def _call_superlu(size: int, function: Callable[..., Any], *arguments: Any) -> A
         raise
 
 
-class _Factors:
-    """The factors of a matrix whose rows are scaled by powers of two, so that a small pivot means a lost rank."""
+def _on_one_thread(size: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    """SuperLU makes many small BLAS calls, and each waits for all of BLAS's threads if the cores are busy."""
+    with _limiting_threads, _blas().limit(limits=1):
+        return _call_superlu(size, function, *arguments)
+
+
+def row_scales(largest: NDArray[Any]) -> NDArray[Any]:
+    """The powers of two that take each row's largest element into [0.5, 1)."""
+    limits = np.finfo(largest.dtype)
+    exponents = np.clip(np.frexp(largest)[1], limits.minexp, limits.maxexp - 2)
+    return np.ldexp(np.ones_like(largest), -exponents)  # type: ignore[no-any-return]
+
+
+class SuperLU:
+    """The factors of a finite matrix. Its rows are scaled by powers of two, so a small pivot means a lost rank."""
 
     def __init__(self, values: NDArray[Any], pattern: Pattern) -> None:
         import scipy.sparse
         import scipy.sparse.linalg
 
-        self._size, limits = pattern.shape[0], np.finfo(values.dtype)
-        self.is_regular = True
-        if not self._size:
+        self._size, self._limits = pattern.shape[0], np.finfo(values.dtype)
+        self._pivots, self._scales = np.zeros(self._size, values.dtype), np.ones(self._size)
+        self.steps = (np.arange(self._size),) * 2
+        """When each row, and each column, is eliminated."""
+        self.is_regular = not self._size
+        if not pattern.nnz:
             return
         parts: Any = values, pattern.coordinate(1), pattern.pointers()
         matrix = scipy.sparse.csr_array(parts, (self._size, pattern.shape[1]))
-        exponents = np.frexp(_largest(matrix, axis=1))[1]
-        self._scales = np.ldexp(limits.dtype.type(1), -np.clip(exponents, limits.minexp, limits.maxexp - 2))
-        scaled = matrix * self._scales[:, None]
+        self._scales = row_scales(_largest(matrix, axis=1))
+        self._scaled: Any = (matrix * self._scales[:, None]).tocsc()
         try:
-            # SuperLU makes many small BLAS calls, and each waits for all of BLAS's threads if the cores are busy.
-            with _limiting_threads, _blas().limit(limits=1):
-                self._lu = _call_superlu(self._size, scipy.sparse.linalg.splu, scaled.tocsc())
+            self._lu = _on_one_thread(self._size, scipy.sparse.linalg.splu, self._scaled)
         except RuntimeError as error:
             if "exactly singular" not in str(error):
                 raise
-            self.is_regular = False
             return
         upper = self._lu.U
-        noise = np.sqrt(self._size) * limits.eps * _largest(upper, axis=0)
-        self.is_regular = not (abs(upper.diagonal()) <= noise).any()
+        self._pivots, self.steps = upper.diagonal(), (self._lu.perm_r, self._lu.perm_c)
+        noise = np.sqrt(self._size) * self._limits.eps * _largest(upper, axis=0)
+        self.is_regular = not (abs(self._pivots) <= noise).any()
 
-    def solve(self, b: NDArray[Any], adjoint: bool) -> NDArray[Any]:
-        if not b.size:
-            return np.empty_like(b)
-        scales = self._scales.reshape(-1, *[1] * (b.ndim - 1))
-        x = _call_superlu(self._size, self._lu.solve, *((b, "H") if adjoint else (b * scales, "N")))
-        return np.ascontiguousarray(x * scales if adjoint else x)
+    def determinant(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """It is the product of the first numbers over that of the second, which are powers of two."""
+        return np.append(self._pivots, _parity(self.steps[0]) * _parity(self.steps[1])), self._scales
+
+    def solve(self, b: NDArray[Any], adjoint: bool) -> tuple[NDArray[Any], float]:
+        """The refined solution, and its backward error."""
+        scales, columns = self._scales[:, None], b.reshape(self._size, -1)
+        with np.errstate(all="ignore"):
+            matrix, wanted = (self._scaled.conj().T, columns) if adjoint else (self._scaled, columns * scales)
+            sums, tiny = abs(matrix).sum(axis=1)[:, None], self._limits.tiny
+            # In its own precision, a long row's rounding would pass for the error.
+            wide = matrix.astype(np.promote_types(b.dtype, np.float64 if self._limits.bits < 64 else np.longdouble))
+            y, residual, error = np.zeros_like(columns), wanted, np.inf
+            for _ in range(_MOST_STEPS):
+                y = y + _call_superlu(self._size, self._lu.solve, residual, "H" if adjoint else "N")
+                residual = (wanted - wide @ y).astype(b.dtype)
+                errors = abs(residual) / (sums * (abs(y).max(axis=0) + tiny) + abs(wanted) + tiny)
+                is_finite = np.isfinite(y).all(axis=0)  # if not, `b` was not, or the solution is out of range
+                before, error, residual[:, ~is_finite] = error, errors[:, is_finite].max(initial=0), 0
+                if not _GOOD_ERROR * self._limits.eps < error < before / 2:
+                    break
+            return np.ascontiguousarray(y * scales if adjoint else y).reshape(b.shape), float(error)
 
 
 def _largest(matrix: Any, axis: int) -> Any:
     return abs(matrix).max(axis=axis).toarray().ravel()
 
 
-@host_function
-def sparse_lu(values: NDArray[Any], pattern: Pattern) -> tuple[_Factors | None, bool, bool]:
-    if not np.isfinite(values).all():
-        return None, False, False
-    factors = _Factors(values, pattern)
-    return factors if factors.is_regular else None, True, factors.is_regular
+def _parity(permutation: NDArray[Any]) -> np.int8:
+    """A cycle of `k` elements takes `k - 1` exchanges."""
+    import scipy.sparse.csgraph
 
-
-@host_function
-def sparse_lu_solve(factors: _Factors | None, b: NDArray[Any], *, adjoint: bool) -> NDArray[Any]:
-    """NaN if there are no factors: the check that says so may come later, or lie in a loop that never runs."""
-    return np.full(b.shape, np.nan, b.dtype) if factors is None else factors.solve(b, adjoint)
+    size = len(permutation)
+    graph = scipy.sparse.csr_array(
+        (np.ones(size), permutation, np.arange(size + 1, dtype=permutation.dtype)), (size, size)
+    )
+    return np.int8((-1) ** (size - scipy.sparse.csgraph.connected_components(graph, directed=False)[0]))
 
 
 def minimum_degree(graph: Any) -> NDArray[Any]:
-    """An order for a symmetric CSR array of ones. SciPy offers it only as part of a factorisation, so that drops all."""
+    """An order for a symmetric CSR array of ones. SciPy has it only within a factorisation, so that drops all."""
     import scipy.sparse.linalg
 
     dominant = (graph + scipy.sparse.eye_array(graph.shape[0], dtype=graph.dtype) * (2.0 * graph.shape[0])).T
     options = {"drop_tol": 1e9, "fill_factor": 1, "permc_spec": "MMD_AT_PLUS_A", "options": {"SymmetricMode": True}}
-    with _limiting_threads, _blas().limit(limits=1):
-        incomplete = _call_superlu(graph.shape[0], functools.partial(scipy.sparse.linalg.spilu, **options), dominant)
-    return np.argsort(incomplete.perm_c)
+    return np.argsort(
+        _on_one_thread(graph.shape[0], functools.partial(scipy.sparse.linalg.spilu, **options), dominant).perm_c
+    )

@@ -65,7 +65,11 @@ def _extremes(pivots: Vectors, count: Scalar) -> list[Scalar]:
         least.value, greatest.value = smaller(pivot.size, least.value), larger(pivot.size, greatest.value)
         least_real.value = smaller(pivot.parts[0], least_real.value)
         total.value += pivot.bound
-    return [least.value, greatest.value + total.value * 0.0, least_real.value]  # the greatest is NaN unless all are finite
+    return [
+        least.value,
+        greatest.value + total.value * 0.0,
+        least_real.value,
+    ]  # the greatest is NaN unless all are finite
 
 
 class FrontFactors:
@@ -124,8 +128,8 @@ class _Elimination:
                     with only_if((strip >= tiles.top) & (strip < tiles.bottom)), lanes(TILE) as lane:
                         source = update[child.pivot_strips + (run.first >> LOG_TILE)].after(child.pivot_strips * TILE)
                         vectors, shift = target[strip], (run.first & (TILE - 1)) - lowest
-                        is_in_run = (lane >= lowest) & (lowest + run.count > lane)
-                        for column in span(start, smaller(stop, run.first + run.count)):
+                        is_in_run = (lane >= lowest) & (lowest + run.length > lane)
+                        for column in span(start, smaller(stop, run.first + run.length)):
                             vectors[places[column], lane] += source[column, lane + shift].where(is_in_run)
 
     def _subtract(self, target: Strips, side: Scalar, tiles: Rectangle, terms: tuple[Scalar, Scalar]) -> None:

@@ -64,7 +64,7 @@ class Run(NamedTuple):
     """Some adjacent rows of a child's rest, and where they go in the parent."""
 
     first: Scalar
-    count: Scalar
+    length: Scalar
     place: Scalar
 
 
@@ -163,7 +163,9 @@ def visits(tree: Tree[Array], stages: Stages[Array], kind: Kind, downwards: bool
                 for piece in span(stages.first_pieces[first + task], stages.first_pieces[first + task + 1]):
                     words = {word: stages.pieces[piece * len(Piece) + int(word)] for word in Piece}
                     for number in span(words[Piece.FIRST], words[Piece.LAST] + 1):
-                        front = Front(tree, words[Piece.FIRST] + words[Piece.LAST] - number if downwards else number, kind)
+                        front = Front(
+                            tree, words[Piece.FIRST] + words[Piece.LAST] - number if downwards else number, kind
+                        )
                         edges = (words[word] for word in (Piece.TOP, Piece.BOTTOM, Piece.LEFT, Piece.RIGHT))
                         tiles = Rectangle(*(smaller(edge, front.strips) for edge in edges))
                         yield Visit(front, tiles, words[Piece.STEPS], thread)

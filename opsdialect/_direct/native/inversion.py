@@ -1,20 +1,24 @@
 """Selected inversion: the inverse at the factors' own pattern, by Takahashi's recurrence, from the root down.
 
-A front takes the inverse on its rest from its parent, in the place of its update. With `M` for a column of tiles divided
-by its diagonal triangle, the inverse there is `-Z @ M`, where `Z` is the part of the inverse that is known already.
+A front takes the inverse on its rest from its parent, in the place of its update. With `M` for a column of tiles
+divided by its diagonal triangle, the inverse there is `-Z @ M`, where `Z` is the part of the inverse that is known
+already.
 """
 
 from collections.abc import Sequence
+
+import numpy as np
 
 from opsdialect._direct.native.factorisation import FrontFactors, new_workspace
 from opsdialect._direct.native.fronts import Front, Kind, Rectangle, Strips, visits
 from opsdialect._direct.native.numbers import Cell, Number, Vectors
 from opsdialect._direct.native.pivoting import Tile
 from opsdialect._direct.native.products import subtract_products
+from opsdialect._direct.native.scaling import chunk_count, entries_of, row_chunks
 from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Graph, Scaled, Stages, Step, Tree
 from opsdialect.lowering.builder.control import lanes, swap
-from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, smaller
-from opsdialect.lowering.builder.statements import Array, backwards, only_if, procedure, span
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
+from opsdialect.lowering.builder.statements import Array, Variable, backwards, only_if, procedure, span
 
 
 def invert(
@@ -28,9 +32,12 @@ def invert(
     symmetry: Scalar,
     *,
     parts: int,
-) -> Sequence[Array]:
-    """The inverse at the graph's entries."""
-    kind, result = Kind.of(symmetry, scaled.values.dtype), Vectors.new(scaled.values.dtype, parts, graph.columns.size, 1)
+) -> Sequence[Array | Scalar]:
+    """The inverse at the graph's entries, and its error."""
+    kind, result = (
+        Kind.of(symmetry, scaled.values.dtype),
+        Vectors.new(scaled.values.dtype, parts, graph.columns.size, 1),
+    )
     workspace = new_workspace(result, shared, private, kind)
     for front, tiles, steps, thread in visits(tree, stages, kind, downwards=True):
         work = _Inversion(front, kind, FrontFactors(factored, front, parts), workspace, shared + private * thread)
@@ -40,8 +47,33 @@ def invert(
             work.compute(tiles)
         with only_if(steps & int(Step.HAND_DOWN) != 0):
             work.hand_down(tiles.top, tiles.bottom)
-            work.pick(tiles.top, tiles.bottom, graph, scaled.scales, result)
-    return [result.array]
+            work.pick(tiles.top, tiles.bottom, graph, result)
+    error = _error_of(graph, Vectors(scaled.values, parts, 1), result)
+    for _, rows in row_chunks(graph):
+        for row in rows:
+            for entry in entries_of(graph, row):
+                result[entry] = (
+                    result[entry] * scaled.scales[graph.diagonal.size + row] * scaled.scales[graph.columns[entry]]
+                )
+    return result.array, error
+
+
+def _error_of(graph: Graph[Array], values: Vectors, inverse: Vectors) -> Scalar:
+    """The diagonal of `A @ inv(A)` takes only these entries. This is its distance from 1, relative to its terms."""
+    zero, errors = constant(0, values.array.dtype), Array.new(values.array.dtype, chunk_count(graph))
+    for chunk, rows in row_chunks(graph):
+        errors[chunk] = zero
+        for row in rows:
+            total, lost, scale = Cell(values.zero.like(-1)), Cell(values.zero), Variable(zero)
+            for entry in entries_of(graph, row):
+                term = lost.value.plus(values[entry], inverse[graph.mirrors[entry]])
+                before, total.value = total.value, total.value + term
+                lost.value = term - (total.value - before)
+                scale.value += term.size
+            errors[chunk] = larger(smaller(total.value.bound / scale.value, np.inf), errors[chunk])
+    for chunk in span(errors.size):
+        errors[0] = larger(errors[chunk], errors[0])
+    return errors[0]
 
 
 class _Inversion:
@@ -78,7 +110,9 @@ class _Inversion:
                     self._reflect(side, strip, tile)
                 for tile in span(smaller(strip, front.pivot_strips)):
                     own, into = factors.panel(side)[strip].after(tile * TILE), self._multipliers(side)[tile]
-                    _divided_and_transposed(own, into.after(strip * TILE), factors.triangle(side, tile), factors.tile(tile), side)
+                    _divided_and_transposed(
+                        own, into.after(strip * TILE), factors.triangle(side, tile), factors.tile(tile), side
+                    )
 
     def compute(self, tiles: Rectangle) -> None:
         """The tiles to their right are finished, and so are those below, if these touch the diagonal."""
@@ -92,24 +126,29 @@ class _Inversion:
         for side in span(sides):
             subtract(side, tiles, (edge, front.end), from_zero=True)
         for tile in backwards(tiles.left, tiles.right):
-            terms, below = ((tile + 1) * TILE, edge), Rectangle(larger(tiles.top, tile + 1), tiles.bottom, tile, tile + 1)
+            terms, below = (
+                ((tile + 1) * TILE, edge),
+                Rectangle(larger(tiles.top, tile + 1), tiles.bottom, tile, tile + 1),
+            )
             for side in span(sides):
                 subtract(side, below, terms, is_last)
                 for strip in span(below.top, below.bottom):
                     self._reflect(side, strip, tile)
             with only_if(tile >= tiles.top):
                 subtract(index(0), Rectangle(tile, tile + 1, tile, tile + 1), terms, is_last)
-                both = (0, self._kind.other(0))
-                targets = [self._inverse(side)[tile].after(tile * TILE) for side in both]
-                triangles = [self._factors.triangle(side, tile) for side in both]
-                _finish_diagonal(*targets, terms[0] < front.end, *triangles, self._factors.tile(tile), *self._kind)
+                other, keeps = self._kind.other(0), terms[0] < front.end
+                target, reflection = (self._inverse(side)[tile].after(tile * TILE) for side in (0, other))
+                lower, upper = (self._factors.triangle(side, tile) for side in (0, other))
+                _finish_diagonal(target, reflection, keeps, lower, upper, self._factors.tile(tile), *self._kind)
 
     def hand_down(self, top: Scalar, bottom: Scalar) -> None:
-        """Each child gets the inverse on its rest. A piece takes the share of the child's strips that it has of ours."""
+        """Each child gets the inverse on its rest. A piece has the same share of its strips as of ours."""
         for side in span(self._kind.sides):
             for child in self._front.children():
                 places, update = child.places, child.update(self._workspace, self._own_part, side)
-                first, last = ((child.strips - child.pivot_strips) * edge // self._front.strips for edge in (top, bottom))
+                first, last = (
+                    (child.strips - child.pivot_strips) * edge // self._front.strips for edge in (top, bottom)
+                )
                 for run in child.runs():
                     strip, lowest = run.first >> LOG_TILE, run.first & (TILE - 1)
                     with only_if((strip >= first) & (strip < last)), lanes(TILE) as lane:
@@ -117,15 +156,16 @@ class _Inversion:
                         source, shift = self._inverse(side)[run.place >> LOG_TILE], (run.place & (TILE - 1)) - lowest
                         for column in span(smaller((strip + 1) * TILE, child.rest)):
                             # A later run of the strip replaces the lanes after this one.
-                            target[column, lane] = source[places[column], lane + shift].where(lane >= lowest, target[column, lane])
+                            target[column, lane] = source[places[column], lane + shift].where(
+                                lane >= lowest, target[column, lane]
+                            )
 
-    def pick(self, top: Scalar, bottom: Scalar, graph: Graph[Array], scales: Array, result: Vectors) -> None:
+    def pick(self, top: Scalar, bottom: Scalar, graph: Graph[Array], result: Vectors) -> None:
         for entry, row, column in self._front.entries_in(top, bottom):
-            mirror, strip, lane = graph.mirrors[entry], row >> LOG_TILE, row & (TILE - 1)
-            i, j, column_scales = graph.columns[mirror], graph.columns[entry], scales.after(graph.diagonal.size)
-            across = self._inverse(self._kind.other(0))[strip][column, lane].turned(self._kind.sign)
-            result[mirror] = across * column_scales[j] * scales[i]
-            result[entry] = self._inverse(0)[strip][column, lane] * column_scales[i] * scales[j]
+            own, across = (
+                self._inverse(side)[row >> LOG_TILE][column, row & (TILE - 1)] for side in (0, self._kind.other(0))
+            )
+            result[graph.mirrors[entry]], result[entry] = across.turned(self._kind.sign), own
 
 
 def _transposed(vectors: Sequence[Number], lane: Scalar) -> list[Number]:
@@ -165,11 +205,19 @@ def _divided_and_transposed(source: Vectors, target: Vectors, triangle: Vectors,
 
 @procedure
 def _finish_diagonal(
-    target: Vectors, reflection: Vectors, keeps: Scalar, own: Vectors, other: Vectors, tile: Tile, sides: Scalar, sign: Scalar
+    target: Vectors,
+    reflection: Vectors,
+    keeps: Scalar,
+    own: Vectors,
+    other: Vectors,
+    tile: Tile,
+    sides: Scalar,
+    sign: Scalar,
 ) -> None:
-    """Add the inverse of the tile alone: `inv(other).T @ inv(D) @ inv(own)`. Unless it `keeps`, the target counts as zero.
+    """Add the inverse of the tile alone: `inv(other).T @ inv(D) @ inv(own)`.
 
-    The two sides must agree to the last bit. The recurrence would amplify any difference without bound.
+    Unless it `keeps`, the target counts as zero. The two sides must agree to the last bit. The recurrence would amplify
+    any difference without bound.
     """
     first, second = (Vectors.on_stack(target.array.dtype, target.parts, TILE) for _ in range(2))
     with lanes(TILE) as lane:

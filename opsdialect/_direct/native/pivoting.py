@@ -1,7 +1,8 @@
 """The factors of one tile of the diagonal.
 
-Most tiles need no exchanges, and take a vector for each column. Once a pivot is small beside its column, the rest of the
-tile goes by complete pivoting: for a symmetric matrix with pivots of 1 x 1 and 2 x 2, as Bunch and Parlett choose them.
+Most tiles need no exchanges, and take a vector for each column. Once a pivot is small beside its column, the rest of
+the tile goes by complete pivoting: for a symmetric matrix with pivots of 1 x 1 and 2 x 2, as Bunch and Parlett choose
+them.
 """
 
 from __future__ import annotations

@@ -5,10 +5,10 @@ import itertools
 from opsdialect._direct.native.fronts import Rectangle, Strips
 from opsdialect._direct.native.numbers import Cell, Vectors
 from opsdialect._direct.tables import TILE
+from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder.control import lanes
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
 from opsdialect.lowering.builder.statements import current_unit, only_if, procedure, span
-from opsdialect.ir.dtypes import BOOL
 
 _SLAB_BYTES = 8192
 """Of a strip, at one time. A few of those stay in the first level of cache, while the other factor's pass by."""
@@ -36,7 +36,9 @@ def _block_for(vectors: Vectors) -> tuple[int, int]:
     """The strips and the columns whose sums fill the registers."""
     machine = current_unit.get().launcher.machine
     each = max(TILE * vectors.array.dtype.itemsize // machine.vector_bytes, 1) * vectors.parts
-    fitting = (b for b in itertools.product((1, 2, 3), (8, 4, 2)) if b[0] * b[1] * each <= machine.loops.result_registers)
+    fitting = (
+        b for b in itertools.product((1, 2, 3), (8, 4, 2)) if b[0] * b[1] * each <= machine.loops.result_registers
+    )
     return max(fitting, key=lambda block: (block[0] * block[1], -sum(block)), default=(1, 1))
 
 
@@ -64,7 +66,9 @@ def _subtract_products(
                 above, factor, width = larger(group, tile), second[tile].after(term), smaller(end - tile * TILE, TILE)
                 for count in range(strips, 0, -1):
                     with only_if(below - above == count):
-                        rows = [(target[above + n].after(tile * TILE), first[above + n].after(term)) for n in range(count)]
+                        rows = [
+                            (target[above + n].after(tile * TILE), first[above + n].after(term)) for n in range(count)
+                        ]
                         for column in span(0, width, columns) if columns < TILE else [index(0)]:
                             _in_registers(rows, factor, column, columns, width, depth, keeps)
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from opsdialect._direct.native.fronts import Kind
 from opsdialect._direct.native.numbers import Cell, Number, Vectors
-from opsdialect._direct.native.scaling import MOST_CHUNKS, chunk_count, entries_of, row_chunks
+from opsdialect._direct.native.scaling import MOST_CHUNKS, chunk_count, row_chunks
 from opsdialect._direct.native.substitution import Sweeps
 from opsdialect._direct.tables import Factored, Graph, Request, Scaled, Stages, Tree
 from opsdialect.lowering.builder.control import lanes
 from opsdialect.lowering.builder.scalar import Scalar, constant, larger, select, smaller
-from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, only_if, span
+from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, span
 
 _GOOD_ERROR = 32  # epsilons
 _TERMS_IN_A_BLOCK = 64
@@ -57,7 +57,9 @@ def solve(
 class _System:
     """The scaled system for some columns. Its solution is `y`. The adjoint is the transpose, on conjugates."""
 
-    def __init__(self, graph: Graph[Array], scaled: Scaled[Array], request: Request[Scalar], parts: int, width: int) -> None:
+    def __init__(
+        self, graph: Graph[Array], scaled: Scaled[Array], request: Request[Scalar], parts: int, width: int
+    ) -> None:
         size, self._dtype = graph.diagonal.size, scaled.values.dtype
         self._graph, self._request, self._parts, self._width = graph, request, parts, width
         self._values, self._sign = Vectors(scaled.values, parts, 1), 1 - 2 * request.is_adjoint.to(self._dtype)
@@ -128,7 +130,9 @@ class _System:
         graph, total = self._graph, Cell(self._b[row, lane], lane, self._width)
         sums, lost = [Variable(constant(0, self._dtype)) for _ in range(2)], Cell(self.y.zero, lane, self._width)
         for start in span(graph.pointers[row], graph.pointers[row + 1], _TERMS_IN_A_BLOCK):
-            block = Cell(lost.value, lane, self._width)  # Kahan's sum of blocks, or a long row's rounding would be the error
+            block = Cell(
+                lost.value, lane, self._width
+            )  # Kahan's sum of blocks, or a long row's rounding would be the error
             for entry in span(start, smaller(start + _TERMS_IN_A_BLOCK, graph.pointers[row + 1])):
                 value = self._values[select(self._request.is_adjoint != 0, graph.mirrors[entry], entry)]
                 block.value = block.value.minus(value, self.y[graph.columns[entry], lane])

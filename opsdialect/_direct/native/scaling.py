@@ -50,12 +50,15 @@ def _greatest(findings: Array, count: Scalar, which: int) -> Scalar:
 
 
 def equilibrate(graph: Graph[Array], array: Array, *, parts: int) -> Sequence[Array | Scalar]:
-    """The fields of `Scaled`; whether all is finite; the `Symmetry`; and whether that holds only beside the diagonal."""
+    """The fields of `Scaled`; whether all is finite; the `Symmetry`; and whether that holds only roughly."""
     values, size, count = Vectors(array, parts, width=1), graph.diagonal.size, chunk_count(graph)
     scaled, scales = Vectors.new(array.dtype, parts, graph.columns.size, width=1), Array.new(array.dtype, size * 2)
     largest, findings = Array.new(array.dtype, size), Array.new(INT64, MOST_CHUNKS * 4)
     _survey(graph, values, largest, findings)
-    is_finite, hermitian, symmetric = _greatest(findings, count, 0) == 0, *(_greatest(findings, count, n) for n in (1, 2))
+    is_finite, hermitian, symmetric = (
+        _greatest(findings, count, 0) == 0,
+        *(_greatest(findings, count, n) for n in (1, 2)),
+    )
     grade = smaller(hermitian, symmetric)
     kind = select(hermitian <= symmetric, index(int(Symmetry.HERMITIAN)), int(Symmetry.SYMMETRIC))
     with only_if(is_finite & (grade == _APART)):
@@ -87,7 +90,7 @@ def _survey(graph: Graph[Array], values: Vectors, largest: Array, findings: Arra
 
 
 def _grade_of(gap: Number, own: Number, diagonals: Sequence[Number]) -> Scalar:
-    """Assembly leaves mirrored entries apart by rounding. Where they hardly agree, that may be a true, weak coupling."""
+    """Assembly leaves mirrored entries apart by rounding. But a rough match may be a true, weak coupling."""
     eps = float(np.finfo(gap.parts[0].dtype).eps)
     scale = larger(own.size, sqrt(diagonals[0].size) * sqrt(diagonals[1].size))
     differences = [abs(x) > abs(y) * eps**0.5 for x, y in zip(gap.parts, own.parts)]
@@ -95,7 +98,9 @@ def _grade_of(gap: Number, own: Number, diagonals: Sequence[Number]) -> Scalar:
     return select(gap.size > scale * (_NOISE * eps), _APART, select(is_rough, index(_ROUGH), _CLOSE))
 
 
-def _scale_rows_then_columns(graph: Graph[Array], values: Vectors, largest: Array, scaled: Vectors, scales: Array) -> None:
+def _scale_rows_then_columns(
+    graph: Graph[Array], values: Vectors, largest: Array, scaled: Vectors, scales: Array
+) -> None:
     for row in span(largest.size):
         scales[row] = _inverse_power(largest[row])
     for _, columns in row_chunks(graph):

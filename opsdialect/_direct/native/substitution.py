@@ -1,6 +1,7 @@
-"""The two sweeps of a solve. Each front has a part of the work vector, which it adds into its parent's, or fills from it.
+"""The two sweeps of a solve.
 
-The lanes go along a strip for one right-hand side, and across the right-hand sides for several.
+Each front has a part of the work vector, which it adds into its parent's, or fills from it. The lanes go along a strip
+for one right-hand side, and across the right-hand sides for several.
 """
 
 import abc
@@ -14,15 +15,21 @@ from opsdialect._direct.native.pivoting import Tile
 from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Stages, Tree
 from opsdialect.lowering.builder.control import lanes, swap
 from opsdialect.lowering.builder.launcher import thread_count
-from opsdialect.lowering.builder.scalar import Scalar, index, larger, select, smaller
-from opsdialect.lowering.builder.statements import Array, Integer, Variable, backwards, only_if, span
+from opsdialect.lowering.builder.scalar import Scalar, index, select, smaller
+from opsdialect.lowering.builder.statements import Array, Integer, backwards, only_if, span
 
 
 class Sweeps:
     """For the host: solves with the factors, or with their transpose."""
 
     def __init__(
-        self, tree: Tree[Array], factored: Factored[Array], kind: Kind, is_transposed: Scalar, like: Vectors, widest: Scalar
+        self,
+        tree: Tree[Array],
+        factored: Factored[Array],
+        kind: Kind,
+        is_transposed: Scalar,
+        like: Vectors,
+        widest: Scalar,
     ) -> None:
         """`widest` is the most pivots of any front."""
         self._tree, self._factored, self._kind, self._widest = tree, factored, kind, widest

@@ -1,13 +1,14 @@
-"""The steps of the analysis that are walks over trees. A node's parent always has a higher number, and a root's is -1."""
+"""The steps of the analysis that are walks over trees. A parent has a higher number, and a root's is -1."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+from opsdialect._direct import costs
 from opsdialect._direct.native.fronts import tiles_for
 from opsdialect._direct.tables import TILE, Graph
 from opsdialect.ir.dtypes import FLOAT64, INT32, INT64
 from opsdialect.lowering.builder.scalar import Scalar, index, select
 from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, backwards, only_if, span
-from opsdialect._direct import costs
 
 
 def _ranks(order: Array) -> Array:
@@ -24,7 +25,7 @@ def _neighbours(graph: Graph[Array], row: Scalar, ranks: Array) -> Iterator[tupl
 
 
 def elimination_tree(graph: Graph[Array], order: Array) -> Sequence[Array]:
-    """An order with the same fill in which each subtree is a range, and for its steps, their parents and descendants."""
+    """An order with the same fill in which each subtree is a range, and each step's parent and descendants."""
     count, ranks = order.size, _ranks(order)
     parents, shortcuts = (Array.new(INT32, count).fill(-1) for _ in range(2))
     for step in span(count):
@@ -53,8 +54,9 @@ def elimination_tree(graph: Graph[Array], order: Array) -> Sequence[Array]:
 def column_counts(graph: Graph[Array], order: Array, parents: Array, descendants: Array) -> Sequence[Array]:
     """The entries below the diagonal in each column of the factor, in about the time of one pass over the graph.
 
-    A row of the factor is a subtree. As in the method of Gilbert, Ng and Peyton, it puts 1 on each of its leaves, and -1
-    where the paths from two successive leaves meet, and on its top. A column's count is then the sum over its subtree.
+    A row of the factor is a subtree. As in the method of Gilbert, Ng and Peyton, it puts 1 on each of its leaves, and
+    -1 where the paths from two successive leaves meet, and on its top. A column's count is then the sum over its
+    subtree.
     """
     count, ranks = order.size, _ranks(order)
     counts, latest, links = Array.new(INT64, count).fill(0), Array.new(INT32, count).fill(-1), Array.new(INT32, count)
@@ -84,7 +86,7 @@ def amalgamation(parents: Array, pivots: Array, rests: Array, candidates: Array)
     The `candidates` are the children, by parent.
     """
 
-    def cost(own_pivots: Scalar, rest: Scalar) -> Scalar:
+    def cost(own_pivots: Scalar, rest: Scalar) -> Any:
         return costs.to_merge(*(x.to(FLOAT64) for x in (own_pivots, tiles_for(own_pivots), rest, tiles_for(rest))))
 
     count = parents.size
@@ -134,24 +136,30 @@ def assembly(
             for _, neighbour in _neighbours(graph, order[step], ranks):
                 total.value += select(neighbour >= step, index(1), 0)
     first_entries[count] = total.value
-    places, entries, filled = Array.new(INT32, first_places[count]), Array.new(INT32, total.value * 3), Array.new(INT64, count)
+    places, entries, filled = (
+        Array.new(INT32, first_places[count]),
+        Array.new(INT32, total.value * 3),
+        Array.new(INT64, count),
+    )
     for front in span(count):
         filled[front] = first_places[front]
 
     def row_in(front: Scalar, step: Scalar) -> Scalar:
         """Of a step that is the front's pivot, or the latest of its rest."""
-        return select(front == owners[step], step - first_pivots[front], rows[front] + (latest[front] != step).to(INT64))
+        return select(
+            front == owners[step], step - first_pivots[front], rows[front] + (latest[front] != step).to(INT64)
+        )
 
     for step in span(order.size):
         for entry, neighbour in _neighbours(graph, order[step], ranks):
             with only_if(neighbour <= step):
-                front = Variable(home := owners[neighbour])
+                climber = Variable(home := owners[neighbour])
                 for word, value in enumerate((entry, row_in(home, step), neighbour - first_pivots[home])):
                     entries[cursors[home] * 3 + word] = value
                 cursors[home] += 1
-                for _ in as_long_as(lambda: (front.value != owners[step]) & (latest[front.value] != step)):  # noqa: B023
-                    own = front.value
+                for _ in as_long_as(lambda: (climber.value != owners[step]) & (latest[climber.value] != step)):  # noqa: B023
+                    own = climber.value
                     places[filled[own]] = row_in(parents[own], step)
                     latest[own], rows[own], filled[own] = step, rows[own] + 1, filled[own] + 1
-                    front.value = parents[own]
+                    climber.value = parents[own]
     return places, entries, first_entries

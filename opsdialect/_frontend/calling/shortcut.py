@@ -69,6 +69,8 @@ class _Source:
         self.miss_if(f"type({name}) is not {self.constant(kind)}")
         if issubclass(kind, dict):
             self.miss_if(f"tuple({name}) != {self.constant(keys)}")
+        elif issubclass(kind, trees.Container):
+            name = self.variable(f"{name}._children()")
         elif kind is not type(None):
             self.miss_if(f"len({name}) != {len(children)}")
         for key, child in zip(keys or range(len(children)), children):
@@ -104,6 +106,8 @@ class _Source:
         listed = f"({''.join(f'{item}, ' for item in items)})"
         if kind is tuple or kind is type(None):
             return listed if kind is tuple else "None"
+        if issubclass(kind, trees.Container):
+            return f"{self.constant(kind._of_children)}({listed})"
         return f"{self.constant(kind)}({'*' * hasattr(kind, '_fields')}{listed})"
 
 

@@ -16,8 +16,17 @@ from opsdialect._frontend.tracing.trace import current_trace
 _R = TypeVar("_R")
 
 
-def run_traced(function: Callable[[Tree], _R], tree: Tree, name: str, shapes: ShapeCount | None = None) -> _R:
-    """`function(tree)` on traced values: in the current trace, or else traced anew, compiled and run."""
+def run_traced(
+    function: Callable[[Tree], _R],
+    tree: Tree,
+    name: str,
+    shapes: ShapeCount | None = None,
+    kept: dict[str, object] | None = None,
+) -> _R:
+    """`function(tree)` on traced values: in the current trace, or else traced anew, compiled and run.
+
+    What the run's host calls made, such as factors, is put into `kept` under the name.
+    """
     if trace := current_trace():
         return function(trees.map_leaves(trace.lift, tree))
     leaves, structure = trees.flatten(tree)
@@ -27,5 +36,8 @@ def run_traced(function: Callable[[Tree], _R], tree: Tree, name: str, shapes: Sh
     surroundings = Surroundings(function)
     recording = trace_for(lambda *traced: function(trees.unflatten(structure, traced)), arguments, name)
     surroundings.refuse_changes_to(leaves, name)
-    results: _R = trees.unflatten(recording.results, Bound(recording, arguments).run(arguments))
+    outputs = Bound(recording, arguments).run(arguments)
+    if kept is not None:
+        kept[name] = outputs.kept
+    results: _R = trees.unflatten(recording.results, outputs)
     return results

@@ -19,6 +19,7 @@ import numpy as np
 
 from opsdialect._arrays.sparse_array import is_scipy
 from opsdialect._frontend.staleness.operands import uses_in
+from opsdialect._frontend.trees import Container
 
 _MOST_OBJECTS, _MOST_ITEMS = 2000, 256
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "xdsl", "opsdialect"}
@@ -109,6 +110,8 @@ class _Search:
             yield from (Reference(part, at.name, at) for part in (target.func, target.args, target.keywords))
         elif isinstance(target, property | staticmethod | classmethod):
             yield Reference(target.fget if isinstance(target, property) else target.__func__, at.name, at)
+        elif Container in type(target).__mro__:
+            yield from (Reference(child, at.name, at) for child in target._children())
         elif isinstance(target, tuple | list | dict):
             yield from self._items(at)
         elif not is_array(target) and (not isinstance(target, ModuleType) or _is_the_users(target.__name__)):

@@ -1,12 +1,13 @@
-"""LU factors: SuperLU's for a sparse matrix, through host calls, and LAPACK's for dense ones, through native calls.
+"""Factors of matrices. Host calls make and use a sparse one's, and native calls of LAPACK use a dense one's.
 
-None of these raises, so a factorisation may be hoisted out of a loop that never runs. They arise after autodiff.
+None of these raises but for want of memory, so a factorisation may be hoisted out of a loop that never runs. They
+arise after autodiff.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
-from opsdialect.dialects.prim.patterns import expect_pattern
+from opsdialect.dialects.prim.patterns import entry_count, expect_pattern
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT32, is_inexact
 from opsdialect.ir.families import HostCall, NativeCall
@@ -19,25 +20,63 @@ def _expect_floating(x: Value) -> None:
     expect(is_inexact(x.dtype) and dtypes.computed_as(x.dtype) == x.dtype, "numbers of single or double precision")
 
 
-class SparseLu(HostCall):
-    """The factors of a square matrix, and whether it is finite and regular. If not, solves with them give NaN."""
+def expect_square(values: Value, *pattern: Value) -> None:
+    """A dense matrix, or values on a pattern."""
+    _expect_floating(values)
+    expect_pattern(*pattern)
+    ranks, shape = (values.rank, *(x.rank for x in pattern)), (pattern[0] if pattern else values).shape
+    expect(ranks in ((2,), (1, 2)) and may_equal(shape, shape[::-1]), "a square matrix")
 
+
+def _expect_factors(factors: Value) -> None:
+    expect(factors.kind is Kind.FACTORS, "factors")
+
+
+class _OfFactors(HostCall):
     jvp = no_derivative
 
+
+class DenseFactors(_OfFactors):
+    """The factors; whether the matrix is finite and regular; what `getrf` gives for the scaled rows; and the scales."""
+
+    def infer(self, matrix: Value) -> list[Spec]:
+        expect_square(matrix)
+        size, flags = matrix.shape[:1], [scalar(BOOL)] * 2
+        arrays = matrix.spec, tensor(INT32, size), tensor(dtypes.real_part(matrix.dtype), size)
+        return [Spec(Kind.FACTORS, matrix.dtype), *flags, *arrays]
+
+
+class SparseFactors(_OfFactors):
+    """The factors, and whether the matrix is finite and regular. If not, solves with them give NaN."""
+
     def infer(self, values: Value, pattern: Value) -> list[Spec]:
-        _expect_floating(values)
-        expect_pattern(pattern)
-        expect((values.rank, pattern.rank) == (1, 2), "a matrix")
+        expect_square(values, pattern)
         return [Spec(Kind.FACTORS, values.dtype), scalar(BOOL), scalar(BOOL)]
 
 
-class SparseLuSolve(HostCall):
-    jvp = no_derivative
+class SparseSolve(_OfFactors):
+    """The solution, and whether its backward error is small."""
 
-    def infer(self, factors: Value, b: Value, *, adjoint: bool) -> Spec:
+    def infer(self, factors: Value, b: Value, *, adjoint: bool) -> list[Spec]:
         _expect_floating(b)
         expect(factors.spec == Spec(Kind.FACTORS, b.dtype) and b.rank in (1, 2), "factors, and a right-hand side")
-        return b.spec
+        return [b.spec, scalar(BOOL)]
+
+
+class SparseSlogdet(_OfFactors):
+    def infer(self, factors: Value) -> list[Spec]:
+        _expect_factors(factors)
+        return [tensor(factors.dtype), tensor(dtypes.real_part(factors.dtype))]
+
+
+class SparseInverse(_OfFactors):
+    """The inverse, or its transpose, at entries of the matrix or of the diagonal; and whether that is accurate."""
+
+    def infer(self, factors: Value, wanted: Value, *, transposed: bool) -> list[Spec]:
+        _expect_factors(factors)
+        expect_pattern(wanted)
+        expect(wanted.rank == 2, "the pattern of a matrix")
+        return [tensor(factors.dtype, (entry_count(wanted),)), scalar(BOOL)]
 
 
 class Getrf(NativeCall):
@@ -76,4 +115,6 @@ class Getrs(NativeCall):
         return "C" if adjoint else "N", size, count, factors, size, pivots, b, size
 
 
-sparse_lu, sparse_lu_solve, getrf, getrs = SparseLu(), SparseLuSolve(), Getrf(), Getrs()
+dense_factors, getrf, getrs = DenseFactors(), Getrf(), Getrs()
+sparse_factors, sparse_solve = SparseFactors(), SparseSolve()
+sparse_slogdet, sparse_inverse = SparseSlogdet(), SparseInverse()

@@ -5,19 +5,17 @@
         with only_if(lengths[row] > 0):
             total.value += lengths[row]
 
-Each body runs once in Python, to build its code. So a loop has no `break`, and what a body computes is known only inside
-it, unless it goes into a `Variable` or an `Array`.
+Each body runs once in Python, to build its code. So a loop has no `break`, and what a body computes is known only
+inside it, unless it goes into a `Variable` or an `Array`.
 """
 
 import functools
-import itertools
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, ParamSpec, cast
 
-import numpy as np
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
@@ -182,7 +180,7 @@ def procedure(body: Callable[_P, None]) -> Callable[_P, None]:
         known, key = current_unit.get().procedures, (body, *map(_outline, arguments))
         if key not in known:
             block = Block(arg_types=[word.ssa.type for word in words])
-            with Scope(block) :
+            with Scope(block):
                 inner = map(Handle, block.args)
                 cast(Any, body)(*(_with_words(x, inner) for x in arguments))
             block.add_op(ReturnOp())

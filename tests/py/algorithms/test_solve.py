@@ -5,7 +5,6 @@ import pytest
 import scipy.io
 import scipy.linalg
 import scipy.sparse.linalg
-import threadpoolctl
 from numpy.testing import assert_allclose
 from support import ROOT, dense, normal, random_sparse
 
@@ -135,28 +134,6 @@ def test_lu_tells_singular_from_badly_scaled(store):
         od.linalg.solve(store(np.diag([1, np.nan, 1])), np.ones(3))
     scales = np.array([1e-200, 1, 1e200])
     assert_allclose(od.linalg.solve(store(np.diag(scales)), np.ones(3)), 1 / scales)
-
-
-def test_sparse_lu_runs_blas_on_one_thread_and_puts_the_limit_back(rng, monkeypatch):
-    def threads():
-        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
-
-    during, splu = set(), scipy.sparse.linalg.splu
-    monkeypatch.setattr(scipy.sparse.linalg, "splu", lambda matrix: during.update(threads()) or splu(matrix))
-    with threadpoolctl.threadpool_limits(2, "blas"):
-        before = threads()
-        od.linalg.solve(scipy.sparse.csr_array(np.eye(3)), np.ones(3))
-        assert during <= {1} and len(during) == bool(before) and threads() == before
-
-
-def test_one_factorisation_serves_every_step_and_the_adjoint(rng, monkeypatch):
-    A, b, calls, splu = system(rng), normal(rng, 12, np.complex128), [], scipy.sparse.linalg.splu
-    monkeypatch.setattr(scipy.sparse.linalg, "splu", lambda matrix: calls.append(1) or splu(matrix))
-    od.hvp(energy, (A, b), (A, b))
-    assert len(calls) == 1
-    slope = od.grad(lambda A, b: od.sum(abs(od.fori_loop(0, 3, lambda i, x: od.linalg.solve(A, x), b)) ** 2), (0, 1))
-    assert_allclose(slope(A, b)[1], energy_and_slopes(np.linalg.matrix_power(dense(A), 3), b)[2], 1e-10)
-    assert len(calls) == 2
 
 
 @pytest.mark.parametrize(

@@ -17,12 +17,12 @@ func.func @a_plan(%a: !S) -> !S {
 }
 
 // PRIM-LABEL: @a_host_call
-// PRIM: %[[FACTORS:[0-9]+]], {{.*}} = prim.sparse_lu {{.*}} -> (!prim.factors<f64>, i1, i1)
-// PRIM: prim.sparse_lu_solve %[[FACTORS]], %b
+// PRIM: %[[FACTORS:[0-9]+]], {{.*}} = prim.sparse_factors {{.*}} -> (!prim.factors<f64>, i1, i1)
+// PRIM: prim.sparse_solve %[[FACTORS]], %b
 // LOOPS-LABEL: @a_host_call
-// LOOPS: %[[HANDLE:[0-9]+]], {{.*}} = loops.host_call {{.*}}function = "sparse_lu", {{.*}}!prim.factors<f64>
+// LOOPS: %[[HANDLE:[0-9]+]], {{.*}} = loops.host_call {{.*}}function = "sparse_factors", {{.*}}!prim.factors<f64>
 // LOOPS: loops.fail {{.*}}singular
-// LOOPS: loops.host_call %[[HANDLE]], {{.*}}function = "sparse_lu_solve"
+// LOOPS: loops.host_call %[[HANDLE]], {{.*}}function = "sparse_solve"
 func.func @a_host_call(%a: !S, %b: tensor<3xf64>) -> tensor<3xf64> {
   %x = ops.solve %a, %b {method = "lu"} : (!S, tensor<3xf64>) -> tensor<3xf64>
   func.return %x : tensor<3xf64>

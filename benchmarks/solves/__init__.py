@@ -1,0 +1,1 @@
+"""Direct sparse solves, beside SciPy and the specialised libraries."""
