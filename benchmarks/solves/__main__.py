@@ -51,7 +51,11 @@ def _gradient_row(times: Times) -> list[str]:
     if not np.allclose(ours["digest"], theirs["digest"], 1e-6, 0):
         sys.exit(f"error: the gradients differ: {ours['digest']} and {theirs['digest']}")
     ratios = (f"{theirs['seconds'] / ours[key]:.2f}" for key in ("seconds", "first"))
-    return [*(milliseconds(x["seconds"]) for x in (ours, theirs)), *ratios, *(f"{x['bytes'] / 1e6:.0f}" for x in (ours, theirs))]
+    return [
+        *(milliseconds(x["seconds"]) for x in (ours, theirs)),
+        *ratios,
+        *(f"{x['bytes'] / 1e6:.0f}" for x in (ours, theirs)),
+    ]
 
 
 def _factorisation_row(times: Times) -> list[str]:
@@ -70,7 +74,9 @@ def main() -> None:
         for name, build in problems(options.matrices, options.scale).items():
             if options.names and not name.startswith(tuple(options.names)):
                 continue
-            scipy.sparse.save_npz(path := Path(folder, f"{name}.npz"), scipy.sparse.csr_array(build()).sorted_indices(), False)
+            scipy.sparse.save_npz(
+                path := Path(folder, f"{name}.npz"), scipy.sparse.csr_array(build()).sorted_indices(), False
+            )
             own = ["gradient_ours", "gradient_scipy"] * (name in generated) + ["factorise_ours", "logdet_ours"]
             peers = {f"factorise_{library}": options.peer_python for library in _LIBRARIES if options.peer_python}
             times = _measure(path, dict.fromkeys(own, sys.executable) | peers, options.rounds)

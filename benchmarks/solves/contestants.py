@@ -73,13 +73,13 @@ def factorise_cholmod(A: Any) -> tuple[Call, Call]:
     if not _is_definite(A):
         raise Unsuited
     cholmod = importlib.import_module("sksparse.cholmod")
-    factors = cholmod.CholeskyFactor(sp.csc_array(A), order="default")
+    factors = cholmod.analyze(sp.csc_matrix(A))
 
     def call(matrix: Any) -> Any:
-        factors.factorize(matrix)
-        return factors.solve
+        factors.cholesky_inplace(matrix)
+        return factors
 
-    return sp.csc_array, call
+    return sp.csc_matrix, call
 
 
 def factorise_mumps(A: Any) -> tuple[Call, Call]:
@@ -99,7 +99,9 @@ def factorise_pardiso(A: Any) -> tuple[Call, Call]:
     """Through MKL's C interface, with its default settings for the kind of matrix."""
     library = ctypes.CDLL(str(min(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), default="libmkl_rt.so")))
     is_complex, is_half = A.dtype.kind == "c", _is_definite(A) or _is_symmetric(A)
-    kind = (4 if is_complex else 2) if _is_definite(A) else (6 if is_complex else -2) if is_half else 11 + 2 * is_complex
+    kind = (
+        (4 if is_complex else 2) if _is_definite(A) else (6 if is_complex else -2) if is_half else 11 + 2 * is_complex
+    )
     state, settings, status = np.zeros(64, np.int64), np.zeros(64, np.int32), np.zeros(1, np.int32)
 
     def stored(matrix: Any) -> Any:

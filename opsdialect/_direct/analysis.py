@@ -7,9 +7,13 @@ import numpy as np
 from opsdialect._direct import costs
 from opsdialect._direct.ordering import Elimination
 from opsdialect._direct.routines import run
-from opsdialect._direct.schedule import Fronts, Schedule, offsets_of
+from opsdialect._direct.schedule import Fronts, Schedule
 from opsdialect._direct.tables import TILE, Field, Graph, Tree
+from opsdialect._direct.workspace import offsets_of
+from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.patterns.pattern import Indices
+
+_ENTRIES_WORTH_ROOM = 1 << 20
 
 
 class Analysis:
@@ -33,6 +37,12 @@ class Analysis:
     @cached_property
     def tree(self) -> Tree[Indices]:
         """It is made only once the factors are known to fit."""
+        tree = self._tree()
+        if self.entries > _ENTRIES_WORTH_ROOM:  # the factors' blocks are too large to reuse what the analysis has freed
+            runtime().give_back_memory()
+        return tree
+
+    def _tree(self) -> Tree[Indices]:
         fronts, parents = self.schedule.fronts, self.schedule.fronts.parents
         first_pivots, first_places = offsets_of(fronts.pivots), offsets_of(fronts.rests)
         places, entries, first_entries = run(

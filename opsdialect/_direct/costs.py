@@ -8,7 +8,7 @@ from typing import Any
 
 from opsdialect._direct.tables import TILE
 
-_FOR_A_FRONT, _FOR_A_STORED_VECTOR, _FOR_AN_UPDATED_VECTOR, _FOR_A_PRODUCT = 1000.0, 8.0, 6.0, 0.6
+_FOR_A_FRONT, _FOR_A_STORED_VECTOR, _FOR_AN_UPDATED_VECTOR, _FOR_A_PRODUCT = 120.0, 12.0, 6.0, 0.6
 
 
 def panel_vectors(pivots: Any, pivot_strips: Any, rest_strips: Any) -> Any:

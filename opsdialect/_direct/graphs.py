@@ -38,13 +38,15 @@ def symmetrised(pattern: Pattern) -> Symmetrised:
     size, own = pattern.shape[0], _matrix(pattern.pointers(), pattern.coordinate(1), np.ones(pattern.nnz, np.int8))
     whole = own + 2 * own.T + _matrix(np.arange(size + 1), np.arange(size, dtype=np.int32), np.full(size, 4, np.int8))
     whole.sort_indices()
-    pointers, columns, origins = whole.indptr.astype(np.int64), whole.indices.astype(np.int32), whole.data
+    origins, is_same = whole.data, whole.nnz == pattern.nnz
+    pointers = pattern.pointers() if is_same else whole.indptr.astype(np.int64)
+    columns = pattern.coordinate(1) if is_same else whole.indices.astype(np.int32)
     mirrors = _matrix(pointers, columns, np.arange(len(columns), dtype=np.int32)).tocsc().data
     diagonal = np.flatnonzero(origins >= 4).astype(np.int32)
     on_diagonal, mirrored = np.count_nonzero(origins[diagonal] > 4), np.count_nonzero(origins == 3)
     return Symmetrised(
         Graph(pointers, columns, mirrors, diagonal),
-        None if len(columns) == pattern.nnz else np.flatnonzero(origins & 1),
+        None if is_same else np.flatnonzero(origins & 1),
         (mirrored + 1) / (pattern.nnz - on_diagonal + 1),
         bool(on_diagonal < size),
     )

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from opsdialect._direct.analysis import Analysis
 from opsdialect._direct.routines import run
-from opsdialect._direct.schedule import Workspace
 from opsdialect._direct.tables import TILE, Factored, Graph, Request, Scaled, Symmetry
+from opsdialect._direct.workspace import Workspace
 from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.patterns.pattern import Indices
 from opsdialect.runtime.shortage import bytes_text

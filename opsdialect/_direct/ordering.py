@@ -12,7 +12,7 @@ from opsdialect._direct.tables import Graph
 from opsdialect.runtime.libraries.superlu import minimum_degree
 from opsdialect.runtime.patterns.pattern import Indices
 
-_PRODUCTS_THAT_PAY_FOR_DISSECTION = 2500
+_PRODUCTS_THAT_PAY_FOR_DISSECTION = 1000
 """For each entry. Dissection takes several times as long as minimum degree, and gains most on meshes in 3-D."""
 
 

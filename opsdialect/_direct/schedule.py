@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsdialect._direct import costs
+from opsdialect._direct import costs, workspace
 from opsdialect._direct.routines import run
 from opsdialect._direct.tables import TILE, Field, Piece, Stages, Step
+from opsdialect._direct.workspace import Workspace, offsets_of
 from opsdialect.runtime.patterns.pattern import Indices
 
 _SUBTREES = 64
@@ -26,11 +27,6 @@ _ALL_STEPS = int(Step.PREPARE | Step.COMPUTE | Step.HAND_DOWN)
 
 Task = list[tuple[int, ...]]
 Launches = Iterator[list[Task]]
-
-
-def offsets_of(sizes: Any) -> Indices:
-    """Where each begins, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 class Fronts(NamedTuple):
@@ -54,13 +50,6 @@ class _Range(NamedTuple):
     first: int
     last: int
     is_cut: bool = False
-
-
-class Workspace(NamedTuple):
-    """In vectors, for one side."""
-
-    shared: int
-    private: int
 
 
 class Schedule:
@@ -103,34 +92,28 @@ class Schedule:
         return [levels[depth] for depth in range(len(levels))]
 
     def _lay_out(self, parities: Indices) -> None:
-        """Children lie on one of two stacks and their parent on the other, so nothing moves. Levels alternate too."""
-        fronts, count = self.fronts, len(parities)
+        fronts, (*heavy, _) = self.fronts, self._levels
         strips, updates = fronts.pivot_strips + fronts.rest_strips, costs.update_vectors(fronts.rest_strips)
-        *heavy, _ = self._levels
-        shared = [np.flatnonzero(fronts.parents[: self._light] >= self._light)]
-        shared += [np.array([own.last for own in level]) for level in heavy]
-        stacked = updates.copy()
-        stacked[np.concatenate(shared)] = 0
-        freed = np.bincount(fronts.parents + 1, stacked, count + 1)[1:].astype(np.int64)
-        tops = [offsets_of(np.where(parities == parity, stacked, -freed)) for parity in (0, 1)]
-        offsets = ~np.where(parities == 0, tops[0][:-1], tops[1][:-1] + tops[0].max())
-        sizes = [int(updates[own].sum()) for own in shared]
-        even, odd = (max(sizes[first::2], default=0) for first in (1, 2))
-        for number, own in enumerate(shared):
-            offsets[own] = offsets_of(updates[own])[:-1] + (number and sizes[0] + (0 if number % 2 else even))
-        for_updates = Workspace(sizes[0] + even + odd, int(tops[0].max() + tops[1].max()))
         panels = costs.panel_vectors(fronts.pivots, fronts.pivot_strips, fronts.rest_strips)
-        scaled, self.to_factorise = self._with_scratch(for_updates, panels)
-        squares, self.to_invert = self._with_scratch(for_updates, (strips + fronts.pivot_strips) * strips * TILE)
-        self.offsets = {Field.UPDATE: offsets, Field.SCALED: scaled, Field.SQUARE: squares}
-
-    def _with_scratch(self, used: Workspace, sizes: Indices) -> tuple[Indices, Workspace]:
-        """The offsets of what a front needs only while it is worked on."""
-        offsets, most = np.full(len(sizes), ~used.private), 0
-        for level in self._levels:
-            cut = [own.first for own in level if own.is_cut]
-            offsets[cut], most = used.shared + offsets_of(sizes[cut])[:-1], max(most, int(sizes[cut].sum()))
-        return offsets, Workspace(used.shared + most, used.private + int(sizes[offsets < 0].max(initial=0)))
+        squares = (strips + fronts.pivot_strips) * strips * TILE
+        lasts, cut = ([[x.last for x in level if x.is_cut or whole] for level in heavy] for whole in (True, False))
+        depths = np.zeros(len(parities), int)
+        for depth, level in enumerate(heavy):
+            for own in level:
+                depths[own.first : own.last + 1] = depth
+        tops = np.flatnonzero(fronts.parents[: self._light] >= self._light)
+        is_shared = np.isin(np.arange(len(parities)), [*tops, *itertools.chain(*lasts)])
+        offsets, stacks = workspace.on_stacks(fronts.parents, parities, np.where(is_shared, 0, updates))
+        scaled, inverse = np.full((2, len(parities)), ~stacks)
+        shared = workspace.by_level(
+            tops, depths[fronts.parents[tops]], lasts, cut, (updates, offsets), (panels, scaled)
+        )
+        for level in cut:
+            inverse[level] = shared + offsets_of(squares[level])[:-1]
+        for_squares = max((int(squares[level].sum()) for level in cut), default=0)
+        self.to_factorise = Workspace(shared, stacks + int(panels[scaled < 0].max(initial=0)))
+        self.to_invert = Workspace(shared + for_squares, stacks + int(squares[inverse < 0].max(initial=0)))
+        self.offsets = {Field.UPDATE: offsets, Field.SCALED: scaled, Field.SQUARE: inverse}
 
     def _stages(
         self, levels: Sequence[list[_Range]], cycles: Any, cut: Callable[[int], Launches] | None

@@ -15,8 +15,9 @@ from opsdialect.runtime.patterns.pattern import Indices, Pattern
 _MOST_ERROR = 64
 """The backward error that a solve may have, in epsilons."""
 _LEAST_SYMMETRY, _MOST_FILL_IF_UNSYMMETRIC = 0.5, 100
-_TRUSTED_DIGITS, _ACCEPTED_DIGITS = 0.75, 0.4
-"""The share of all digits that our factors must keep where nothing refines a result, and that SuperLU's must."""
+_TRUSTED_ERROR_A_ROW, _FEWEST_TRUSTED_DIGITS, _FEWEST_DIGITS = 16, 0.55, 0.4
+"""Where nothing refines a result: the epsilons that our factors may lose, the share of all digits that they must keep
+even so, and the share that SuperLU's must."""
 
 
 class _Plan:
@@ -50,7 +51,9 @@ class SparseFactors:
         self._own: Multifrontal | None = None
         self._spare: SuperLU | None = None
         self._is_trusted: bool | None = None
-        self._trusted_error = max(self._eps**_TRUSTED_DIGITS, _MOST_ERROR * self._eps)
+        self._trusted_error = min(
+            self._eps * _TRUSTED_ERROR_A_ROW * pattern.shape[0], self._eps**_FEWEST_TRUSTED_DIGITS
+        )
         fits = 0 < 2 * pattern.nnz + pattern.shape[0] <= graphs.MOST_ENTRIES
         plan = pattern.plan("direct", lambda: _Plan(pattern)) if fits else None
         if plan and plan.is_of_use:
@@ -116,7 +119,7 @@ class SparseFactors:
         if not self._superlu.is_regular:
             return np.full(wanted.nnz, np.nan, self.values.dtype), False
         inverse, error = self._inverse_in_superlus_order(rows, columns)
-        return inverse, error <= self._eps**_ACCEPTED_DIGITS
+        return inverse, error <= self._eps**_FEWEST_DIGITS
 
     def _inverse_in_superlus_order(self, rows: Indices, columns: Indices) -> tuple[NDArray[Any], float]:
         """With its pivots on the diagonal, our fronts give the same factors, on a pattern with the wanted entries."""

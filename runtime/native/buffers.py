@@ -26,6 +26,7 @@ _HEADER_BYTES = 40
 def define(module: Any) -> None:
     define_words(module, STATE, STATE_WORDS)
     _define_trim(module)
+    _define_give_back(module)
     _define_allocate(module)
     _define_recycle(module)
     _define_free(module)
@@ -50,6 +51,13 @@ def _define_trim(module: Any) -> None:
         state[slot] = block[_NEXT]
         code.call("free", block[_MALLOCED])
     state[_KEPT_BYTES] = 0
+    code.finish()
+
+
+def _define_give_back(module: Any) -> None:
+    code = Routine(module, "od_give_back", 0)
+    with _locked(code):
+        code.call("od_trim")
     code.finish()
 
 

@@ -36,11 +36,12 @@ def _compile() -> bytes:
 class Runtime:
     def __init__(self) -> None:
         code = cached("the runtime", _compile)
-        exports = (*_SERVICES, "od_call", comparer.ENTRY, threads.STATE, buffers.STATE)
+        exports = (*_SERVICES, "od_call", "od_give_back", comparer.ENTRY, threads.STATE, buffers.STATE)
         library = llvm.link([code], caller.imported_symbols(), exports)
         library.detach()  # never unloaded: workers run in it, and results are freed by it
 
         self.services = {name: library[name] for name in _SERVICES}
+        self._give_back = ctypes.CFUNCTYPE(None)(library["od_give_back"])
         self._method = _MethodDefinition(b"compiled", library["od_call"], _METH_FASTCALL, None)
         self._pool = (ctypes.c_int64 * threads.STATE_WORDS).from_address(library[threads.STATE])
         self._buffers = (ctypes.c_int64 * buffers.STATE_WORDS).from_address(library[buffers.STATE])
@@ -68,6 +69,12 @@ class Runtime:
         peak = int(self._buffers[buffers.PEAK_BYTES])
         self._buffers[buffers.PEAK_BYTES] = self.live_bytes
         return peak
+
+    def give_back_memory(self) -> None:
+        """Return to the system the blocks that the pool keeps, and the free pages that the GNU C library keeps."""
+        self._give_back()
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
     def equal(self, first: NDArray[Any], second: NDArray[Any]) -> bool:
         """Whether two vectors of one dtype and length hold the same bytes."""

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opsdialect._direct.native.fronts import Front, Kind, Rectangle, Strips, count_below, visits
+from opsdialect._direct.native.fronts import (
+    VECTORS_AHEAD,
+    Front,
+    Kind,
+    Rectangle,
+    Strips,
+    count_below,
+    total_of,
+    visits,
+)
 from opsdialect._direct.native.numbers import Number, Vectors
 from opsdialect._direct.native.pivoting import Tile, factorise_tile
 from opsdialect._direct.native.products import subtract_products
@@ -33,7 +42,7 @@ def factorise(
     The workspace has `shared` vectors for a side, and `private` more for each thread.
     """
     dtype, kind = values.dtype, Kind.of(symmetry, values.dtype)
-    tiles, panels = (tree.records[tree.records.size - len(Field) + int(x)] for x in (Field.FIRST_TILE, Field.PANEL))
+    tiles, panels = total_of(tree, Field.FIRST_TILE), total_of(tree, Field.PANEL)
     factored = Factored(
         Vectors.new(dtype, parts, panels * kind.sides).array,
         Vectors.new(dtype, parts, tiles * 2).array,
@@ -99,7 +108,7 @@ class _Elimination:
         self._workspace, self._own_part = workspace, own_part
 
     def _scaled(self, side: Scalar) -> Strips:
-        return self._front.panel(self._workspace, side, self._front.offset_of(Field.SCALED, self._own_part))
+        return self._front.scaled(self._workspace, self._own_part, side)
 
     def assemble(self, tiles: Rectangle, values: Vectors, mirrors: Array) -> None:
         front, (start, stop) = self._front, (tiles.left * TILE, smaller(tiles.right * TILE, self._front.pivots))
@@ -109,8 +118,9 @@ class _Elimination:
                 for strip in span(tiles.top, tiles.bottom):
                     vectors = panel[strip]
                     for column in span(start, smaller((strip + 1) * TILE, stop)):
+                        vectors.prefetch(column + VECTORS_AHEAD)
                         vectors[column, lane] = values.zero
-            for entry, row, column in front.entries_in(tiles.top, tiles.bottom):
+            for entry, row, column in front.entries_in(tiles.top, tiles.bottom, values):
                 with only_if((column >= start) & (column < stop)):
                     source = Variable(entry)
                     with only_if(side > 0):

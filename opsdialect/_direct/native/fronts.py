@@ -14,11 +14,18 @@ from opsdialect.lowering.builder.launcher import thread_count
 from opsdialect.lowering.builder.scalar import Scalar, constant, effect, index, larger, select, smaller
 from opsdialect.lowering.builder.statements import Array, Integer, Variable, as_long_as, in_parallel, only_if, span
 
+VECTORS_AHEAD = 48
+"""How far the factors are fetched before their use."""
+_ENTRIES_AHEAD = 32
 _CYCLES_BETWEEN_POLLS = 1 << 29
 
 
 def tiles_for(count: Scalar) -> Scalar:
     return (count + (TILE - 1)) >> LOG_TILE
+
+
+def total_of(tree: Tree[Array], field: Field) -> Scalar:
+    return tree.records[tree.records.size - len(Field) + int(field)]
 
 
 def _triangle(strips: Scalar) -> Scalar:
@@ -87,13 +94,18 @@ class Front:
     def width_of(self, tile: Scalar) -> Scalar:
         return smaller(self.pivots - tile * TILE, TILE)
 
-    def _side_at(self, memory: Vectors, offset: Scalar, size: Scalar, side: Integer) -> Vectors:
-        return memory.after(offset * self._kind.sides + size * side)
+    def _side_at(self, workspace: Vectors, offset: Scalar, size: Scalar, side: Integer) -> Vectors:
+        return workspace.after(offset * self._kind.sides + size * side)
 
-    def panel(self, memory: Vectors, side: Integer, offset: Scalar | None = None) -> Strips:
-        first, last = self.range_of(Field.PANEL)
-        vectors = self._side_at(memory, first if offset is None else offset, last - first, side)
+    def _as_panel(self, vectors: Vectors) -> Strips:
         return Strips(vectors, index(0), self.pivot_strips - 1, self.pivots)
+
+    def panel(self, panels: Vectors, side: Integer) -> Strips:
+        return self._as_panel(panels.after(self[Field.PANEL] + total_of(self._tree, Field.PANEL) * side))
+
+    def scaled(self, workspace: Vectors, own_part: Scalar, side: Integer) -> Strips:
+        first, last = self.range_of(Field.PANEL)
+        return self._as_panel(self._side_at(workspace, self.offset_of(Field.SCALED, own_part), last - first, side))
 
     def offset_of(self, field: Field, own_part: Scalar) -> Scalar:
         """In the workspace, where the thread has the part that begins at `own_part`."""
@@ -117,11 +129,12 @@ class Front:
             start = self._tree.runs[run]
             yield Run(start - self[Field.PLACES], self._tree.runs[run + 1] - start, self._tree.places[start])
 
-    def entries_in(self, top: Scalar, bottom: Scalar) -> Iterator[tuple[Scalar, Scalar, Scalar]]:
-        """The number, row and column of each entry in these strips."""
-        first, last = self.range_of(Field.ENTRIES)
+    def entries_in(self, top: Scalar, bottom: Scalar, values: Vectors) -> Iterator[tuple[Scalar, Scalar, Scalar]]:
+        """The number, row and column of each entry in these strips. The values of later ones are fetched meanwhile."""
+        (first, last), final = self.range_of(Field.ENTRIES), total_of(self._tree, Field.ENTRIES) - 1
         own = self._tree.entries.after(first * 3)
         for place in span(*(count_below(own.after(1), last - first, strip * TILE, 3) for strip in (top, bottom))):
+            values.prefetch(own[smaller(place + _ENTRIES_AHEAD, final - first) * 3])
             yield own[place * 3], own[place * 3 + 1], own[place * 3 + 2]
 
 

@@ -161,7 +161,7 @@ class _Inversion:
                             )
 
     def pick(self, top: Scalar, bottom: Scalar, graph: Graph[Array], result: Vectors) -> None:
-        for entry, row, column in self._front.entries_in(top, bottom):
+        for entry, row, column in self._front.entries_in(top, bottom, result):
             own, across = (
                 self._inverse(side)[row >> LOG_TILE][column, row & (TILE - 1)] for side in (0, self._kind.other(0))
             )

@@ -103,6 +103,11 @@ class Vectors:
         vector, lane = key if isinstance(key, tuple) else (key, 0)
         return [vector * (self.parts * self.width) + lane + part * self.width for part in range(self.parts)]
 
+    def prefetch(self, vector: Integer) -> None:
+        """The processor's own guesses do not follow short loops through a long stream."""
+        for place in self._places(vector)[: self.width]:
+            self.array.prefetch(place)
+
     def __getitem__(self, key: Integer | tuple[Integer, Integer]) -> Number:
         return Number(*(self.array[place] for place in self._places(key)))
 

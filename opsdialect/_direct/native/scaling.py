@@ -12,6 +12,7 @@ from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, 
 
 MOST_CHUNKS = 64
 _ENTRIES_IN_A_CHUNK, _CYCLES_AN_ENTRY = 8192, 4
+_ENTRIES_AHEAD = 64
 _MOST_SWEEPS = 16
 _LEAST_BALANCED = 1 / 16
 _NOISE = 4
@@ -75,9 +76,12 @@ def _survey(graph: Graph[Array], values: Vectors, largest: Array, findings: Arra
         for row in rows:
             top, check = Variable(constant(0, dtype)), Variable(constant(0, dtype))
             for entry in entries_of(graph, row):
-                own, mirror = values[entry], values[graph.mirrors[entry]]
+                own = values[entry]
                 top.value = larger(own.size, top.value)
                 check.value += (own * constant(0, dtype)).bound
+            for entry in span(graph.pointers[row], graph.diagonal[row] + 1):
+                values.prefetch(graph.mirrors[smaller(entry + _ENTRIES_AHEAD, graph.mirrors.size - 1)])
+                own, mirror = values[entry], values[graph.mirrors[entry]]
                 for grade, sign in zip(grades, (-1, 1)):
                     gap = own - mirror.turned(constant(sign, dtype))
                     with only_if((grade.value < _APART) & (gap.bound > 0)):

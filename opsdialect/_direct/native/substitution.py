@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from typing import Self
 
 from opsdialect._direct.native.factorisation import FrontFactors
-from opsdialect._direct.native.fronts import Front, Kind, visits
+from opsdialect._direct.native.fronts import VECTORS_AHEAD, Front, Kind, total_of, visits
 from opsdialect._direct.native.numbers import Cell, Number, Vectors
 from opsdialect._direct.native.pivoting import Tile
 from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Stages, Tree
@@ -36,7 +36,7 @@ class Sweeps:
         self._side = select(is_transposed, kind.other(0), 0)
         # The way back takes a Hermitian matrix's one side for the other, and so gives the conjugate.
         self._signs = select(is_transposed, kind.sign, 1.0), select(is_transposed, 1.0, kind.sign)
-        strips = tree.records[tree.records.size - len(Field) + int(Field.FIRST_STRIP)]
+        strips = total_of(tree, Field.FIRST_STRIP)
         self._work = Vectors.new(like.array.dtype, like.parts, strips * like.width)
         self._rows = _Several(self._work) if like.width > 1 else _One(self._work)
         self._sums = Vectors.new(like.array.dtype, like.parts, widest * thread_count())
@@ -94,6 +94,7 @@ class Sweeps:
 def _down_a_tile(rows: "_Rows", lane: Scalar, triangle: Vectors, tile: Tile, side: Scalar, found: list[Number]) -> None:
     if (step := len(found)) < TILE:
         with only_if(tile.width > step):
+            triangle.prefetch(step + VECTORS_AHEAD)
             x = rows[tile.source_of(side, step), lane]
             for earlier, known in enumerate(found):
                 x = x.minus(known, triangle[earlier, step])
@@ -105,6 +106,7 @@ def _up_a_tile(rows: "_Rows", lane: Scalar, triangle: Vectors, tile: Tile, side:
     cells = [Cell(rows[step, lane], lane, rows.WIDTH) for step in range(TILE)]
     for step in reversed(range(TILE)):
         with only_if(tile.width > step):
+            triangle.prefetch(step - VECTORS_AHEAD)
             rows[tile.source_of(side, step), lane] = known = cells[step].value
             for earlier, cell in enumerate(cells[:step]):
                 cell.value = cell.value.minus(known, triangle[earlier, step])
@@ -175,13 +177,15 @@ class _One(_Rows):
         with lanes(TILE) as lane:
             total = Cell(self._vectors[strip, lane], lane, TILE)
             for row in span(count):
+                factor.prefetch(row + VECTORS_AHEAD)
                 total.value = total.value.minus(self[row, lane], factor[row, lane])
             self._vectors[strip, lane] = total.value
 
     def spread(self, strip: Scalar, factor: Vectors, count: Scalar, sums: Vectors) -> None:
         with lanes(TILE) as lane:
             known = self._vectors[strip, lane]
-            for row in span(count):
+            for row in backwards(0, count):
+                factor.prefetch(row - VECTORS_AHEAD)
                 sums[row, lane] = sums[row, lane].plus(factor[row, lane], known)
 
     def clear_sums(self, sums: Vectors, count: Scalar) -> None:
@@ -206,6 +210,7 @@ class _Several(_Rows):
         with lanes(TILE) as lane:
             totals = [Cell(self.after(strip)[own, lane], lane, TILE) for own in range(TILE)]
             for row in span(count):
+                factor.prefetch(row + VECTORS_AHEAD)
                 known = self[row, lane]
                 for own, total in enumerate(totals):
                     total.value = total.value.minus(known, factor[row, own])
@@ -215,7 +220,8 @@ class _Several(_Rows):
     def spread(self, strip: Scalar, factor: Vectors, count: Scalar, sums: Vectors) -> None:
         with lanes(TILE) as lane:
             known = [self.after(strip)[own, lane] for own in range(TILE)]
-            for row in span(count):
+            for row in backwards(0, count):
+                factor.prefetch(row - VECTORS_AHEAD)
                 total = self[row, lane]
                 for own, x in enumerate(known):
                     total = total.minus(x, factor[row, own])

@@ -129,6 +129,10 @@ class Array:
 
     __getitem__, __setitem__ = load, store
 
+    def prefetch(self, place: Integer) -> None:
+        """A hint, whose place may be out of range."""
+        effect(loops.PrefetchOp, [self.memory, index(place)])
+
     def fill(self, x: float) -> "Array":
         for place in span(self.size):
             self[place] = x
