@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from opsdialect._direct import costs
 from opsdialect._direct.ordering import Elimination
@@ -41,6 +42,11 @@ class Analysis:
         if self.entries > _ENTRIES_WORTH_ROOM:  # the factors' blocks are too large to reuse what the analysis has freed
             runtime().give_back_memory()
         return tree
+
+    @cached_property
+    def probe(self) -> NDArray[np.float32]:
+        """A right-hand side with no pattern, and the same each time."""
+        return 2 * np.random.default_rng(0).random(len(self._order), np.float32) - 1
 
     def _tree(self) -> Tree[Indices]:
         fronts, parents = self.schedule.fronts, self.schedule.fronts.parents

@@ -19,13 +19,8 @@ from opsdialect.runtime.shortage import bytes_text
 _MOST_STEPS = 10
 _FEWEST_COLUMNS_FOR_LANES = 3
 _DOUBT = 16
-"""A pivot that stands so far above the rounding errors of a singular matrix needs no second look."""
+"""A matrix that stands so far from the rounding errors of a singular one needs no second look."""
 _STEPS_OF_A_LOOK, _MOST_LEFT_BY_A_STEP, _LEFT_AT_THE_END = 8, 1 / 8, 1e-7
-
-
-def probe(size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A vector with no pattern, and the same each time."""
-    return np.random.default_rng(0).uniform(-1, 1, size).astype(dtype)
 
 
 def _parts_of(x: NDArray[Any]) -> NDArray[Any]:
@@ -60,12 +55,12 @@ class Multifrontal:
                 "factorisation.factorise", *arguments, int(matrix.symmetry)
             )
         self._factored, self._pivots = Factored(*factored), pivots.view(matrix.dtype)
-        noise = len(self._pivots) ** 0.5 * np.finfo(matrix.dtype).eps
-        is_clear = least > _DOUBT * noise * max(greatest, 1)
-        self.is_sound = bool(np.isfinite(greatest) and least > noise and (is_clear or self._refinement_converges()))
-        """If not, the matrix is singular, or it needs pivots from beyond their tiles."""
         self.is_definite = matrix.symmetry is Symmetry.HERMITIAN and bool(least_real > 0)
         self.method = "cholesky" if self.is_definite else "lu" if matrix.symmetry is Symmetry.NONE else "ldl"
+        self.error = 0.0
+        """The backward error of an unrefined solve. Small pivots raise it, unless the matrix is definite."""
+        self.is_sound = bool(np.isfinite(greatest) and self._is_regular(float(least), float(greatest)))
+        """If not, the matrix is singular, or it needs pivots from beyond their tiles."""
 
     def _run(self, name: str, *arguments: Any, **options: int) -> tuple[Any, ...]:
         return run(name, *arguments, parts=self._parts, **options)
@@ -97,22 +92,37 @@ class Multifrontal:
         x, error = self._run("refinement.solve", *arguments, _parts_of(b), width=width)
         return x.view(b.dtype).reshape(b.shape), float(error)
 
-    def _refinement_converges(self) -> bool:
+    def _is_regular(self, least: float, greatest: float) -> bool:
+        """Rounding errors stand in for a singular matrix's zero, as a tiny pivot or as a huge solution."""
+        eps = float(np.finfo(self._matrix.dtype).eps)
+        noise = len(self._pivots) ** 0.5 * eps
+        if least <= noise:
+            return False
+        if self.is_definite and least > max(_DOUBT * noise, eps**0.5):
+            return True
+        with np.errstate(all="ignore"):
+            solution, self.error = self._solve_scaled(probe := self._analysis.probe.astype(self._matrix.dtype))
+            is_clear = min(least / max(greatest, 1), 1 / abs(solution).max()) > max(_DOUBT * noise, eps**0.7)
+            return bool(np.isfinite(self.error) and (is_clear or self._refinement_converges(probe)))
+
+    def _solve_scaled(self, b: NDArray[Any]) -> tuple[NDArray[Any], float]:
+        rows, columns = self._matrix.scaled.scales.reshape(2, -1)
+        x, error = self.solve(b * (1 / rows), False, refines=False)
+        return x * (1 / columns), error
+
+    def _refinement_converges(self, error: NDArray[Any]) -> bool:
         """Whether it shrinks any error. It cannot shrink a singular matrix's null vector."""
         import scipy.sparse
 
-        graph, (values, scales) = self._analysis.graph, self._matrix.scaled
-        matrix = scipy.sparse.csr_array((values.view(self._matrix.dtype), graph.columns, graph.pointers))
-        rows, columns = scales.reshape(2, -1)
-        error, left = probe(len(rows), self._matrix.dtype), 1.0
-        with np.errstate(all="ignore"):
-            for _ in range(_STEPS_OF_A_LOOK):
-                error = error - self.solve(matrix @ error / rows, False, refines=False)[0] / columns
-                size = abs(error).max()
-                error, left = error / size, left * size
-                if left <= _LEFT_AT_THE_END or not size <= _MOST_LEFT_BY_A_STEP:
-                    break
-        return bool(left <= _LEFT_AT_THE_END)
+        graph, left = self._analysis.graph, 1.0
+        matrix = scipy.sparse.csr_array((self._matrix.scaled.values.view(error.dtype), graph.columns, graph.pointers))
+        for _ in range(_STEPS_OF_A_LOOK):
+            error = error - self._solve_scaled(matrix @ error)[0]
+            size = abs(error).max()
+            error, left = error / size, left * float(size)
+            if left <= _LEFT_AT_THE_END or not size <= _MOST_LEFT_BY_A_STEP:
+                break
+        return left <= _LEFT_AT_THE_END
 
     def determinant(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """It is the product of the first numbers over that of the second, which are powers of two."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from opsdialect._direct import graphs, ordering
 from opsdialect._direct.analysis import Analysis
-from opsdialect._direct.multifrontal import Balanced, Multifrontal, probe
+from opsdialect._direct.multifrontal import Balanced, Multifrontal
 from opsdialect.runtime.libraries.superlu import SuperLU
 from opsdialect.runtime.patterns.pattern import Indices, Pattern
 
@@ -50,7 +50,6 @@ class SparseFactors:
         self.values, self._pattern, self._eps = values, pattern, float(np.finfo(values.dtype).eps)
         self._own: Multifrontal | None = None
         self._spare: SuperLU | None = None
-        self._is_trusted: bool | None = None
         self._trusted_error = min(
             self._eps * _TRUSTED_ERROR_A_ROW * pattern.shape[0], self._eps**_FEWEST_TRUSTED_DIGITS
         )
@@ -85,19 +84,11 @@ class SparseFactors:
             x, error = self._superlu.solve(b, adjoint)
         return x, error <= _MOST_ERROR * self._eps
 
-    def _trusted(self) -> Multifrontal | None:
-        """Small pivots cost digits, which a determinant cannot win back. One unrefined solve shows how many."""
-        if self._own and self._own.is_definite:
-            return self._own
-        if self._own and self._is_trusted is None:
-            b = probe(self._pattern.shape[0], self.values.dtype)
-            self._is_trusted = self._own.solve(b, False, refines=False)[1] <= self._trusted_error
-        return self._own if self._is_trusted else None
-
     def slogdet(self) -> tuple[complex, float]:
         if not self.is_finite:
             return np.nan, np.nan
-        pivots, scales = (self._trusted() or self._superlu).determinant()
+        trusted = self._own if self._own and self._own.error <= self._trusted_error else self._superlu
+        pivots, scales = trusted.determinant()
         sizes = np.abs(pivots).astype(np.float64, copy=False)
         if not sizes.all():
             return 0, -np.inf

@@ -83,19 +83,20 @@ class SuperLU:
         scales, columns = self._scales[:, None], b.reshape(self._size, -1)
         with np.errstate(all="ignore"):
             matrix, wanted = (self._scaled.conj().T, columns) if adjoint else (self._scaled, columns * scales)
-            sums, tiny = abs(matrix).sum(axis=1)[:, None], self._limits.tiny
+            units, tiny = scales if adjoint else np.ones_like(scales), self._limits.tiny
+            sums = abs(matrix) @ (1 / units)
             # In its own precision, a long row's rounding would pass for the error.
             wide = matrix.astype(np.promote_types(b.dtype, np.float64 if self._limits.bits < 64 else np.longdouble))
             y, residual, error = np.zeros_like(columns), wanted, np.inf
             for _ in range(_MOST_STEPS):
                 y = y + _call_superlu(self._size, self._lu.solve, residual, "H" if adjoint else "N")
                 residual = (wanted - wide @ y).astype(b.dtype)
-                errors = abs(residual) / (sums * (abs(y).max(axis=0) + tiny) + abs(wanted) + tiny)
+                errors = abs(residual) / (sums * (abs(y * units).max(axis=0) + tiny) + abs(wanted) + tiny)
                 is_finite = np.isfinite(y).all(axis=0)  # if not, `b` was not, or the solution is out of range
                 before, error, residual[:, ~is_finite] = error, errors[:, is_finite].max(initial=0), 0
                 if not _GOOD_ERROR * self._limits.eps < error < before / 2:
                     break
-            return np.ascontiguousarray(y * scales if adjoint else y).reshape(b.shape), float(error)
+            return np.ascontiguousarray(y * units).reshape(b.shape), float(error)
 
 
 def _largest(matrix: Any, axis: int) -> Any:

@@ -124,6 +124,14 @@ def test_a_singular_matrix_raises(A):
         od.linalg.factor(A)
 
 
+def test_a_singular_matrix_without_a_small_pivot_raises():
+    """A walk that drifts towards both ends, and so hardly ever visits the middle, which is eliminated last."""
+    right = np.where(np.arange(99) < 50, 0.1, 0.9) * np.cos(np.arange(99.0)) ** 2 + 0.1
+    rates = sp.diags_array([right[::-1], right], offsets=[-1, 1])
+    with pytest.raises(LinAlgError, match="singular"):
+        od.linalg.factor(sp.csr_array(rates - sp.diags_array(rates.sum(axis=1))))
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, complex(0, np.nan)])
 def test_a_matrix_that_is_not_finite_raises(bad):
     A = GRID.astype(type(bad))
