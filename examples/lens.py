@@ -4,13 +4,13 @@ The field u obeys the Helmholtz equation, (laplacian + k**2 * permittivity) u = 
 """
 
 import argparse
+import functools
 
 import numpy as np
 import scipy.optimize
 import scipy.sparse
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import opsdialect as od
@@ -21,6 +21,7 @@ SOURCE_X, FOCUS_X = 1.25, 7
 SLAB_X, SLAB_Y = (2.5, 4), (1.5, 6.5)
 AIR, GLASS = 1.0, 2.25
 ITERATIONS = 30
+FREQUENCIES = np.linspace(0.7, 1.3, 121)  # relative to that of the design
 
 
 def second_derivative(length, resolution):
@@ -50,13 +51,13 @@ class Lens:
         self.margins = tuple((start, size - end) for (start, end), size in zip(slab, self.source.shape))
         self.design_shape = tuple(end - start for start, end in slab)
 
-    def field(self, design):
+    def field(self, design, frequency=1.0):
         permittivity = AIR + od.pad(design - AIR, self.margins)
-        helmholtz = self.laplacian + od.sparse.diags(WAVENUMBER**2 * permittivity.reshape(-1))
-        return od.linalg.solve(helmholtz, self.source.ravel()).reshape(self.source.shape)
+        helmholtz = self.laplacian + od.sparse.diags((frequency * WAVENUMBER) ** 2 * permittivity.reshape(-1))
+        return od.linalg.solve(helmholtz, frequency * self.source.ravel()).reshape(self.source.shape)
 
-    def intensity_at_focus(self, design):
-        return abs(self.field(design)[self.focus]) ** 2
+    def intensity_at_focus(self, design, frequency=1.0):
+        return abs(self.field(design, frequency)[self.focus]) ** 2
 
 
 def optimise(lens, design):
@@ -82,10 +83,30 @@ def optimise(lens, design):
     return result.x.reshape(design.shape), history
 
 
-def draw(lens, design, history):
+def intensities(resolution, design, frequencies):
+    """One task's share. Its pattern is analysed once, for all its frequencies."""
+    at = functools.partial(od.jit(Lens(resolution).intensity_at_focus), design)
+    return [at(frequency) for frequency in frequencies]
+
+
+def sweep(resolution, design, frequencies):
+    """The intensity at the focus for each frequency, from two of Dask's workers on this machine."""
+    from distributed import Client, LocalCluster, as_completed
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+        client.run(od.set_num_threads, 1)  # the workers share the cores
+        tasks = [client.submit(intensities, resolution, design, part) for part in np.array_split(frequencies, 6)]
+        for _ in tqdm(as_completed(tasks), total=len(tasks), unit="task"):
+            pass
+        return np.concatenate(client.gather(tasks))
+
+
+def draw(lens, design, history, spectrum=None):
     figure = Figure((14, 7.2), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=(2, 1))
-    (slab, waves, brightness), convergence = top.subplots(1, 3, width_ratios=(1, 4, 4)), bottom.subplots()
+    slab, waves, brightness = top.subplots(1, 3, width_ratios=(1, 4, 4))
+    convergence, *beside = bottom.subplots(1, 1 if spectrum is None else 2, squeeze=False)[0]
     field = lens.field(design)
     x, y = np.linspace(0, WIDTH, field.shape[1]), np.linspace(0, HEIGHT, field.shape[0])
     for axes, title, values, style, outline in (
@@ -104,20 +125,24 @@ def draw(lens, design, history):
     convergence.plot(history, ".-")
     convergence.set(title=f"Intensity at the focus, from {history[0]:.1f} to {history[-1]:.1f}")
     convergence.set(xlabel="iteration", ylim=(0, None))
+    for axes in beside:
+        axes.plot(FREQUENCIES, spectrum)
+        axes.set(title="Intensity at other frequencies", xlabel="frequency / that of the design", ylim=(0, None))
     return figure
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", nargs="?", default="lens.png", help="where to save it (default: %(default)s)")
-    picture = parser.parse_args().picture
+    parser.add_argument("--sweep", action="store_true", help="then try other frequencies, on Dask's workers")
+    options, resolution = parser.parse_args(), 16
 
-    lens = Lens(resolution=16)
-    threadpool_limits(1, "blas")  # sparse LU makes many small BLAS calls, where threads stall on a busy machine
+    lens = Lens(resolution)
     design, history = optimise(lens, np.full(lens.design_shape, AIR))
     print(f"intensity at the focus: {history[0]:.2f} before, {history[-1]:.2f} after")
-    draw(lens, design, history).savefig(picture)
-    print(f"saved {picture}")
+    spectrum = sweep(resolution, design, FREQUENCIES) if options.sweep else None
+    draw(lens, design, history, spectrum).savefig(options.picture)
+    print(f"saved {options.picture}")
 
 
 if __name__ == "__main__":

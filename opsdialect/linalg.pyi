@@ -1,10 +1,11 @@
 # tools/document_api.py writes this file from the module and the declarations of its ops.
 """Linear algebra."""
 
+from opsdialect._functions.factors import Factors, SlogdetResult, factor, slogdet
 from opsdialect._functions.solve import solve
 from opsdialect.typing import Array, ArrayLike, Axes
 
-__all__ = ["expm_multiply", "norm", "solve"]
+__all__ = ["Factors", "SlogdetResult", "expm_multiply", "factor", "norm", "slogdet", "solve"]
 
 def expm_multiply(a: ArrayLike, v: ArrayLike, /) -> Array:
     """`expm(a) @ v`, without forming the exponential, for a vector or for the columns of a matrix.

@@ -124,7 +124,7 @@ def slogdet(a: Value, /) -> tuple[Value, ...]:
 
 @op(None)
 def inverse_entries(a: Value, /) -> Value:
-    """`inv(a)`; for a sparse `a`, only at its entries and on the diagonal."""
+    """`inv(a)`; for a sparse `a`, only at its entries and on the diagonal, and without a derivative."""
     if not is_sparse(a := _square(a)):
         return _dense_inverse(a)
     wanted = union(pattern_of(a), pattern_of(sparse_eye(shape=a.shape)))

@@ -108,8 +108,8 @@ class Schedule:
         shared = workspace.by_level(
             tops, depths[fronts.parents[tops]], lasts, cut, (updates, offsets), (panels, scaled)
         )
-        for level in cut:
-            inverse[level] = shared + offsets_of(squares[level])[:-1]
+        for together in cut:
+            inverse[together] = shared + offsets_of(squares[together])[:-1]
         for_squares = max((int(squares[level].sum()) for level in cut), default=0)
         self.to_factorise = Workspace(shared, stacks + int(panels[scaled < 0].max(initial=0)))
         self.to_invert = Workspace(shared + for_squares, stacks + int(squares[inverse < 0].max(initial=0)))

@@ -1,5 +1,6 @@
 """`linalg.factor`, and when a matrix is analysed and factorised."""
 
+import dataclasses
 import gc
 import pickle
 import signal
@@ -17,9 +18,11 @@ from numpy.testing import assert_allclose
 from support import assert_identical, dense, normal
 
 import opsdialect as od
-from opsdialect._direct import multifrontal, ordering
+from opsdialect._direct import multifrontal, ordering, routines
 from opsdialect._direct.dense import DenseFactors
 from opsdialect._direct.sparse import SparseFactors
+from opsdialect.lowering import binary, standalone
+from opsdialect.lowering.machine import machine_named
 from opsdialect.runtime.native.library import runtime
 
 STORES = pytest.mark.parametrize("store", [dense, od.asarray], ids=["dense", "sparse"])
@@ -152,6 +155,17 @@ def test_bits_do_not_depend_on_the_threads(rng, set_num_threads, kind):
     for first, *others in zip(*results):
         for other in others:
             assert_identical(other, first)
+
+
+def test_a_machine_with_few_and_narrow_registers_gets_the_same_bits(rng, monkeypatch):
+    A, b = of_kind(rng, "symmetric", (8, 8, 7), np.complex128), normal(rng, 448, np.complex128)
+    expected = od.linalg.solve(A, b)
+    narrow = dataclasses.replace(machine_named("host"), vector_bytes=32, registers=16, has_masks=False)
+    for module in (standalone, binary):
+        monkeypatch.setattr(module, "machine_named", lambda _: narrow)
+    monkeypatch.setattr(routines, "_programs", {})
+    assert_identical(od.linalg.solve(A, b), expected)
+    assert routines._programs
 
 
 def test_the_fill_of_a_grid_stays_low():

@@ -25,10 +25,12 @@ def one_blas_thread():
         yield
 
 
-def intensity_by_scipy(design):
+def intensity_by_scipy(design, frequency=1):
     permittivity = np.pad(design, LENS.margins, constant_values=1)
-    helmholtz = LENS.laplacian.to_scipy() + scipy.sparse.diags_array(4 * np.pi**2 * permittivity.ravel())
-    field = scipy.sparse.linalg.spsolve(helmholtz, LENS.source.ravel()).reshape(permittivity.shape)
+    helmholtz = LENS.laplacian.to_scipy() + scipy.sparse.diags_array(
+        (2 * np.pi * frequency) ** 2 * permittivity.ravel()
+    )
+    field = scipy.sparse.linalg.spsolve(helmholtz, frequency * LENS.source.ravel()).reshape(permittivity.shape)
     return abs(field[LENS.focus]) ** 2
 
 
@@ -73,6 +75,13 @@ def test_the_lens_triples_the_intensity(tmp_path):
     assert history[-1] == pytest.approx(intensity_by_scipy(design))
     assert history[-1] > 3 * intensity_by_scipy(np.ones_like(design))
     lens_example["draw"](LENS, design, history).savefig(tmp_path / "lens.png")
+
+
+def test_the_sweep_on_dasks_workers():
+    pytest.importorskip("distributed")
+    design, frequencies = np.full(LENS.design_shape, 1.5), np.linspace(0.8, 1.1, 7)
+    found = lens_example["sweep"](6, design, frequencies)
+    np.testing.assert_allclose(found, [intensity_by_scipy(design, frequency) for frequency in frequencies], 1e-10)
 
 
 def test_the_pulses_entangle_the_chain():
