@@ -15,9 +15,13 @@ from opsdialect.runtime.patterns.pattern import Indices, Pattern
 _MOST_ERROR = 64
 """The backward error that a solve may have, in epsilons."""
 _LEAST_SYMMETRY, _MOST_FILL_IF_UNSYMMETRIC = 0.5, 100
-_TRUSTED_ERROR_A_ROW, _FEWEST_TRUSTED_DIGITS, _FEWEST_DIGITS = 16, 0.55, 0.4
-"""Where nothing refines a result: the epsilons that our factors may lose, the share of all digits that they must keep
-even so, and the share that SuperLU's must."""
+_FEWEST_DIGITS = 0.4
+"""The share of all digits that an inverse must keep, even with SuperLU's pivots."""
+
+
+def _trusted_error(eps: float, rows: int) -> float:
+    """What our factors may lose where nothing refines a result."""
+    return float(np.clip(16 * rows * eps, eps ** (2 / 3), eps**0.55))
 
 
 class _Plan:
@@ -50,9 +54,7 @@ class SparseFactors:
         self.values, self._pattern, self._eps = values, pattern, float(np.finfo(values.dtype).eps)
         self._own: Multifrontal | None = None
         self._spare: SuperLU | None = None
-        self._trusted_error = min(
-            self._eps * _TRUSTED_ERROR_A_ROW * pattern.shape[0], self._eps**_FEWEST_TRUSTED_DIGITS
-        )
+        self._trusted_error = _trusted_error(self._eps, pattern.shape[0])
         fits = 0 < 2 * pattern.nnz + pattern.shape[0] <= graphs.MOST_ENTRIES
         plan = pattern.plan("direct", lambda: _Plan(pattern)) if fits else None
         if plan and plan.is_of_use:
