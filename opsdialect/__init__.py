@@ -6,6 +6,7 @@ from opsdialect import (
     linalg,
     nn,
     random,
+    scipy,
     sparse,
 )
 from opsdialect._arrays.device_array import DeviceArray
@@ -60,6 +61,7 @@ __all__ = [
     "random",
     "roll",
     "scan",
+    "scipy",
     "set_num_threads",
     "sparse",
     "split",
