@@ -1,8 +1,68 @@
-"""Linear algebra."""
+"""Linear algebra: all of `numpy.linalg`, and solves and factors of sparse matrices."""
 
 from opsdialect._functions.factors import Factors, SlogdetResult, factor, slogdet
+from opsdialect._functions.linalg import (
+    EighResult,
+    EigResult,
+    QRResult,
+    SVDResult,
+    cond,
+    cross,
+    diagonal,
+    eig,
+    eigh,
+    lstsq,
+    matmul,
+    matrix_norm,
+    matrix_power,
+    matrix_rank,
+    matrix_transpose,
+    multi_dot,
+    outer,
+    pinv,
+    qr,
+    svd,
+    tensordot,
+    tensorinv,
+    tensorsolve,
+    trace,
+    vecdot,
+    vector_norm,
+)
 from opsdialect._functions.solve import solve
 from opsdialect._interop.naming import publish as _publish
 
-__all__ = ["Factors", "SlogdetResult", "factor", "slogdet", "solve"]
+__all__ = [
+    "EigResult",
+    "EighResult",
+    "Factors",
+    "QRResult",
+    "SVDResult",
+    "SlogdetResult",
+    "cond",
+    "cross",
+    "diagonal",
+    "eig",
+    "eigh",
+    "factor",
+    "lstsq",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "multi_dot",
+    "outer",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svd",
+    "tensordot",
+    "tensorinv",
+    "tensorsolve",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
 __all__ += _publish(globals())

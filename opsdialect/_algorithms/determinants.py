@@ -5,22 +5,33 @@ Like a solve, each stays one primitive through autodiff. The operands are a dens
 
 from collections.abc import Sequence
 
+from opsdialect._algorithms.dense import stacks
+from opsdialect._algorithms.dense.inverses import inv
 from opsdialect._algorithms.direct import SparseFactorisation, check_accuracy, checked_factors, factorise
-from opsdialect._algorithms.solve import solve
 from opsdialect.dialects.ops.construction import sparse_eye
-from opsdialect.dialects.ops.creation import eye
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of, rebuild, with_numbers, without_trailing_axes
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim.arithmetic import convert, imag, real, scale
-from opsdialect.dialects.prim.array import reduce, reshape, transpose
+from opsdialect.dialects.prim.array import reduce, reshape
 from opsdialect.dialects.prim.boundary import same_extent
 from opsdialect.dialects.prim.factors import expect_square, sparse_inverse
+from opsdialect.dialects.prim.lapack import expect_matrices
 from opsdialect.dialects.prim.patterns import entry_count, expect_pattern, pattern_of, union
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, may_equal, tensor
-from opsdialect.ir.primitive import Autodiff, Effect, Indexing, Lowering, Primitive, Tangents, member_by_member
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Batch,
+    Effect,
+    Indexing,
+    Lowering,
+    Primitive,
+    Tangents,
+    all_members_at_once,
+    member_by_member,
+)
 
 
 class _OnFactors(Primitive):
@@ -47,8 +58,11 @@ class Factorised(_OnFactors):
 
 class Slogdet(_OnFactors):
     def infer(self, values: Value, *pattern: Value, where: str) -> list[Spec]:
-        expect_square(values, *pattern)
-        return [tensor(values.dtype), tensor(dtypes.real_part(values.dtype))]
+        expect_square(values, *pattern) if pattern else expect_matrices(values, square=True)
+        return [tensor(dtype, values.shape[:-2]) for dtype in (values.dtype, dtypes.real_part(values.dtype))]
+
+    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:  # type: ignore[override]
+        return (member_by_member if node.operands[1:] else all_members_at_once)(self, node, batch)
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         """The logarithm of the determinant changes by `trace(inv(A) @ dA)`."""
@@ -58,8 +72,10 @@ class Slogdet(_OnFactors):
             slopes = _inverse_entries(values, *pattern, *pattern, transposed=True, where=where)
         else:
             with current_graph().at(where):
-                slopes = transpose(_dense_inverse(values), (1, 0))
-        trace = reduce(scale(change, reshape(slopes, shape=values.shape)), combiner="sum", keep=())
+                slopes = stacks.flipped(inv(values))
+        trace = reduce(
+            scale(change, reshape(slopes, shape=values.shape)), combiner="sum", keep=tuple(range(node.result.rank))
+        )
         if not dtypes.is_complex(values.dtype):
             return [None, trace]
         return [scale(convert(imag(trace), dtype=values.dtype), node.result * 1j), real(trace)]
@@ -91,11 +107,6 @@ class InverseEntries(_OnFactors):
 _factorised, _slogdet, _inverse_entries = Factorised(), Slogdet(), InverseEntries()
 
 
-def _dense_inverse(a: Value) -> Value:
-    inverse: Value = solve(a, eye(N=a.shape[0], dtype=a.dtype))
-    return inverse
-
-
 def _square(a: Value) -> Value:
     """`a` in the dtype that it is factorised in."""
     if a.rank != 2 or not may_equal(a.shape, a.shape[::-1]):
@@ -119,13 +130,16 @@ def factor(a: Value, /) -> Value:
 @op(None)
 def slogdet(a: Value, /) -> tuple[Value, ...]:
     """The sign of the determinant, and the logarithm of its modulus."""
-    return _slogdet.apply(_operands(_square(a)), {"where": current_graph().position})
+    x = _square(a) if is_sparse(a) else stacks.matrices(a, square=True)
+    return stacks.as_given(a.dtype, *_slogdet.apply(_operands(x), {"where": current_graph().position}))
 
 
 @op(None)
 def inverse_entries(a: Value, /) -> Value:
     """`inv(a)`; for a sparse `a`, only at its entries and on the diagonal, and without a derivative."""
-    if not is_sparse(a := _square(a)):
-        return _dense_inverse(a)
+    if not is_sparse(a):
+        return inv(a)  # type: ignore[no-any-return]
+    dtype, a = a.dtype, _square(a)
     wanted = union(pattern_of(a), pattern_of(sparse_eye(shape=a.shape)))
-    return rebuild(a, wanted, _inverse_entries(*_operands(a), wanted, transposed=False, where=current_graph().position))
+    entries = _inverse_entries(*_operands(a), wanted, transposed=False, where=current_graph().position)
+    return rebuild(a, wanted, *stacks.as_given(dtype, entries))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opsdialect._algorithms.direct import factorise
+from opsdialect._algorithms.direct import factorise, solution
 from opsdialect.dialects.prim.arithmetic import where
 from opsdialect.dialects.prim.boundary import as_scalar, constant
 from opsdialect.ir.dtypes import INT64
@@ -35,7 +35,7 @@ class Substitute(_Retired):
 
     def simplify(self, handle: Value, b: Value, *, adjoint: bool) -> Value | None:
         node = handle.made_by(factor)
-        return factorise(*node.operands).solve(b, adjoint=adjoint)[0] if node else None
+        return solution(factorise(*node.operands), b, adjoint) if node else None
 
     def expand(self, handle: Value, b: Value, *, adjoint: bool) -> Sequence[Value]:
         raise ValueError("expected the result of a prim.factor; run ops-decompose before this pass")

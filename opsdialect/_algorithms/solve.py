@@ -6,7 +6,8 @@ The primitive stays whole through autodiff, which differentiates it implicitly, 
 from collections.abc import Sequence
 from typing import Any
 
-from opsdialect._algorithms.direct import check_accuracy, checked_factors
+from opsdialect._algorithms.dense.inverses import dense_solve
+from opsdialect._algorithms.direct import checked_factors, solution
 from opsdialect._algorithms.krylov import CYCLES, Operator, System, solve_iteratively, unchanged
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.counts import saturated
@@ -104,10 +105,7 @@ class Solve(Structured):
     ) -> Sequence[Value]:
         with current_graph().at(where):
             if method == "lu":
-                x, is_accurate = checked_factors(values, *pattern).solve(b, adjoint=adjoint)
-                if is_accurate is not None:
-                    check_accuracy(is_accurate, x)
-                return [x]
+                return [solution(checked_factors(values, *pattern), b, adjoint)]
             system = System(
                 lambda x: _operator(values, pattern, adjoint)(x),
                 _preconditioner(regions[0], adjoint) if regions else unchanged,
@@ -153,7 +151,8 @@ def solve(
     expect(given.keys() <= {"rtol", "maxiter"}, "rtol or maxiter as limits")
     expect(not any(x.rank or dtypes.is_complex(x.dtype) for x in values), "real scalars as rtol and maxiter")
     expect(not regions or method != "lu", "no preconditioner for a direct method")
-    a, b = square_system(a, b)
+    is_direct_and_dense = method == "lu" and not is_sparse(a)
+    a, b = (a, b) if is_direct_and_dense else square_system(a, b)
     result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
     if keeps_precision and dtypes.is_inexact(a.dtype):
         result = (
@@ -161,7 +160,7 @@ def solve(
         )
     dtype = dtypes.computed_as(result)
     rtol = cast(given.get("rtol", constant(1e-10 if dtypes.real_part(dtype) == FLOAT64 else 1e-5, FLOAT64)), FLOAT64)
-    maxiter = saturated(as_tensor(given.get("maxiter", extent_value(b.shape[0]) * 10)))
+    maxiter = saturated(as_tensor(given.get("maxiter", extent_value((*b.shape, 0)[0]) * 10)))
     if given:
         check((rtol >= 0) & (maxiter >= 0), ValueError, "rtol and maxiter cannot be negative or NaN")
 
@@ -189,6 +188,9 @@ def solve(
         return _solve.build(operands, list(map(preconditioner, regions)), **params, **leeway)[0]
 
     b = cast(b, dtype)
+    if is_direct_and_dense:
+        x = dense_solve(a, conj(b) if trans == "T" else b, adjoint=trans != "N")
+        return convert(conj(x) if trans == "T" else x, dtype=result)
     if method == "lu" and dtypes.is_complex(dtype) and not dtypes.is_complex(a.dtype):  # real factors serve both parts
         return convert(complex_(solved(real(b)), solved(imag(b))), dtype=result)
     return convert(conj(solved(conj(b))) if trans == "T" else solved(b), dtype=result)

@@ -6,6 +6,7 @@ from typing import Any
 
 from opsdialect._arrays.array_type import Array
 from opsdialect._frontend.dispatch import function_of
+from opsdialect._functions import linalg
 from opsdialect._functions.arrays import arange, concat, einsum, full, pad, roll, split, stack
 from opsdialect._functions.construct import asarray
 from opsdialect._functions.elementwise import ALIASES, clip
@@ -30,7 +31,7 @@ OF_OPS = _functions_of_ops()
 _WITH_NUMPY_NAMESAKES: list[Any] = [arange, asarray, clip, concat, einsum, full, pad, roll, split, stack]
 _WRITTEN_IN_PYTHON: dict[str, dict[str, Any]] = {
     "": {function.__name__: function for function in _WITH_NUMPY_NAMESAKES},
-    "linalg": {"slogdet": slogdet, "solve": solve},
+    "linalg": {"slogdet": slogdet, "solve": solve, **{function.__name__: function for function in linalg.OF_NUMPY}},
 }
 
 FUNCTIONS = {namespace: functions | _WRITTEN_IN_PYTHON.get(namespace, {}) for namespace, functions in OF_OPS.items()}

@@ -11,10 +11,9 @@ from opsdialect._arrays.argument_types import ArrayLike
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.device_array import DeviceArray
-from opsdialect._arrays.sparse_array import SparseArray, is_scipy
+from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._direct import calls  # noqa: F401 (it registers host functions)
 from opsdialect._direct.living import factors_of, living_factors
-from opsdialect._frontend.batching import vmap
 from opsdialect._frontend.dispatch import apply
 from opsdialect._frontend.tracing.traced import Traced
 from opsdialect._frontend.trees import Container
@@ -23,6 +22,8 @@ from opsdialect.runtime.patterns.pattern import Pattern
 
 
 class SlogdetResult(NamedTuple):
+    """What `slogdet` gives."""
+
     sign: Array
     logabsdet: Array
 
@@ -33,8 +34,6 @@ def slogdet(A: ArrayLike) -> SlogdetResult:
     As in NumPy, a dense `A` may be a stack, and a zero determinant gives 0 and `-inf`. The gradient of the logarithm is
     `inv(A).conj().T`, on the pattern of a sparse `A`. That has no further derivative.
     """
-    if len(getattr(A, "shape", ())) > 2 and not (is_scipy(A) or getattr(A, "_is_sparse", False)):
-        return vmap(slogdet)(A)  # type: ignore[no-any-return]
     return SlogdetResult(*apply(determinants.slogdet, [A]))
 
 

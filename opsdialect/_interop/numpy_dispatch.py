@@ -43,7 +43,6 @@ _ADVICE = {
     **dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "unique", "compress", "extract"), _FIXED_SHAPE),
     **dict.fromkeys(("add.at", "bincount"), "write od.at(x)[indices].add(values)"),
     **dict.fromkeys(("put", "copyto", "fill_diagonal"), "write od.at(x)[key].set(values)"),
-    "linalg.inv": "write np.linalg.solve(A, b)",
 }
 
 

@@ -150,7 +150,7 @@ class NativeCall(Primitive):
     def arguments(self, *arrays: Any, **params: Any) -> Sequence[Any]:
         """The routine's arguments but the status, from one problem's operands and then its other results.
 
-        Each is a letter, an extent of one of those arrays, or an array itself.
+        Each is a letter, an integer, an extent of one of those arrays, or an array itself.
         """
 
 

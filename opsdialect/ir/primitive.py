@@ -110,6 +110,9 @@ class Autodiff(Protocol):
     def transposed(self, linear: Callable[..., Tangents], likes: Sequence[Value], cotangents: Tangents) -> Tangents:
         """The transpose, at `cotangents`, of a user's linear function of values like `likes`."""
 
+    def readers_of(self, value: Value) -> Sequence[Node | None]:
+        """The nodes through which a value reaches what is being differentiated. None stands for a result itself."""
+
     def run_rule(self, region: Region, *arguments: Value) -> list[Value]:
         """The results of a user's rule. Unlike all else that autodiff builds, it is no repetition, so it may print."""
 

@@ -48,6 +48,7 @@ class Differentiation:
         self._graph = current_graph()
         self._began_quiet = self._graph.is_quiet
         self._stand_ins: dict[Primitive, int] = {}
+        self._readers: dict[Value, list[Node | None]] = {}
 
     def push_forward(self, variables: Sequence[Value], tangents: Sequence[Value], outputs: Tangents) -> Tangents:
         """The outputs' tangents, given the variables'."""
@@ -84,7 +85,13 @@ class Differentiation:
         self, variables: Sequence[Value], tangents: Sequence[Value], outputs: Tangents, to_transpose: bool
     ) -> Tangents:
         known = dict(zip(variables, tangents))
-        for node in _since(variables, outputs):
+        nodes, readers = _since(variables, outputs), dict[Value, list[Node | None]]()
+        for reader, values in (*((node, node.operands) for node in nodes), (None, outputs)):
+            for value in values:
+                if value is not None:
+                    readers.setdefault(value, []).append(reader)
+        for node in nodes:
+            self._readers = readers  # a region's rule may have put its own there
             incoming = [known.get(operand) for operand in node.operands]
             if all(tangent is None for tangent in incoming) or not any(is_inexact(x.dtype) for x in node.results):
                 continue
@@ -171,6 +178,9 @@ class Differentiation:
         found = self._transpose(placeholders, tangents, cotangents)
         self.is_transposing = was_transposing
         return found
+
+    def readers_of(self, value: Value) -> Sequence[Node | None]:
+        return self._readers.get(value, ())
 
     def run_rule(self, region: Region, *arguments: Value) -> list[Value]:
         with self._graph.quiet(self._began_quiet or self.is_transposing):

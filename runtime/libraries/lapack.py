@@ -1,4 +1,7 @@
-"""LAPACK's routines, by the addresses that SciPy publishes for compiled code. They take every argument by address."""
+"""LAPACK's and BLAS's routines, by the addresses that SciPy publishes. They take every argument by address.
+
+BLAS has no status word, and ignores the one that it is passed.
+"""
 
 import ctypes
 import re
@@ -15,6 +18,7 @@ SYMBOL_PREFIX = "lapack_"
 """Before a routine's name in generated code."""
 _LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 
+_COMPLEX_NAMES = {"syevd": "heevd", "orgqr": "ungqr"}
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -22,18 +26,18 @@ _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char
 
 
 def routine_for(name: str, dtype: np.dtype[Any]) -> str:
-    return _LETTERS[dtype.name] + name
+    return _LETTERS[dtype.name] + (_COMPLEX_NAMES.get(name, name) if dtype.kind == "c" else name)
 
 
 @cache
 def address_of(routine: str) -> int:
-    from scipy.linalg import cython_lapack
+    from scipy.linalg import cython_blas, cython_lapack
 
-    capsule = vars(cython_lapack)["__pyx_capi__"].get(routine)
+    capsule = (vars(cython_blas)["__pyx_capi__"] | vars(cython_lapack)["__pyx_capi__"]).get(routine)
     if capsule is None:
         raise ValueError(f"SciPy's LAPACK has no routine {routine!r}")
     signature = _name_of(capsule)
-    if not re.search(rb"[( ]int \*\)$", signature):  # the status word comes last
+    if not re.search(rb"[( ]int \*\)$", signature):  # the status word, or an extent, comes last
         raise RuntimeError(f"SciPy's LAPACK must take integers of 32 bits, but {routine} is {signature.decode()}")
     return int(_pointer_in(capsule, signature))
 

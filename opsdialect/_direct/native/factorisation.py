@@ -14,12 +14,13 @@ from opsdialect._direct.native.fronts import (
     total_of,
     visits,
 )
-from opsdialect._direct.native.numbers import Number, Vectors
+from opsdialect._direct.native.numbers import Vectors
 from opsdialect._direct.native.pivoting import Tile, factorise_tile
 from opsdialect._direct.native.products import subtract_products
 from opsdialect._direct.tables import LOG_TILE, TILE, Exchange, Factored, Field, Stages, Tree
 from opsdialect.lowering.builder.control import lanes
 from opsdialect.lowering.builder.launcher import thread_count
+from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
 from opsdialect.lowering.builder.statements import Array, Variable, only_if, procedure, span
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from opsdialect._direct.native.factorisation import FrontFactors, new_workspace
 from opsdialect._direct.native.fronts import Front, Kind, Rectangle, Strips, visits
-from opsdialect._direct.native.numbers import Cell, Number, Vectors
+from opsdialect._direct.native.numbers import Cell, Vectors
 from opsdialect._direct.native.pivoting import Tile
 from opsdialect._direct.native.products import subtract_products
 from opsdialect._direct.native.scaling import chunk_count, entries_of, row_chunks
 from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Graph, Scaled, Stages, Step, Tree
 from opsdialect.lowering.builder.control import lanes, swap
+from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
 from opsdialect.lowering.builder.statements import Array, Variable, backwards, only_if, procedure, span
 

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from opsdialect._direct.native.numbers import Number, Vectors
+from opsdialect._direct.native.numbers import Vectors
 from opsdialect._direct.tables import TILE, Exchange
 from opsdialect.lowering.builder.control import any_lane, lanes
+from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, smaller
 from opsdialect.lowering.builder.statements import Array, Integer, Variable, as_long_as, only_if, procedure, span
 

@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from opsdialect._direct.native.fronts import Kind
-from opsdialect._direct.native.numbers import Cell, Number, Vectors
+from opsdialect._direct.native.numbers import Cell, Vectors
 from opsdialect._direct.native.scaling import MOST_CHUNKS, chunk_count, row_chunks
 from opsdialect._direct.native.substitution import Sweeps
 from opsdialect._direct.tables import Factored, Graph, Request, Scaled, Stages, Tree
 from opsdialect.lowering.builder.control import lanes
+from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, constant, larger, select, smaller
 from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, span
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opsdialect._direct.native.numbers import Number, Vectors
+from opsdialect._direct.native.numbers import Vectors
 from opsdialect._direct.tables import Graph, Symmetry
 from opsdialect.ir.dtypes import INT64
+from opsdialect.lowering.builder.numbers import Number, inverse_power
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, smaller, sqrt
 from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, in_parallel, only_if, span
 
@@ -33,14 +34,6 @@ def row_chunks(graph: Graph[Array], cycles: Scalar | None = None) -> Iterator[tu
 
 def entries_of(graph: Graph[Array], row: Scalar) -> Iterator[Scalar]:
     return span(graph.pointers[row], graph.pointers[row + 1])
-
-
-def _inverse_power(size: Scalar, root: bool = False) -> Scalar:
-    """The power of two that takes `size` into [0.5, 1), or whose square takes it into [0.25, 1). For zero it is 1."""
-    limits, bits = np.finfo(size.dtype), np.dtype(f"i{size.dtype.itemsize}")
-    exponent = (size.view(bits) >> limits.nmant) - (limits.maxexp - 2)
-    exponent = smaller((exponent + 1) >> 1 if root else exponent, limits.maxexp - 2)
-    return select(size > 0, ((limits.maxexp - 1 - exponent) << limits.nmant).view(size.dtype), 1.0)
 
 
 def _greatest(findings: Array, count: Scalar, which: int) -> Scalar:
@@ -106,13 +99,13 @@ def _scale_rows_then_columns(
     graph: Graph[Array], values: Vectors, largest: Array, scaled: Vectors, scales: Array
 ) -> None:
     for row in span(largest.size):
-        scales[row] = _inverse_power(largest[row])
+        scales[row] = inverse_power(largest[row])
     for _, columns in row_chunks(graph):
         for column in columns:
             top = Variable(constant(0, largest.dtype))
             for entry in entries_of(graph, column):
                 top.value = larger(values[graph.mirrors[entry]].size * scales[graph.columns[entry]], top.value)
-            scales[largest.size + column] = _inverse_power(top.value)
+            scales[largest.size + column] = inverse_power(top.value)
     for _, rows in row_chunks(graph):
         for row in rows:
             for entry in entries_of(graph, row):
@@ -128,7 +121,7 @@ def _scale_both_alike(
         scales[row] = 1.0
     for _ in as_long_as(lambda: sweeps_left.value > 0):
         for row in span(size):
-            scale = scales[row] * _inverse_power(largest[row], root=True)
+            scale = scales[row] * inverse_power(largest[row], root=True)
             scales[row] = scales[size + row] = smaller(scale, float(2.0 ** (np.finfo(scale.dtype).maxexp - 2)))
         for chunk, rows in row_chunks(graph):
             is_uneven = Variable(0)

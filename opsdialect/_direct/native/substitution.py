@@ -10,11 +10,12 @@ from typing import Self
 
 from opsdialect._direct.native.factorisation import FrontFactors
 from opsdialect._direct.native.fronts import VECTORS_AHEAD, Front, Kind, total_of, visits
-from opsdialect._direct.native.numbers import Cell, Number, Vectors
+from opsdialect._direct.native.numbers import Cell, Vectors
 from opsdialect._direct.native.pivoting import Tile
 from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Stages, Tree
 from opsdialect.lowering.builder.control import lanes, swap
 from opsdialect.lowering.builder.launcher import thread_count
+from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, index, select, smaller
 from opsdialect.lowering.builder.statements import Array, Integer, backwards, only_if, span
 

@@ -75,3 +75,12 @@ def expm_multiply(a: Value, v: Value, /) -> Value:
 
     (final,) = scan(advance, [cast(v, dtype)], [], Size(as_scalar(convert(steps, dtype=INT64))))
     return convert(final, dtype=result)
+
+
+@op(None)
+def check_finite(x: Value, /) -> Value:
+    """`x`, which must have no infinity and no NaN."""
+    if dtypes.is_inexact(x.dtype):
+        wide = cast(dense(x), dtypes.computed_as(x.dtype))
+        check(reduce(wide - wide == 0, combiner="min", keep=()), ValueError, "the array must not contain infs or NaNs")
+    return dense(x)

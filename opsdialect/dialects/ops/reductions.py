@@ -5,12 +5,12 @@ import math
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.axes import Axes, some_axes
 from opsdialect.dialects.ops.counts import rough_size
-from opsdialect.dialects.ops.declare import op
+from opsdialect.dialects.ops.declare import DECLARATIONS, op
 from opsdialect.dialects.ops.layouts import is_sparse, map_values, numbers_of, rebuild, sample, with_numbers
 from opsdialect.dialects.ops.promotion import cast, floating
 from opsdialect.dialects.ops.squares import Terms, root_mean_square
 from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, minimum, pass_nan, real, scale, where
-from opsdialect.dialects.prim.array import broadcast, full, reduce
+from opsdialect.dialects.prim.array import broadcast, full, reduce, transpose
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value
 from opsdialect.dialects.prim.indexing import scatter
 from opsdialect.dialects.prim.markers import stop_gradient, with_derivative, with_slope
@@ -159,7 +159,8 @@ def _power_norm(size: Value, power: float, axes: tuple[int, ...]) -> Value:
 def norm(x: Value, /, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Value:
     """A norm of vectors along one axis, or of matrices over two; by default the 2-norm of all the elements.
 
-    Vectors take any `ord`. Matrices take "fro", 1, -1, inf and -inf. The square of the 2-norm is smooth at 0.
+    Vectors take any `ord`. Matrices take "fro", 1, -1, inf and -inf, and dense ones "nuc", 2 and -2.
+    The square of the 2-norm is smooth at 0.
     """
     axes, x = some_axes(axis, x.rank), floating(x)
     x, result = cast(x, dtypes.computed_as(x.dtype)), dtypes.real_part(x.dtype)
@@ -169,9 +170,13 @@ def norm(x: Value, /, ord: float | str | None = None, axis: Axes = None, keepdim
     elif len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
         summed, compared = axes if ord in (1, -1) else axes[::-1]
         length = (max_ if ord in (1, math.inf) else min_)(sum_(size, axis=summed), axis=compared - (compared > summed))
+    elif len(axes) == 2 and ord in (2, -2, "nuc") and not is_sparse(x):
+        last = transpose(x, (*(axis for axis in range(x.rank) if axis not in axes), *axes))
+        length = {2: max_, -2: min_, "nuc": sum_}[ord](DECLARATIONS["svdvals"](last), axis=-1)
     elif len(axes) != 1 or isinstance(ord, str) or (ord < 0 and ord != -math.inf and is_sparse(x)):
         raise ValueError(
-            f'ord={ord!r} is not supported over {len(axes)} axes; matrices take "fro", 1, -1, inf and -inf'
+            f'ord={ord!r} is not supported over {len(axes)} axes; matrices take "fro", 1, -1, inf and -inf, '
+            'and dense ones "nuc", 2 and -2'
         )
     elif abs(ord) == math.inf:
         length = (max_ if ord > 0 else min_)(size, axis=axes)

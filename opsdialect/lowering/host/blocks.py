@@ -27,7 +27,7 @@ from opsdialect.lowering.host.launches import Launches, inputs_of
 from opsdialect.lowering.host.native_calls import lower_native_call
 from opsdialect.lowering.host.ownership import Ownership
 from opsdialect.lowering.host.unrolling import compute_in_registers, runs_in_registers
-from opsdialect.lowering.routines import accumulation, entries, scans, sorting, sparse_product  # noqa: F401
+from opsdialect.lowering.routines import accumulation, entries, scans, small_matrices, sorting, sparse_product  # noqa: F401
 from opsdialect.lowering.routines.copies import copy_into, copy_of
 from opsdialect.lowering.routines.registry import LOWERINGS, TAKE_REGISTERS
 from opsdialect.lowering.schedule.formulas import compute_scalar

@@ -7,9 +7,9 @@ import numpy as np
 
 from opsdialect.dialects import loops
 from opsdialect.dialects.prim.text import PrimitiveOp
-from opsdialect.ir.dtypes import INT32
+from opsdialect.ir.dtypes import INT32, INT64
 from opsdialect.ir.families import NativeCall
-from opsdialect.ir.graph import Graph, new_input
+from opsdialect.ir.graph import Graph, Size, Value, new_input, scalar
 from opsdialect.ir.specs import spec_of
 from opsdialect.lowering.builder.control import when
 from opsdialect.lowering.builder.launcher import Launcher, call_host, spec_of_lowered
@@ -31,7 +31,8 @@ def lower_native_call(
 
     def arguments(number: Scalar) -> tuple[list[Buffer], Sequence[Any]]:
         problem = [x.viewed_as((count, *x.shape[len(statuses.shape) :])).row(number) for x in stacks]
-        return problem, primitive.arguments(*problem, **params)
+        passed = primitive.arguments(*problem, **params)
+        return problem, [index(x) if isinstance(x, int) else x for x in passed]
 
     def solve_one(number: Scalar, thread: Scalar) -> None:
         problem, passed = arguments(number)
@@ -71,9 +72,19 @@ def _word(argument: str | Scalar | Buffer) -> Scalar | Handle:
 
 
 def _results_like(op: PrimitiveOp, operands: Sequence[Buffer], params: Mapping[str, Any]) -> list[Buffer]:
-    """The results, still without memory. The type rule says which of the operands' extents they have."""
+    """The results, still without memory. The type rule says which of the given extents they have."""
+    extents: dict[Any, Scalar] = {}
+
+    def named(x: Any) -> Any:
+        if isinstance(x, tuple):
+            return tuple(map(named, x))
+        if not isinstance(x, Scalar) or x.known is not None:
+            return x.known if isinstance(x, Scalar) else x
+        extents[size := Size(Value(scalar(INT64)))] = x
+        return size
+
     with Graph():
-        inputs = [new_input(spec_of(type_)) for type_ in op.operand_types]
-        specs: Any = op.PRIMITIVE.infer(*inputs, **params)
-    extents = {named: extent for x, buffer in zip(inputs, operands) for named, extent in zip(x.shape, buffer.shape)}
+        inputs = [new_input(spec_of(type_)) for type_ in op.operand_types[: len(operands)]]
+        specs: Any = op.PRIMITIVE.infer(*inputs, **{key: named(param) for key, param in params.items()})
+    extents |= {name: extent for x, buffer in zip(inputs, operands) for name, extent in zip(x.shape, buffer.shape)}
     return [Buffer(spec.dtype, tuple(index(extents.get(e, e)) for e in spec.shape)) for spec in specs]

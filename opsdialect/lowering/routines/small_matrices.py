@@ -1,0 +1,196 @@
+"""Factors of small matrices, written out element by element. Rows are exchanged by selects, so lanes never part."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import cast
+
+import numpy as np
+
+from opsdialect.dialects.prim import small_matrices as prim
+from opsdialect.dialects.schedules import CpuSchedule
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import INT32
+from opsdialect.lowering import math
+from opsdialect.lowering.builder.control import for_range
+from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
+from opsdialect.lowering.builder.launcher import Launcher
+from opsdialect.lowering.builder.memory import Buffer, size_of
+from opsdialect.lowering.builder.numbers import Number, inverse_power
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, sqrt
+from opsdialect.lowering.routines.registry import lowers
+from opsdialect.lowering.schedule.nest import Nest, Point
+from opsdialect.lowering.tiles.launch import launch_nests
+
+Matrix = Callable[[int, int], Number]
+
+
+class _Member:
+    """One lane's part of the arrays, which all begin with the stack."""
+
+    def __init__(self, point: Point, stack_rank: int) -> None:
+        self._point, self._rank = point, stack_rank
+
+    def _place(self, x: Buffer, at: Sequence[Scalar | int]) -> tuple[Buffer, list[Scalar]]:
+        return x.viewed_as((size_of(x.shape[: self._rank]), *x.shape[self._rank :])), [
+            *self._point.indices,
+            *map(index, at),
+        ]
+
+    def load(self, x: Buffer, *at: Scalar | int) -> Number:
+        flat, place = self._place(x, at)
+        return Number(*parts_of(flat.load(place, self._point.mask)))
+
+    def store(self, x: Buffer, value: Number | Scalar, *at: Scalar | int) -> None:
+        flat, place = self._place(x, at)
+        flat.store(place, value if isinstance(value, Scalar) else from_parts(value.parts, x.dtype), self._point.mask)
+
+
+def _for_each(launcher: Launcher, a: Buffer, body: Callable[[_Member], None]) -> None:
+    def compute(point: Point) -> list[Element]:
+        body(_Member(point, len(a.shape) - 2))
+        return []
+
+    count, size, machine = size_of(a.shape[:-2]), dtypes.real_part(a.dtype).itemsize, launcher.machine
+    nest = Nest([count], compute, [], [], size, 8 + a.shape[-1].known ** 3, is_serial=machine.is_gpu)
+    if not machine.is_gpu:
+        nest.schedule = CpuSchedule((0,), (1,), *(() if count.known == 1 else (0, machine.vector_bytes // size)))
+    launch_nests(launcher, [nest])
+
+
+def _divided_by(divisor: Number) -> Callable[[Number], Number]:
+    """A real division is exact where it can be, so that whole numbers show a singular matrix's zero."""
+    if len(divisor.parts) == 1:
+        return lambda x: Number(x.parts[0] / divisor.parts[0])
+    dtype = dtypes.complex_of(divisor.parts[0].dtype)
+    operands = [from_parts(x.parts, dtype) for x in (divisor.like(1), divisor)]
+    reciprocal = Number(*parts_of(math.compute("divide", operands, dtype)))
+    return lambda x: x * reciprocal
+
+
+def _conjugate(x: Number) -> Number:
+    return Number(x.parts[0], *(-imag for imag in x.parts[1:]))
+
+
+def _exchange(rows: list[list[Number]], step: int, pivot: Scalar) -> None:
+    for other in range(step + 1, len(rows)):
+        pairs = [(y.where(pivot == other, x), x.where(pivot == other, y)) for x, y in zip(rows[step], rows[other])]
+        rows[step], rows[other] = map(list, zip(*pairs))
+
+
+@lowers(prim.small_lu)
+def _(launcher: Launcher, a: Buffer, scaled: bool) -> list[Buffer]:
+    size, real = a.shape[-1].known, dtypes.real_part(a.dtype)
+    likes = (a.dtype, a.shape), (INT32, a.shape[:-1]), (real, a.shape[:-1]), (INT32, a.shape[:-2])
+    columns, pivots, scales, statuses = results = [Buffer(*like).allocate() for like in likes]
+
+    def factorise(member: _Member) -> None:
+        rows, total, is_singular = (
+            [[member.load(a, i, j) for j in range(size)] for i in range(size)],
+            constant(0, real),
+            None,
+        )
+        for i, row in enumerate(rows):
+            scale = inverse_power(functools.reduce(larger, (x.size for x in row))) if scaled else constant(1, real)
+            member.store(scales, scale, i)
+            rows[i] = [x * scale for x in row]
+            total = functools.reduce(Scalar.__add__, (x.bound for x in rows[i]), total)
+        for step in range(size):
+            pivot, largest = constant(step, real), rows[step][step].bound
+            for i in range(step + 1, size):
+                pivot, largest = (
+                    select(rows[i][step].bound > largest, float(i), pivot),
+                    larger(rows[i][step].bound, largest),
+                )
+            _exchange(rows, step, pivot)
+            member.store(pivots, (pivot + 1).to(INT32), step)
+            noise = functools.reduce(larger, (row[step].size for row in rows[: step + 1])) * float(
+                size**0.5 * np.finfo(real).eps
+            )
+            is_singular = largest <= noise if is_singular is None else is_singular | (largest <= noise)
+            divide = _divided_by(rows[step][step].where(largest != 0, rows[step][step].like(1)))
+            for row in rows[step + 1 :]:
+                row[step] = divide(row[step])
+                row[step + 1 :] = [x - row[step] * y for x, y in zip(row[step + 1 :], rows[step][step + 1 :])]
+        for i, j in np.ndindex(size, size):
+            member.store(columns, rows[j][i], i, j)
+        status = cast(Scalar, is_singular).to(INT32) * int(prim.Status.SINGULAR)
+        member.store(statuses, select(total < np.inf, status, int(prim.Status.NOT_FINITE)))
+
+    _for_each(launcher, a, factorise)
+    return results
+
+
+def _substitute(a: Matrix, b: Sequence[Number], lower: bool, adjoint: bool, unit: bool) -> list[Number]:
+    x, steps = list(b), range(len(b))[:: 1 if lower != adjoint else -1]
+    element: Matrix = (lambda i, j: _conjugate(a(j, i))) if adjoint else a
+    for count, i in enumerate(steps):
+        for j in steps[:count]:
+            x[i] = x[i].minus(element(i, j), x[j])
+        x[i] = x[i] if unit else _divided_by(element(i, i))(x[i])
+    return x
+
+
+def _by_columns(
+    launcher: Launcher, a: Buffer, b: Buffer, solve: Callable[[_Member, list[Number]], list[Number]]
+) -> Buffer:
+    result = Buffer(b.dtype, b.shape).allocate()
+
+    def solve_all(member: _Member) -> None:
+        def solve_one(column: Scalar, _: object) -> None:
+            for i, x in enumerate(solve(member, [member.load(b, i, column) for i in range(a.shape[-1].known)])):
+                member.store(result, x, i, column)
+
+        for_range(index(0), b.shape[-1], 1, solve_one)
+
+    _for_each(launcher, a, solve_all)
+    return result
+
+
+@lowers(prim.small_triangular_solve)
+def _(launcher: Launcher, a: Buffer, b: Buffer, **options: bool) -> Buffer:
+    return _by_columns(launcher, a, b, lambda member, x: _substitute(functools.partial(member.load, a), x, **options))
+
+
+@lowers(prim.small_lu_solve)
+def _(launcher: Launcher, columns: Buffer, pivots: Buffer, scales: Buffer, b: Buffer, adjoint: bool) -> Buffer:
+    def solve(member: _Member, x: list[Number]) -> list[Number]:
+        def scaled(x: list[Number]) -> list[Number]:
+            return [own * member.load(scales, i) for i, own in enumerate(x)]
+
+        def exchanged(x: list[Number]) -> list[Number]:
+            rows = [[own] for own in x]
+            for step in range(len(x) - 1)[:: -1 if adjoint else 1]:
+                _exchange(rows, step, member.load(pivots, step).parts[0] - 1)
+            return [own for (own,) in rows]
+
+        x = x if adjoint else exchanged(scaled(x))
+        for lower in (not adjoint, adjoint):
+            x = _substitute(lambda i, j: member.load(columns, j, i), x, lower, adjoint, unit=lower)
+        return scaled(exchanged(x)) if adjoint else x
+
+    return _by_columns(launcher, columns, b, solve)
+
+
+@lowers(prim.small_cholesky)
+def _(launcher: Launcher, a: Buffer) -> list[Buffer]:
+    size, (factor, statuses) = (
+        a.shape[-1].known,
+        [Buffer(*like).allocate() for like in ((a.dtype, a.shape), (INT32, a.shape[:-2]))],
+    )
+
+    def factorise(member: _Member) -> None:
+        found, status = dict[tuple[int, int], Number](), constant(0, INT32)
+        for i, j in np.ndindex(size, size):
+            x = member.load(a, i, j)
+            for k in range(j if j <= i else 0):
+                x = x.minus(found[i, k], _conjugate(found[j, k]))
+            if j == i:
+                x, status = x.like(sqrt(x.parts[0])), status | (x.parts[0] <= 0).to(INT32)
+            found[i, j] = (
+                x if j == i else x.like(0) if j > i else Number(*(part / found[j, j].parts[0] for part in x.parts))
+            )
+            member.store(factor, found[i, j], i, j)
+        member.store(statuses, status)
+
+    _for_each(launcher, a, factorise)
+    return [factor, statuses]
