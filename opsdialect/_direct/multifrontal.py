@@ -128,6 +128,12 @@ class Multifrontal:
         """It is the product of the first numbers over that of the second, which are powers of two."""
         return self._pivots, self._matrix.scaled.scales
 
+    def growth_of_inverse(self) -> float:
+        """The recurrence multiplies an error by an element of each side. A definite matrix's terms never cancel."""
+        sides = () if self.is_definite else self._factored.panels.reshape(1 + (self.method == "lu"), -1)
+        largest = [float(max(side.max(), -side.min())) for side in sides] or [1.0]
+        return largest[0] * largest[-1]
+
     def inverse(self) -> tuple[NDArray[Any], float]:
         """At the graph's entries, and its error."""
         analysis, schedule, matrix = self._analysis, self._analysis.schedule, self._matrix

@@ -15,6 +15,8 @@ from opsdialect.runtime.patterns.pattern import Indices
 _PRODUCTS_THAT_PAY_FOR_DISSECTION = 1000
 """For each entry. Dissection takes several times as long as minimum degree, and gains most on meshes in 3-D."""
 
+_MOST_FOLLOWERS = 64
+
 
 class Elimination(NamedTuple):
     """An order in which each subtree of the elimination tree is a range."""
@@ -66,7 +68,14 @@ def _nested_dissection(matrix: Any) -> Indices:
 
 
 def _with_weak_rows_delayed(graph: Graph[Indices], order: Indices, is_weak: NDArray[np.bool]) -> Indices:
-    """Each follows all its other neighbours, which fill its diagonal. A saddle point then has no zero pivot."""
-    ranks = np.argsort(order)
-    latest = np.maximum.reduceat(np.where(is_weak, -1, ranks)[graph.columns], graph.pointers[:-1])
+    """Each follows its other neighbours, which fill its diagonal. A saddle point then has no zero pivot.
+
+    The rows that follow one neighbour become a dense block. So a neighbour of very many counts only for want of others.
+    """
+    ranks, starts = np.argsort(order), graph.pointers[:-1]
+    is_hub = np.add.reduceat(is_weak[graph.columns], starts, dtype=np.int64) > _MOST_FOLLOWERS
+    few, any_ = (
+        np.maximum.reduceat(np.where(x, -1, ranks)[graph.columns], starts) for x in (is_weak | is_hub, is_weak)
+    )
+    latest = np.where(few < 0, any_, few)
     return np.lexsort((ranks, is_weak, np.where(is_weak, np.maximum(latest, ranks), ranks)))

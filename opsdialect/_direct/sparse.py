@@ -15,12 +15,15 @@ from opsdialect.runtime.patterns.pattern import Indices, Pattern
 _MOST_ERROR = 64
 """The backward error that a solve may have, in epsilons."""
 _LEAST_SYMMETRY, _MOST_FILL_IF_UNSYMMETRIC = 0.5, 100
+_LEAST_WEAK_SHARE = 0.01
+_DIGITS_FOR_A_DETERMINANT = 0.8
+"""The share of all digits that an unrefined solve must keep."""
 _FEWEST_DIGITS = 0.4
 """The share of all digits that an inverse must keep, even with SuperLU's pivots."""
 
 
 def _trusted_error(eps: float, rows: int) -> float:
-    """What our factors may lose where nothing refines a result."""
+    """What an inverse from our own pivots may lose."""
     return float(np.clip(16 * rows * eps, eps ** (2 / 3), eps**0.55))
 
 
@@ -41,9 +44,11 @@ class _Plan:
 
         self._analysis = analysis
 
-    def analysis_for(self, values: NDArray[Any]) -> Analysis | None:
-        """Zeros on the diagonal change the order, whether or not they are stored."""
-        is_weak = values.take(self.symmetrised.graph.diagonal) == 0
+    def analysis_for(self, matrix: Balanced) -> Analysis | None:
+        """Zeros on the diagonal change the order. So does a block of tiny elements, but not a few that come and go."""
+        diagonal = abs(matrix.scaled.values.view(matrix.dtype).take(self.symmetrised.graph.diagonal))
+        is_weak = diagonal <= np.finfo(matrix.dtype).eps ** 0.5
+        is_weak = is_weak if np.count_nonzero(is_weak) >= _LEAST_WEAK_SHARE * len(diagonal) else diagonal == 0
         return self._analysis(is_weak.tobytes() if is_weak.any() else b"")
 
 
@@ -58,10 +63,10 @@ class SparseFactors:
         fits = 0 < 2 * pattern.nnz + pattern.shape[0] <= graphs.MOST_ENTRIES
         plan = pattern.plan("direct", lambda: _Plan(pattern)) if fits else None
         if plan and plan.is_of_use:
-            self._graph, spread = plan.symmetrised.graph, plan.symmetrised.spread(values)
-            matrix = Balanced.of(self._graph, spread)
+            self._graph = plan.symmetrised.graph
+            matrix = Balanced.of(self._graph, plan.symmetrised.spread(values))
             self.is_finite = matrix.is_finite
-            if self.is_finite and (analysis := plan.analysis_for(spread)):
+            if self.is_finite and (analysis := plan.analysis_for(matrix)):
                 own = Multifrontal(analysis, matrix)
                 self._own = own if own.is_sound else None
         else:
@@ -89,7 +94,8 @@ class SparseFactors:
     def slogdet(self) -> tuple[complex, float]:
         if not self.is_finite:
             return np.nan, np.nan
-        trusted = self._own if self._own and self._own.error <= self._trusted_error else self._superlu
+        most = max(self._eps**_DIGITS_FOR_A_DETERMINANT, _MOST_ERROR * self._eps)
+        trusted = self._own if self._own and self._own.error <= most else self._superlu
         pivots, scales = trusted.determinant()
         sizes = np.abs(pivots).astype(np.float64, copy=False)
         if not sizes.all():
@@ -102,7 +108,7 @@ class SparseFactors:
         rows, columns = wanted.coordinates()[:: -1 if transposed else 1]
         if not wanted.nnz:
             return np.zeros(0, self.values.dtype), True
-        if self._own:
+        if self._own and self._own.growth_of_inverse() * self._eps <= self._trusted_error:
             inverse, error = self._own.inverse()
             if error <= self._trusted_error:
                 key, graph = ("inverse", transposed), self._graph

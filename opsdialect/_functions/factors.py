@@ -100,6 +100,8 @@ class Factors(Container):
         """One of "cholesky", "ldl" and "lu"; or "superlu", once a sparse matrix has needed SciPy's factors."""
         if isinstance(self._children()[0], Traced):
             raise at_users_line(TypeError("the method is chosen at run time; return the factors, and look at it then"))
+        if self._held is None:
+            raise at_users_line(TypeError("these are the factors of a batch, or of another library's array"), "method")
         return str(self._held.method)
 
     def solve(self, b: ArrayLike, trans: str = "N") -> Array:

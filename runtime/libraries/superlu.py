@@ -49,7 +49,7 @@ class SuperLU:
     """The factors of a finite matrix. Its rows are scaled by powers of two, so a small pivot means a lost rank."""
 
     def __init__(self, values: NDArray[Any], pattern: Pattern) -> None:
-        import scipy.sparse
+        import scipy.sparse.csgraph
         import scipy.sparse.linalg
 
         self._size, self._limits = pattern.shape[0], np.finfo(values.dtype)
@@ -63,6 +63,9 @@ class SuperLU:
         matrix = scipy.sparse.csr_array(parts, (self._size, pattern.shape[1]))
         self._scales = row_scales(_largest(matrix, axis=1))
         self._scaled: Any = (matrix * self._scales[:, None]).tocsc()
+        self._scaled.eliminate_zeros()
+        if not self._scaled.diagonal().all() and scipy.sparse.csgraph.structural_rank(self._scaled) < self._size:
+            return  # SuperLU would fail in its own words, or pass BLAS a negative size
         try:
             self._lu = _on_one_thread(self._size, scipy.sparse.linalg.splu, self._scaled)
         except RuntimeError as error:

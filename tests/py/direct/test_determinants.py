@@ -62,6 +62,22 @@ def test_small_pivots_do_not_cost_digits():
     assert_like_numpy(sp.csr_array(laplacian(20, 21) - (4 - 1e-6) * sp.eye_array(420)), 1e-11)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_small_diagonals_do_not_cost_digits(rng, dtype):
+    for power in np.linspace(0.1, 0.95, 60):
+        A, is_stored = normal(rng, (9, 9)), rng.random((9, 9)) < 0.3
+        A = (A + A.T * rng.integers(2)) * (is_stored | is_stored.T)
+        np.fill_diagonal(A, np.finfo(dtype).eps ** power)
+        if np.linalg.cond(A) < 100:
+            assert_like_numpy(sp.csr_array(A, dtype=dtype), 10 * np.finfo(dtype).eps ** (2 / 3))
+
+
+def test_the_determinant_of_an_indefinite_grid_in_single_precision():
+    waves = 2 * np.cos(np.pi * np.arange(1, 101) / 101)
+    A = sp.csr_array(laplacian(100, 100) - (4 - 2**-10) * sp.eye_array(10_000), dtype=np.float32)
+    assert_allclose(od.linalg.slogdet(A).logabsdet, np.log(abs(waves[:, None] + waves + 2**-10)).sum(), 1e-4)
+
+
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize(("size", "expected"), [(3, (1, np.log(24))), (4, (-1, np.log(120)))])
 def test_a_permutations_sign(store, size, expected):

@@ -45,6 +45,11 @@ def arrow(size):
     return sp.csr_array(A)
 
 
+def with_a_shared_variable(count):
+    B = sp.hstack([sp.eye_array(count), np.ones((count, 1))])
+    return sp.block_array([[sp.eye_array(count + 1), B.T], [B, None]])
+
+
 def scaled(A, rows, columns):
     return sp.csr_array(sp.diags_array(rows) @ A @ sp.diags_array(columns))
 
@@ -53,6 +58,8 @@ GRID, SCALES = laplacian(30, 30), 1e20 ** (np.arange(900) % 3 - 1)
 HARD = {
     "saddle point": (lambda: saddle_point(25), "ldl"),
     "saddle point with stored zeros": (lambda: saddle_point(25, stores_zeros=True), "ldl"),
+    "regularised saddle point": (lambda: (A := saddle_point(25)) - 1e-16 * sp.eye_array(A.shape[0]), "ldl"),
+    "constraints that share a variable": (lambda: with_a_shared_variable(100_000), "ldl"),
     "lossless Helmholtz": (lambda: laplacian(90, 90) - 0.7 * sp.eye_array(8100), "ldl"),
     "zero diagonal": (lambda: laplacian(30, 31) - 4 * sp.eye_array(930), None),
     "tiny diagonal": (lambda: laplacian(30, 31) - 4 * sp.eye_array(930) + 1e-18 * sp.eye_array(930), None),
@@ -130,6 +137,13 @@ def test_a_singular_matrix_without_a_small_pivot_raises():
     rates = sp.diags_array([right[::-1], right], offsets=[-1, 1])
     with pytest.raises(LinAlgError, match="singular"):
         od.linalg.factor(sp.csr_array(rates - sp.diags_array(rates.sum(axis=1))))
+
+
+def test_a_matrix_that_is_singular_by_its_pattern():
+    star = sp.csr_array([[0, 1, 1, 1], [1, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0.0]])
+    assert od.linalg.slogdet(star) == (0, -np.inf)
+    with pytest.raises(LinAlgError, match="singular"):
+        od.linalg.solve(star, np.ones(4))
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, complex(0, np.nan)])
