@@ -69,15 +69,16 @@ def fit(survey):
 
 def draw(survey, parameters):
     factors, mean = survey.posterior(parameters)
-    figure, scale = Figure((16, 4), layout="constrained"), {"cmap": "RdBu_r", "vmin": -3, "vmax": 3}
+    figure, signed = Figure((16, 4), layout="constrained"), ("RdBu_r", -3, 3)
     panels = [
-        ("The true field", survey.field, scale),
-        ("The samples", np.where(survey.is_seen, survey.samples, np.nan), scale),
-        ("The fitted mean", mean, scale),
-        ("Its standard deviation", np.sqrt(factors.inverse_entries().diagonal()), {"cmap": "viridis"}),
+        ("The true field", survey.field, signed),
+        ("The samples", np.where(survey.is_seen, survey.samples, np.nan), signed),
+        ("The fitted mean", mean, signed),
+        ("Its standard deviation", np.sqrt(factors.inverse_entries().diagonal()), ("viridis", None, None)),
     ]
-    for axes, (title, values, style) in zip(figure.subplots(1, 4), panels):
-        figure.colorbar(axes.imshow(values.reshape(survey.side, -1), origin="lower", **style), shrink=0.8)
+    for axes, (title, values, (colours, low, high)) in zip(figure.subplots(1, 4), panels):
+        image = axes.imshow(values.reshape(survey.side, -1), colours, vmin=low, vmax=high, origin="lower")
+        figure.colorbar(image, shrink=0.8)
         axes.set(title=title)
     return figure
 

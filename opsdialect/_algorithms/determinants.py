@@ -105,6 +105,11 @@ def _square(a: Value) -> Value:
     return without_trailing_axes(a) if is_sparse(a) else reshape(dense(a), shape=(size, size))
 
 
+def _as_given(a: Value, result: Value) -> Value:
+    """The result for a 16-bit matrix is rounded to its dtype."""
+    return convert(result, dtype=a.dtype) if result.dtype == dtypes.computed_as(a.dtype) else result
+
+
 def _operands(a: Value) -> list[Value]:
     return [numbers_of(a), *([pattern_of(a)] if is_sparse(a) else [])]
 
@@ -119,13 +124,15 @@ def factor(a: Value, /) -> Value:
 @op(None)
 def slogdet(a: Value, /) -> tuple[Value, ...]:
     """The sign of the determinant, and the logarithm of its modulus."""
-    return _slogdet.apply(_operands(_square(a)), {"where": current_graph().position})
+    results = _slogdet.apply(_operands(_square(a)), {"where": current_graph().position})
+    return tuple(_as_given(a, x) for x in results)
 
 
 @op(None)
 def inverse_entries(a: Value, /) -> Value:
     """`inv(a)`; for a sparse `a`, only at its entries and on the diagonal, and without a derivative."""
-    if not is_sparse(a := _square(a)):
-        return _dense_inverse(a)
-    wanted = union(pattern_of(a), pattern_of(sparse_eye(shape=a.shape)))
-    return rebuild(a, wanted, _inverse_entries(*_operands(a), wanted, transposed=False, where=current_graph().position))
+    if not is_sparse(x := _square(a)):
+        return _as_given(a, _dense_inverse(x))
+    wanted = union(pattern_of(x), pattern_of(sparse_eye(shape=x.shape)))
+    entries = _inverse_entries(*_operands(x), wanted, transposed=False, where=current_graph().position)
+    return rebuild(x, wanted, _as_given(a, entries))

@@ -23,6 +23,8 @@ from opsdialect.runtime.patterns.pattern import Pattern
 
 
 class SlogdetResult(NamedTuple):
+    """What `slogdet` gives."""
+
     sign: Array
     logabsdet: Array
 
