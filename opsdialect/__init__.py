@@ -3,6 +3,7 @@
 from opsdialect import (
     _stored,  # noqa: F401  # importing it gives pickles their names
     debug,
+    fft,
     linalg,
     nn,
     random,
@@ -25,6 +26,7 @@ from opsdialect._functions.elementwise import clip
 from opsdialect._interop.array_operations import OPERATIONS as _OPERATIONS
 from opsdialect._interop.naming import publish as _publish
 from opsdialect._interop.released_names import admit_released_names as _admit_released_names
+from opsdialect._interop.scipy_fft_backend import register as _register_with_scipy_fft
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.runtime.native.library import set_num_threads
 
@@ -45,6 +47,7 @@ __all__ = [
     "custom_vjp",
     "debug",
     "einsum",
+    "fft",
     "fori_loop",
     "full",
     "grad",
@@ -76,3 +79,4 @@ __all__ = [
 __all__ += _publish(globals())
 _provide(_OPERATIONS)
 _admit_released_names()
+_register_with_scipy_fft()

@@ -10,6 +10,7 @@ from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.methods import ArrayMethods
 from opsdialect._frontend.tracing.traced import Traced, is_sparse
 from opsdialect._functions.catalogue import od
+from opsdialect._functions.convolution import convolve_vectors, correlate_vectors
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
 
@@ -161,7 +162,9 @@ COMPOSED: dict[str, Any] = {
     "atleast_2d": lambda *arrays: _each_with_rank(arrays, 2),
     "average": _average,
     "column_stack": _column_stack,
+    "convolve": convolve_vectors,
     "copy": lambda a: od.astype(a, a.dtype),
+    "correlate": correlate_vectors,
     "count_nonzero": lambda a, axis=None, keepdims=False: (a != 0).sum(axis, keepdims=keepdims),
     "diag": _diag,
     "diff": _diff,

@@ -61,7 +61,7 @@ def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Excep
 def counterpart(name: str, original: Any = None) -> Callable[..., Any]:
     """`original` is the function that was called, if there may be no counterpart."""
     namespace, _, last = _RENAMED.get(name, name).rpartition(".")
-    if namespace in ("", "linalg", "nn") and last in FUNCTIONS[namespace]:
+    if namespace in ("", "fft", "linalg", "nn") and last in FUNCTIONS[namespace]:
         return FUNCTIONS[namespace][last]
     if name not in COMPOSED:
         raise _unsupported(original, name)

@@ -57,6 +57,7 @@ EXAMPLES = {
     "dropout": ([MATRIX, 0.5, KEY], {}),
     "einsum": ([MATRIX, MATRIX], {"subscripts": "ij,jk->ik"}),
     "eye": ([], {"N": 3}),
+    "fftfreq": ([SCALAR], {"n": 3}),
     "fori_loop": ([MATRIX], lambda x: od.fori_loop(0, 2, lambda _, y: y * x, x)),
     "full": ([SCALAR], {"shape": (3,)}),
     "full_like": ([MATRIX, SCALAR], {}),

@@ -15,7 +15,8 @@ from support import ROOT
 import opsdialect as od
 
 PAGE = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-MODULES = {"od": od, **{f"od.{name}": getattr(od, name) for name in ("debug", "linalg", "nn", "random", "sparse")}}
+SUBMODULES = "debug", "fft", "linalg", "nn", "random", "sparse"
+MODULES = {"od": od, **{f"od.{name}": getattr(od, name) for name in SUBMODULES}}
 PUBLIC = {f"{prefix}.{name}": getattr(module, name) for prefix, module in MODULES.items() for name in module.__all__}
 
 

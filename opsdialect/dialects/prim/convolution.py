@@ -1,0 +1,306 @@
+"""Convolution and correlation, as one primitive whose transposes are of its own kind.
+
+It stays whole through autodiff and `vmap`. Only then does each one, a gradient's too, become a fold over a sliding
+window or a product of spectra.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from opsdialect.dialects.prim.arithmetic import conj, convert, copy, maximum, minimum, product, rint, where
+from opsdialect.dialects.prim.array import broadcast, expect_shape, full, reduce, reshape, size_of
+from opsdialect.dialects.prim.boundary import as_scalar, extent_value
+from opsdialect.dialects.prim.control import cond
+from opsdialect.dialects.prim.elementwise import total
+from opsdialect.dialects.prim.fourier import Axes, cropped, fft, fft_from_real, fft_to_real, padded, with_extents
+from opsdialect.dialects.prim.windows import pad, slice_
+from opsdialect.ir import dtypes
+from opsdialect.ir.dtypes import BOOL, FLOAT64
+from opsdialect.ir.families import Index, Located, View
+from opsdialect.ir.graph import Extent, Node, Shape, Spec, Value, as_extent, expect, expect_tensor, may_equal, tensor
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Batch,
+    Growth,
+    Indexing,
+    Lowering,
+    Primitive,
+    Tangents,
+    member_by_member,
+    no_derivative,
+)
+
+METHODS = ("auto", "direct", "fft")
+
+# What the spectra cost, counted in a fold's terms: for each element of a transform, and for calling Python at all.
+_TERMS_PER_TRANSFORMED, _TERMS_PER_CALL = 300, 500_000
+_SMOOTH_COUNTS = (18, 20, 24, 25, 27, 30, 32)
+"""The numbers from 17 to 32 with no prime factor above 5."""
+
+
+class Sliding(View):
+    """`result[i, j] = x[i + j]` along each of `axes`. The axes of `j` come last, and have the extents `window`."""
+
+    growth = Growth.GROWS
+    jvp, batch = no_derivative, member_by_member
+
+    def infer(self, x: Value, *, axes: Axes, shape: Shape, window: Shape) -> Spec:
+        expect_tensor(x)
+        expect_shape((*shape, *window))
+        _expect_axes(axes, x.rank, window)
+        expect(len(shape) == x.rank, "an extent for each axis")
+        reach = with_extents(shape, axes, [shape[axis] + extent - 1 for axis, extent in zip(axes, window)])
+        expect(may_equal(reach, x.shape), "windows that cover the operand")
+        return tensor(x.dtype, (*shape, *window))
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        raise TypeError(f"{self!r} has no derivative")
+
+    def locate(self, node: Node, index: Index, looked_up: Index, extent: Callable[[Extent], Value]) -> Located:
+        rank = node.operands[0].rank
+        within = dict(zip(node.params["axes"], index[rank:]))
+        return tuple(i + within[axis] if axis in within else i for axis, i in enumerate(index[:rank])), None
+
+    def repeats(self, node: Node) -> bool:
+        return True
+
+
+def _expect_axes(axes: Axes, rank: int, *one_each: Shape) -> None:
+    expect(len(set(axes)) == len(axes) > 0 and all(axis in range(rank) for axis in axes), "some distinct axes in range")
+    expect(all(len(extents) == len(axes) for extents in one_each), "a number for each of the axes")
+
+
+class Convolution(Primitive):
+    """`y[i] = sum(x[i + starts - j] * w[j])`, or if it `correlates`, `sum(x[i + starts + j] * conj(w[j]))`.
+
+    `i` runs up to `lengths` along `axes`, and `x` is zero outside its bounds. Other axes are a stack of problems.
+    """
+
+    indexing, lowering = Indexing.WHOLE, Lowering.EXPANDED
+    is_algorithm = True
+
+    def infer(
+        self, x: Value, w: Value, *, axes: Axes, starts: Shape, lengths: Shape, correlates: bool, method: str
+    ) -> Spec:
+        expect_tensor(x, w)
+        expect(x.dtype == w.dtype == dtypes.computed_as(x.dtype) != BOOL, "numbers of one dtype")
+        _expect_axes(axes, x.rank, starts, lengths)
+        expect_shape(lengths)
+        shape = with_extents(x.shape, axes, lengths)
+        expect(may_equal(shape, with_extents(w.shape, axes, lengths)), "operands that agree on the other axes")
+        expect(method in METHODS, f"a method among {METHODS}")
+        return tensor(x.dtype, shape)
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
+        (x, w), (dx, dw) = node.operands, tangents
+        return total([None if dx is None else node.reapply(dx, w), None if dw is None else node.reapply(x, dw)])
+
+    def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
+        own, other = node.operands[position], node.operands[1 - position]
+        params = {**node.params, "lengths": tuple(own.shape[axis] for axis in node.params["axes"])}
+        if params["correlates"] and position:
+            result = self(other, cotangent, **params)
+        else:
+            starts = tuple(0 - start for start in params["starts"])
+            result = self(cotangent, other, **{**params, "starts": starts, "correlates": not params["correlates"]})
+        return reshape(result, shape=own.shape)
+
+    def batch(self, node: Node, batch: Batch) -> Value:
+        axes = tuple(axis + 1 for axis in node.params["axes"])
+        return self(*map(batch.of, node.operands), **{**node.params, "axes": axes})
+
+    def expand(
+        self, x: Value, w: Value, *, axes: Axes, starts: Shape, lengths: Shape, correlates: bool, method: str
+    ) -> Sequence[Value]:
+        problem = _Problem(x, w, axes, starts, with_extents(x.shape, axes, lengths), correlates)
+        if method == "fft":
+            return [_by_spectra(problem)]
+        if method == "direct" or not dtypes.is_inexact(x.dtype):
+            return [_by_shorter_fold(problem)]
+        return [_by_cost(problem)]
+
+
+sliding, convolution = Sliding(), Convolution()
+
+
+@dataclass(frozen=True)
+class _Problem:
+    x: Value
+    w: Value
+    axes: Axes
+    starts: Shape
+    shape: Shape
+    correlates: bool
+
+    def along(self, shape: Shape) -> Shape:
+        return tuple(shape[axis] for axis in self.axes)
+
+    def spread(self, offsets: Sequence[Extent]) -> Shape:
+        """With zero for the other axes."""
+        return with_extents((0,) * len(self.shape), self.axes, offsets)
+
+    def choose(self, flag: Value, *ways: Callable[["_Problem"], Value]) -> Value:
+        """The first way's result if the flag is set, and else the second's. Only that one is computed."""
+        if flag.known is not None:
+            return ways[not flag.known](self)
+
+        def branch(way: Callable[[_Problem], Value], x: Value, w: Value) -> list[Value]:
+            return [way(replace(self, x=x, w=w))]
+
+        return cond.build([as_scalar(flag), self.x, self.w], [functools.partial(branch, way) for way in ways])[0]
+
+
+def _larger(*extents: Extent) -> Extent:
+    return as_extent(functools.reduce(maximum, map(extent_value, extents)))
+
+
+def _smaller(*extents: Extent) -> Extent:
+    return as_extent(functools.reduce(minimum, map(extent_value, extents)))
+
+
+def _all_finite(*arrays: Value) -> Value:
+    return functools.reduce(operator.and_, (reduce(x - x == 0, combiner="min", keep=()) for x in arrays))
+
+
+def _by_cost(problem: _Problem) -> Value:
+    """A NaN or an infinity would reach every element through the spectra, so it takes a fold."""
+    window = _smaller(*(size_of(problem.along(x.shape)) for x in (problem.x, problem.w)))
+    terms, elements, transformed = (
+        convert(extent_value(count), dtype=FLOAT64)
+        for count in (window, size_of(problem.shape), size_of(_periodic_shape(problem)))
+    )
+    is_long = terms * elements > _TERMS_PER_TRANSFORMED * transformed + _TERMS_PER_CALL
+
+    def long(problem: _Problem) -> Value:
+        # Its spectra depend on no operand of the branch, and so are shared with the gradients.
+        spectra = _spectra(problem)
+        flag = _all_finite(problem.x, problem.w)
+        return problem.choose(flag, lambda inner: _from_spectra(problem, *spectra), _by_masked_fold)
+
+    return problem.choose(is_long, long, _by_shorter_fold)
+
+
+# Folds
+
+
+def flipped(x: Value, axes: Axes) -> Value:
+    starts = with_extents((0,) * x.rank, axes, [x.shape[axis] - 1 for axis in axes])
+    return slice_(x, starts=starts, steps=tuple(-1 if axis in axes else 1 for axis in range(x.rank)), shape=x.shape)
+
+
+def _stored(x: Value) -> Value:
+    """A fold reads each element many times, and must not work out its place or its value for each."""
+    return x if x.node is None or x.node.primitive.lowering is not Lowering.FUSED else copy(x, serial=0)
+
+
+def _by_shorter_fold(problem: _Problem, masks: bool = False) -> Value:
+    x_size, w_size = (extent_value(size_of(problem.along(x.shape))) for x in (problem.x, problem.w))
+    ways = (functools.partial(way, masks=masks) for way in (_over_second, _over_first))
+    return problem.choose(w_size <= x_size, *ways)
+
+
+def _by_masked_fold(problem: _Problem) -> Value:
+    return _by_shorter_fold(problem, masks=True)
+
+
+def _over_second(problem: _Problem, masks: bool) -> Value:
+    if problem.correlates:
+        return _fold(replace(problem, w=conj(problem.w)), masks)
+    starts = tuple(start - extent + 1 for start, extent in zip(problem.starts, problem.along(problem.w.shape)))
+    return _fold(replace(problem, w=flipped(problem.w, problem.axes), starts=starts), masks)
+
+
+def _over_first(problem: _Problem, masks: bool) -> Value:
+    """A convolution's operands commute. Swapping those of a correlation reverses it."""
+    if not problem.correlates:
+        return _over_second(replace(problem, x=problem.w, w=problem.x), masks)
+    starts = tuple(1 - start - extent for start, extent in zip(problem.starts, problem.along(problem.shape)))
+    return flipped(_fold(replace(problem, x=conj(problem.w), w=problem.x, starts=starts), masks), problem.axes)
+
+
+def _covered(problem: _Problem, x: Value) -> Value:
+    """The part of `x` that some window sees, with zeros where that lies outside it."""
+    spans = zip(problem.along(problem.shape), problem.along(problem.w.shape))
+    reach = [length + window - 1 for length, window in spans]
+    firsts = [_smaller(_larger(start, 0), extent) for start, extent in zip(problem.starts, problem.along(x.shape))]
+    margins = [_smaller(_larger(0 - start, 0), extent) for start, extent in zip(problem.starts, reach)]
+    counts = [
+        _smaller(extent - first, covered - margin)
+        for extent, first, covered, margin in zip(problem.along(x.shape), firsts, reach, margins)
+    ]
+    seen = cropped(x, problem.spread(firsts), with_extents(x.shape, problem.axes, counts))
+    return padded(seen, problem.spread(margins), with_extents(x.shape, problem.axes, reach))
+
+
+def _fold(problem: _Problem, masks: bool) -> Value:
+    """`y[i] = sum(x[i + starts + j] * w[j])`. With `masks`, the zeros around `x` are left out and not multiplied."""
+    rank, window = len(problem.shape), problem.along(problem.w.shape)
+    has_border = _covered(problem, problem.x).made_by(pad) is not None
+
+    def summed(problem: _Problem, masks: bool) -> Value:
+        def windows_of(x: Value) -> Value:
+            return sliding(_stored(_covered(problem, x)), axes=problem.axes, shape=problem.shape, window=window)
+
+        places = tuple(rank + problem.axes.index(axis) if axis in problem.axes else axis for axis in range(rank))
+        weights = broadcast(_stored(problem.w), axes=places, shape=(*problem.shape, *window))
+        terms = product(windows_of(problem.x), weights)
+        if masks and has_border:
+            terms = where(windows_of(full(problem.x.shape, True, BOOL)), terms, 0)
+        return reduce(terms, combiner="sum", keep=tuple(range(rank)))
+
+    if masks or not has_border or not dtypes.is_inexact(problem.w.dtype):
+        return summed(problem, masks)
+    return problem.choose(_all_finite(problem.w), *(functools.partial(summed, masks=flag) for flag in (False, True)))
+
+
+# Spectra
+
+
+def _fast_length(shortest: Extent) -> Extent:
+    """One with only small prime factors, and at most a fifth longer."""
+    n = extent_value(shortest)
+    ones = (n - 1) >> 5
+    for shift in (1, 2, 4, 8, 16, 32):
+        ones |= ones >> shift
+    unit = ones + 1
+    length = unit * _SMOOTH_COUNTS[-1]
+    for count in reversed(_SMOOTH_COUNTS[:-1]):
+        length = where(n <= unit * count, unit * count, length)
+    return as_extent(where(n <= 16, n, length))
+
+
+def _periodic_shape(problem: _Problem) -> Shape:
+    """A period so long that nothing wraps into the result. It is the same for a convolution and its transposes."""
+    periods = []
+    for start, x, w, y in zip(problem.starts, *map(problem.along, (problem.x.shape, problem.w.shape, problem.shape))):
+        apart = (start + y + w - 1, x - start) if problem.correlates else (start + y, x + w - 1 - start)
+        periods.append(_fast_length(_larger(*apart, x, w, y)))
+    return with_extents(problem.shape, problem.axes, periods)
+
+
+def _spectra(problem: _Problem) -> list[Value]:
+    transform, shape = fft if dtypes.is_complex(problem.x.dtype) else fft_from_real, _periodic_shape(problem)
+    margins = problem.spread([_larger(0 - start, 0) for start in problem.starts])
+    return [
+        transform(padded(x, starts, shape), axes=problem.axes, inverse=False, divisor="one")
+        for x, starts in ((problem.x, margins), (problem.w, problem.spread(())))
+    ]
+
+
+def _from_spectra(problem: _Problem, first: Value, second: Value) -> Value:
+    spectrum = first * reshape(conj(second) if problem.correlates else second, shape=first.shape)
+    if dtypes.is_complex(problem.x.dtype):
+        periodic = fft(spectrum, axes=problem.axes, inverse=True, divisor="size")
+    else:
+        length = problem.along(_periodic_shape(problem))[-1:]
+        periodic = fft_to_real(spectrum, axes=problem.axes, inverse=True, divisor="size", length=length)
+    return cropped(periodic, problem.spread([_larger(start, 0) for start in problem.starts]), problem.shape)
+
+
+def _by_spectra(problem: _Problem) -> Value:
+    if dtypes.is_inexact(dtype := problem.x.dtype):
+        return _from_spectra(problem, *_spectra(problem))
+    x, w = (convert(operand, dtype=FLOAT64) for operand in (problem.x, problem.w))
+    return convert(convert(rint(_by_spectra(replace(problem, x=x, w=w))), dtype=dtypes.INT64), dtype=dtype)
