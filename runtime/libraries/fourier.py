@@ -58,4 +58,7 @@ def fft_to_real(x: _Array, *, axes: tuple[int, ...], inverse: bool, divisor: str
 def trigonometric_transform(
     x: _Array, *, axes: tuple[int, ...], sine: bool, type: int, divisor: str, orthogonal: bool
 ) -> _Array:
-    return _transform("dstn" if sine else "dctn", x, axes, _FORWARD_NORMS[divisor], type=type, orthogonalize=orthogonal)
+    # SciPy ignores `orthogonalize` for complex numbers, so their parts go as one more axis.
+    parts, name = x[..., None].view(x.real.dtype) if x.dtype.kind == "c" else x, "dstn" if sine else "dctn"
+    result = _transform(name, parts, axes, _FORWARD_NORMS[divisor], type=type, orthogonalize=orthogonal)
+    return result.view(x.dtype).reshape(x.shape)
