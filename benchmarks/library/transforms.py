@@ -67,9 +67,7 @@ def _steps_by_torch(*inputs: np.ndarray) -> Call:
     return _by_torch(partial(_final_density, torch), 1, inputs)
 
 
-# Convolutions, differentiated in both operands. Each peer takes the faster of its own methods.
-
-LONGEST_DIRECT = 15
+# Convolutions, differentiated in both operands. The peers go by spectra, which beats their own convolutions.
 
 
 def _image_and_kernel(side: int) -> list[np.ndarray]:

@@ -131,7 +131,10 @@ def plan(rule: Callable[..., Specs]) -> Plan:
 
 
 class HostCall(Primitive):
-    """A call of the runtime's Python function of the same name. Its results last until it runs again."""
+    """A call of the runtime's Python function of the same name. Its results last until it runs again.
+
+    If it `overwrites` an operand, the function changes that array and returns it, as its only result.
+    """
 
     indexing, lowering = Indexing.WHOLE, Lowering.HOST_CALL
     batch = member_by_member

@@ -237,6 +237,8 @@ class Primitive(abc.ABC):
     @property
     def allocates(self) -> bool:
         """Whether, outside a `kernel.map`, its results are new buffers that the host program must free."""
+        if self.lowering is Lowering.HOST_CALL:
+            return self.overwrites is not None
         return self.lowering in (Lowering.ROUTINE, Lowering.FLOW, Lowering.NATIVE_CALL)
 
     # Applying it

@@ -33,6 +33,11 @@ def _widened(x: Value) -> Value:
     return cast(x, dtypes.computed_as(x.dtype))
 
 
+def _as_complex(x: Value) -> Value:
+    x = _widened(x)
+    return cast(x, fourier.complex_of(x.dtype))
+
+
 def _line(x: Value, n: Any, axis: int) -> tuple[Shape | None, tuple[int]]:
     """The `s` and `axes` that mean what `n` and `axis` do."""
     return None if n is None else as_shape(n), (one_axis(axis, x.rank),)
@@ -65,7 +70,7 @@ def _complex(x: Value, s: Any, axes: Axes, norm: str | None, inverse: bool) -> V
     if not axes:
         return dense(x)
     _expect_points(lengths)
-    return fourier.fft(_resized(_widened(x), axes, lengths), axes=axes, inverse=inverse, divisor=divisor)
+    return fourier.fft(_resized(_as_complex(x), axes, lengths), axes=axes, inverse=inverse, divisor=divisor)
 
 
 def _from_real(x: Value, s: Any, axes: Axes, norm: str | None, inverse: bool) -> Value:
@@ -80,19 +85,18 @@ def _from_real(x: Value, s: Any, axes: Axes, norm: str | None, inverse: bool) ->
 
 
 def _to_real(x: Value, s: Any, axes: Axes, norm: str | None, inverse: bool) -> Value:
-    axes, lengths = _extents(x, s, axes)
+    (axes, lengths), divisor = _extents(x, s, axes), _divisor(norm, inverse)
     if not axes:
         raise ValueError("expected at least one axis to transform")
     *others, length = lengths
     half = x.shape[axes[-1]] if s is None else length // 2 + 1
     length = 2 * (half - 1) if s is None else length
     _expect_points((*others, length))
-    wide = _widened(x)
-    spectrum = _resized(cast(wide, np.result_type(wide.dtype, np.complex64)), axes, (*others, half))
-    signal = fourier.fft_to_real(
-        spectrum, axes=axes, inverse=inverse, divisor=_divisor(norm, inverse), length=(length,)
-    )
-    is_narrow = len(axes) == 1 and dtypes.is_inexact(x.dtype) and wide.dtype != x.dtype  # NumPy keeps float16 there
+    spectrum = _resized(_as_complex(x), axes, (*others, half))
+    if others:  # apart, since this works in place and SciPy's own first step would not
+        spectrum = fourier.fft(spectrum, axes=axes[:-1], inverse=inverse, divisor=divisor)
+    signal = fourier.fft_to_real(spectrum, axes=axes[-1:], inverse=inverse, divisor=divisor, length=(length,))
+    is_narrow = len(axes) == 1 and dtypes.computed_as(x.dtype) != x.dtype  # NumPy keeps float16 there
     return cast(signal, x.dtype) if is_narrow else signal
 
 

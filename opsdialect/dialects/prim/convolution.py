@@ -5,13 +5,12 @@ window or a product of spectra.
 """
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from opsdialect.dialects.prim.arithmetic import conj, convert, copy, maximum, minimum, product, rint, where
-from opsdialect.dialects.prim.array import broadcast, expect_shape, full, reduce, reshape, size_of
-from opsdialect.dialects.prim.boundary import as_scalar, extent_value
+from opsdialect.dialects.prim.array import broadcast, expect_shape, index_along, reduce, reshape, size_of
+from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.fourier import Axes, cropped, fft, fft_from_real, fft_to_real, padded, with_extents
@@ -19,7 +18,19 @@ from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64
 from opsdialect.ir.families import Index, Located, View
-from opsdialect.ir.graph import Extent, Node, Shape, Spec, Value, as_extent, expect, expect_tensor, may_equal, tensor
+from opsdialect.ir.graph import (
+    Extent,
+    Node,
+    Shape,
+    Spec,
+    Value,
+    ancestors,
+    as_extent,
+    expect,
+    expect_tensor,
+    may_equal,
+    tensor,
+)
 from opsdialect.ir.primitive import (
     Autodiff,
     Batch,
@@ -35,7 +46,7 @@ from opsdialect.ir.primitive import (
 METHODS = ("auto", "direct", "fft")
 
 # What the spectra cost, counted in a fold's terms: for each element of a transform, and for calling Python at all.
-_TERMS_PER_TRANSFORMED, _TERMS_PER_CALL = 300, 500_000
+_TERMS_PER_TRANSFORMED, _TERMS_PER_CALL = 250, 500_000
 _SMOOTH_COUNTS = (18, 20, 24, 25, 27, 30, 32)
 """The numbers from 17 to 32 with no prime factor above 5."""
 
@@ -117,9 +128,11 @@ class Convolution(Primitive):
         problem = _Problem(x, w, axes, starts, with_extents(x.shape, axes, lengths), correlates)
         if method == "fft":
             return [_by_spectra(problem)]
-        if method == "direct" or not dtypes.is_inexact(x.dtype):
+        if not dtypes.is_inexact(x.dtype):
             return [_by_shorter_fold(problem)]
-        return [_by_cost(problem)]
+        is_long = _is_long(problem) if method == "auto" else constant(False, BOOL)
+        result = problem.choose(is_long, _by_spectra, _by_shorter_fold)
+        return [_confined(result, problem) if is_long.known or _has_border(problem) else result]
 
 
 sliding, convolution = Sliding(), Convolution()
@@ -160,26 +173,32 @@ def _smaller(*extents: Extent) -> Extent:
     return as_extent(functools.reduce(minimum, map(extent_value, extents)))
 
 
-def _all_finite(*arrays: Value) -> Value:
-    return functools.reduce(operator.and_, (reduce(x - x == 0, combiner="min", keep=()) for x in arrays))
-
-
-def _by_cost(problem: _Problem) -> Value:
-    """A NaN or an infinity would reach every element through the spectra, so it takes a fold."""
+def _is_long(problem: _Problem) -> Value:
+    """Whether the spectra are cheaper than a fold."""
     window = _smaller(*(size_of(problem.along(x.shape)) for x in (problem.x, problem.w)))
     terms, elements, transformed = (
         convert(extent_value(count), dtype=FLOAT64)
         for count in (window, size_of(problem.shape), size_of(_periodic_shape(problem)))
     )
-    is_long = terms * elements > _TERMS_PER_TRANSFORMED * transformed + _TERMS_PER_CALL
+    dearer = 2 if dtypes.is_complex(problem.x.dtype) else 1  # a term then costs four times, and a transform twice
+    return dearer * terms * elements > _TERMS_PER_TRANSFORMED * transformed + _TERMS_PER_CALL
 
-    def long(problem: _Problem) -> Value:
-        # Its spectra depend on no operand of the branch, and so are shared with the gradients.
-        spectra = _spectra(problem)
-        flag = _all_finite(problem.x, problem.w)
-        return problem.choose(flag, lambda inner: _from_spectra(problem, *spectra), _by_masked_fold)
 
-    return problem.choose(is_long, long, _by_shorter_fold)
+def _confined(result: Value, problem: _Problem) -> Value:
+    """`result` if it is finite. Else it is computed again, since spectra and zero borders spread a NaN too far."""
+    is_finite = as_scalar(reduce(result - result == 0, combiner="min", keep=()))
+
+    def again(_: Value, x: Value, w: Value) -> list[Value]:
+        return [_by_shorter_fold(replace(problem, x=x, w=w), masks=True)]
+
+    return cond.build([is_finite, result, problem.x, problem.w], [lambda same, *_: [same], again])[0]
+
+
+def _has_border(problem: _Problem) -> bool:
+    """Whether the shorter operand may reach beyond the ends of the longer."""
+    if not all(isinstance(n, int) for n in (*problem.x.shape, *problem.w.shape, *problem.starts, *problem.shape)):
+        return True
+    return any(node.primitive is pad for node in ancestors([_by_shorter_fold(problem)], given={problem.x, problem.w}))
 
 
 # Folds
@@ -201,10 +220,6 @@ def _by_shorter_fold(problem: _Problem, masks: bool = False) -> Value:
     return problem.choose(w_size <= x_size, *ways)
 
 
-def _by_masked_fold(problem: _Problem) -> Value:
-    return _by_shorter_fold(problem, masks=True)
-
-
 def _over_second(problem: _Problem, masks: bool) -> Value:
     if problem.correlates:
         return _fold(replace(problem, w=conj(problem.w)), masks)
@@ -220,39 +235,24 @@ def _over_first(problem: _Problem, masks: bool) -> Value:
     return flipped(_fold(replace(problem, x=conj(problem.w), w=problem.x, starts=starts), masks), problem.axes)
 
 
-def _covered(problem: _Problem, x: Value) -> Value:
-    """The part of `x` that some window sees, with zeros where that lies outside it."""
-    spans = zip(problem.along(problem.shape), problem.along(problem.w.shape))
-    reach = [length + window - 1 for length, window in spans]
-    firsts = [_smaller(_larger(start, 0), extent) for start, extent in zip(problem.starts, problem.along(x.shape))]
-    margins = [_smaller(_larger(0 - start, 0), extent) for start, extent in zip(problem.starts, reach)]
-    counts = [
-        _smaller(extent - first, covered - margin)
-        for extent, first, covered, margin in zip(problem.along(x.shape), firsts, reach, margins)
-    ]
-    seen = cropped(x, problem.spread(firsts), with_extents(x.shape, problem.axes, counts))
-    return padded(seen, problem.spread(margins), with_extents(x.shape, problem.axes, reach))
-
-
 def _fold(problem: _Problem, masks: bool) -> Value:
     """`y[i] = sum(x[i + starts + j] * w[j])`. With `masks`, the zeros around `x` are left out and not multiplied."""
-    rank, window = len(problem.shape), problem.along(problem.w.shape)
-    has_border = _covered(problem, problem.x).made_by(pad) is not None
+    x, axes, shape, rank = problem.x, problem.axes, problem.shape, len(problem.shape)
+    extents, window = problem.along(x.shape), problem.along(problem.w.shape)
+    reach = [length + width - 1 for length, width in zip(problem.along(shape), window)]
+    firsts = [_smaller(_larger(start, 0), extent) for start, extent in zip(problem.starts, extents)]
+    margins = [_smaller(_larger(0 - start, 0), extent) for start, extent in zip(problem.starts, reach)]
+    counts = [_smaller(n - first, m - margin) for n, first, m, margin in zip(extents, firsts, reach, margins)]
+    seen = cropped(x, problem.spread(firsts), with_extents(x.shape, axes, counts))
+    covered = padded(seen, problem.spread(margins), with_extents(shape, axes, reach))
 
-    def summed(problem: _Problem, masks: bool) -> Value:
-        def windows_of(x: Value) -> Value:
-            return sliding(_stored(_covered(problem, x)), axes=problem.axes, shape=problem.shape, window=window)
-
-        places = tuple(rank + problem.axes.index(axis) if axis in problem.axes else axis for axis in range(rank))
-        weights = broadcast(_stored(problem.w), axes=places, shape=(*problem.shape, *window))
-        terms = product(windows_of(problem.x), weights)
-        if masks and has_border:
-            terms = where(windows_of(full(problem.x.shape, True, BOOL)), terms, 0)
-        return reduce(terms, combiner="sum", keep=tuple(range(rank)))
-
-    if masks or not has_border or not dtypes.is_inexact(problem.w.dtype):
-        return summed(problem, masks)
-    return problem.choose(_all_finite(problem.w), *(functools.partial(summed, masks=flag) for flag in (False, True)))
+    windows_of = functools.partial(sliding, axes=axes, shape=shape, window=window)
+    places = tuple(rank + axes.index(axis) if axis in axes else axis for axis in range(rank))
+    terms = product(windows_of(_stored(covered)), broadcast(_stored(problem.w), axes=places, shape=(*shape, *window)))
+    for axis, margin, count in zip(axes, margins, counts) if masks else ():
+        place = windows_of(index_along(axis, covered.shape))
+        terms = where((place >= extent_value(margin)) & (place < extent_value(margin + count)), terms, 0)
+    return reduce(terms, combiner="sum", keep=tuple(range(rank)))
 
 
 # Spectra
@@ -280,27 +280,31 @@ def _periodic_shape(problem: _Problem) -> Shape:
     return with_extents(problem.shape, problem.axes, periods)
 
 
-def _spectra(problem: _Problem) -> list[Value]:
-    transform, shape = fft if dtypes.is_complex(problem.x.dtype) else fft_from_real, _periodic_shape(problem)
-    margins = problem.spread([_larger(0 - start, 0) for start in problem.starts])
-    return [
-        transform(padded(x, starts, shape), axes=problem.axes, inverse=False, divisor="one")
-        for x, starts in ((problem.x, margins), (problem.w, problem.spread(())))
-    ]
-
-
-def _from_spectra(problem: _Problem, first: Value, second: Value) -> Value:
-    spectrum = first * reshape(conj(second) if problem.correlates else second, shape=first.shape)
-    if dtypes.is_complex(problem.x.dtype):
-        periodic = fft(spectrum, axes=problem.axes, inverse=True, divisor="size")
-    else:
-        length = problem.along(_periodic_shape(problem))[-1:]
-        periodic = fft_to_real(spectrum, axes=problem.axes, inverse=True, divisor="size", length=length)
-    return cropped(periodic, problem.spread([_larger(start, 0) for start in problem.starts]), problem.shape)
+def _spectrum(x: Value, axes: Axes, margins: Shape, periodic: Shape) -> Value:
+    """Axis by axis, from the last, so that lines which would hold only zeros are not transformed."""
+    for axis in reversed(axes):
+        transform = fft if dtypes.is_complex(x.dtype) else fft_from_real
+        starts, shape = (
+            with_extents((0,) * x.rank, [axis], [margins[axis]]),
+            with_extents(x.shape, [axis], [periodic[axis]]),
+        )
+        x = transform(padded(x, starts, shape), axes=(axis,), inverse=False, divisor="one")
+    return x
 
 
 def _by_spectra(problem: _Problem) -> Value:
-    if dtypes.is_inexact(dtype := problem.x.dtype):
-        return _from_spectra(problem, *_spectra(problem))
-    x, w = (convert(operand, dtype=FLOAT64) for operand in (problem.x, problem.w))
-    return convert(convert(rint(_by_spectra(replace(problem, x=x, w=w))), dtype=dtypes.INT64), dtype=dtype)
+    x, w, axes, periodic = problem.x, problem.w, problem.axes, _periodic_shape(problem)
+    if not dtypes.is_inexact(x.dtype):
+        rough = _by_spectra(replace(problem, x=convert(x, dtype=FLOAT64), w=convert(w, dtype=FLOAT64)))
+        return convert(convert(rint(rough), dtype=dtypes.INT64), dtype=x.dtype)
+    first = _spectrum(x, axes, problem.spread([_larger(0 - start, 0) for start in problem.starts]), periodic)
+    second = reshape(_spectrum(w, axes, problem.spread(()), periodic), shape=first.shape)
+    y = first * (conj(second) if problem.correlates else second)
+    for axis, start in zip(axes, problem.starts):
+        if axis == axes[-1] and not dtypes.is_complex(x.dtype):
+            y = fft_to_real(y, axes=(axis,), inverse=True, divisor="size", length=(periodic[axis],))
+        else:
+            y = fft(y, axes=(axis,), inverse=True, divisor="size")
+        starts = with_extents((0,) * y.rank, [axis], [_larger(start, 0)])
+        y = cropped(y, starts, with_extents(y.shape, [axis], [problem.shape[axis]]))
+    return reshape(y, shape=problem.shape)

@@ -40,7 +40,7 @@ def padded(x: Value, starts: Shape, shape: Shape) -> Value:
     return pad(x, starts=starts, steps=(1,) * x.rank, shape=shape)
 
 
-def _complex_of(dtype: DType) -> DType:
+def complex_of(dtype: DType) -> DType:
     return np.result_type(dtype, np.complex64)
 
 
@@ -77,11 +77,13 @@ def _opposite(node: Node) -> dict[str, Any]:
 
 
 class Fft(_Transform):
-    """The whole spectrum of a real or complex array."""
+    """The spectrum of a complex array."""
+
+    overwrites = 0
 
     def infer(self, x: Value, *, axes: Axes, inverse: bool, divisor: str) -> Spec:
-        self._expect(x, "fc", axes, divisor, inverse)
-        return tensor(_complex_of(x.dtype), x.shape)
+        self._expect(x, "c", axes, divisor, inverse)
+        return x.spec
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         return self(cotangent, **_opposite(node))
@@ -92,7 +94,7 @@ class FftFromReal(_Transform):
 
     def infer(self, x: Value, *, axes: Axes, inverse: bool, divisor: str) -> Spec:
         self._expect(x, "f", axes, divisor, inverse)
-        return tensor(_complex_of(x.dtype), with_extents(x.shape, axes[-1:], [x.shape[axes[-1]] // 2 + 1]))
+        return tensor(complex_of(x.dtype), with_extents(x.shape, axes[-1:], [x.shape[axes[-1]] // 2 + 1]))
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         last = node.params["axes"][-1]
@@ -116,6 +118,8 @@ class FftToReal(_Transform):
 
 class TrigonometricTransform(_Transform):
     """SciPy's cosine or sine transform of some type. If `orthogonal`, its ends are weighted to make it so."""
+
+    overwrites = 0
 
     def infer(self, x: Value, *, axes: Axes, sine: bool, type: int, divisor: str, orthogonal: bool) -> Spec:
         self._expect(x, "fc", axes, divisor, sine, orthogonal)

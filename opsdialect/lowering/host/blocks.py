@@ -150,7 +150,12 @@ class BlockLowerer:
         if isinstance(primitive, Plan):
             return _lower_plan(primitive, operands, specs, op.attributes)
         if primitive.lowering is Lowering.HOST_CALL:
-            return call_host(primitive.name, operands, specs, op.attributes)
+            results = call_host(primitive.name, operands, specs, op.attributes)
+            if primitive.overwrites is None:
+                return results
+            if self._machine.is_gpu:  # the function has changed the host's copy
+                copy_into(self._launcher, operands[primitive.overwrites], *results)
+            return [operands[primitive.overwrites]]
         operands, params = fill_extents(params_of(op), operands)
         if primitive.lowering is Lowering.NATIVE_CALL:
             return lower_native_call(self._launcher, op, operands, params)

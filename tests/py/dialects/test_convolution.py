@@ -96,7 +96,8 @@ def gradients_by_scipy(a, v):
 
 def test_long_kernels_share_their_spectra_and_short_ones_need_none(rng):
     a, v = normal(rng, (100, 90)), normal(rng, (41, 39))
-    assert host_calls(GRADIENTS, a, v) == 6 and host_calls(GRADIENTS, a, v[:5, :5]) == 0
+    assert host_calls(GRADIENTS, a, v) == 6 * a.ndim  # three spectra and three inverses, axis by axis
+    assert host_calls(GRADIENTS, a, v[:5, :5]) == 0
     for found, expected in zip(od.jit(GRADIENTS)(a, v), gradients_by_scipy(a, v)):
         assert_near(found, expected)
 
