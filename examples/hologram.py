@@ -15,7 +15,7 @@ import opsdialect as od
 
 WAVELENGTH, PITCH = 633e-6, 8e-3
 BEAM_RADIUS = 0.45  # as a share of the hologram's width
-ITERATIONS = 150
+ITERATIONS = 80
 
 
 def pictures(x, y):
@@ -38,7 +38,7 @@ class Bench:
         targets = pictures(x, y)
         self.targets = targets / np.linalg.norm(targets, axis=(1, 2), keepdims=True)
 
-        # From this far, the light of every pixel reaches half across the screen. A border keeps it from wrapping around.
+        # At the far screen, a pixel's light has spread by half the width. A border keeps it from wrapping around.
         self.distances = side * PITCH**2 / WAVELENGTH * np.array([0.6, 1.0])
         frequencies = np.fft.fftfreq(side + side // 2, PITCH)
         along_axis = np.sqrt(WAVELENGTH**-2 - frequencies**2 - frequencies[:, None] ** 2) - 1 / WAVELENGTH

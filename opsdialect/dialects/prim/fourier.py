@@ -67,9 +67,9 @@ class _Transform(HostCall, Linear):
         expect(divisor in DIVISORS, f"a divisor among {DIVISORS}")
         expect(all(type(flag) is bool for flag in flags), "true or false for each flag")
 
-    def batch(self, node: Node, batch: Batch) -> Value:
+    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
         axes = tuple(axis + 1 for axis in node.params["axes"])
-        return self(batch.of(node.operands[0]), **{**node.params, "axes": axes})
+        return self.apply([batch.of(node.operands[0])], {**node.params, "axes": axes})
 
 
 def _opposite(node: Node) -> dict[str, Any]:

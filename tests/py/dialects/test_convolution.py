@@ -15,9 +15,10 @@ from opsdialect.scipy import signal
 MODES = ["full", "same", "valid"]
 
 
-def assert_all_match(calls, *arguments, **options):
+def assert_all_match(calls, *arguments):
     """On plain arrays each call is the library's own."""
-    for call, result in zip(calls, od.jit(lambda *given: [call(*given) for call in calls], **options)(*arguments)):
+    results = od.jit(lambda *given: [call(*given) for call in calls])(*arguments)
+    for call, result in zip(calls, results, strict=True):
         assert_near(result, call(*arguments), call)
 
 

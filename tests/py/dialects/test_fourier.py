@@ -21,8 +21,8 @@ def takes_complex(name):
     return not name.startswith(("rfft", "ihfft"))
 
 
-def assert_all_match(calls, references, *arguments, **options):
-    results = od.jit(lambda *given: [call(*given) for call in calls], **options)(*arguments)
+def assert_all_match(calls, references, *arguments):
+    results = od.jit(lambda *given: [call(*given) for call in calls])(*arguments)
     for call, result, reference in zip(calls, results, references, strict=True):
         assert_near(result, reference(*arguments), call)
 

@@ -111,8 +111,8 @@ def test_the_library_calls_that_a_page_adds(added, device, emulated, rng):
     np.testing.assert_allclose(cholesky(A), np.linalg.cholesky(A), 1e-13)
     with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
         cholesky(-A)
-    value, gradient = od.jit(od.value_and_grad(lambda x: added.dct(x)[1]), device=device)(x)
-    wave = np.sqrt(2 / 5) * np.cos(np.pi * (np.arange(5) + 0.5) / 5)
+    value, gradient = od.jit(od.value_and_grad(lambda x: added.dht(x)[1]), device=device)(x)
+    wave = np.sqrt(2 / 5) * np.cos(2 * np.pi * np.arange(5) / 5 - np.pi / 4)
     np.testing.assert_allclose([value, *gradient], [wave @ x, *wave], atol=1e-14)
 
 

@@ -181,7 +181,7 @@ def add_in_place(x):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (np.fft.fft, "np.fft.fft cannot be compiled; write it with od's functions"),
+        (np.unwrap, "np.unwrap cannot be compiled; write it with od's functions"),
         (np.spacing, "np.spacing cannot be compiled"),
         (np.subtract.reduce, "np.subtract.reduce cannot be compiled"),
         (np.unique, "select with np.where"),

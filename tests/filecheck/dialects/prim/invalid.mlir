@@ -45,3 +45,19 @@ func.func @f(%x: tensor<3xf32>) {
   %0 = prim.pattern_of %x : (tensor<3xf32>) -> !prim.pattern<3>
   func.return
 }
+
+// -----
+
+func.func @f(%x: tensor<4xcomplex<f32>>) {
+  // CHECK: error: prim.fft_to_real: expected a length for that half
+  %0 = prim.fft_to_real %x {axes = [0], inverse = true, divisor = "one", length = [9]} : (tensor<4xcomplex<f32>>) -> tensor<9xf32>
+  func.return
+}
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // CHECK: error: prim.sliding: expected windows that cover the operand
+  %0 = prim.sliding %x {axes = [0], shape = [3], window = [3]} : (tensor<4xf32>) -> tensor<3x3xf32>
+  func.return
+}
