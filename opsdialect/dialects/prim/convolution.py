@@ -46,7 +46,8 @@ from opsdialect.ir.primitive import (
 METHODS = ("auto", "direct", "fft")
 
 # What the spectra cost, counted in a fold's terms: for each element of a transform, and for calling Python at all.
-_TERMS_PER_TRANSFORMED, _TERMS_PER_CALL = 250, 500_000
+_TERMS_PER_TRANSFORMED, _TERMS_PER_CALL = 400, 2_000_000
+_LONGEST_IN_CACHE, _BEYOND_CACHE = 1 << 16, 4.0  # a longer line takes that many times as long for each element
 _SMOOTH_COUNTS = (18, 20, 24, 25, 27, 30, 32)
 """The numbers from 17 to 32 with no prime factor above 5."""
 
@@ -180,6 +181,8 @@ def _is_long(problem: _Problem) -> Value:
         convert(extent_value(count), dtype=FLOAT64)
         for count in (window, size_of(problem.shape), size_of(_periodic_shape(problem)))
     )
+    is_cached = extent_value(_larger(*problem.along(_periodic_shape(problem)))) <= _LONGEST_IN_CACHE
+    transformed = where(is_cached, transformed, _BEYOND_CACHE * transformed)
     dearer = 2 if dtypes.is_complex(problem.x.dtype) else 1  # a term then costs four times, and a transform twice
     return dearer * terms * elements > _TERMS_PER_TRANSFORMED * transformed + _TERMS_PER_CALL
 
