@@ -26,7 +26,6 @@ from opsdialect._functions.elementwise import clip
 from opsdialect._interop.array_operations import OPERATIONS as _OPERATIONS
 from opsdialect._interop.naming import publish as _publish
 from opsdialect._interop.released_names import admit_released_names as _admit_released_names
-from opsdialect._interop.scipy_fft_backend import register as _register_with_scipy_fft
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.runtime.native.library import set_num_threads
 
@@ -79,4 +78,3 @@ __all__ = [
 __all__ += _publish(globals())
 _provide(_OPERATIONS)
 _admit_released_names()
-_register_with_scipy_fft()

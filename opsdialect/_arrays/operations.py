@@ -23,6 +23,8 @@ class Operations(NamedTuple):
     """`__array_ufunc__`."""
     numpy_function: Callable[[Callable[..., Any], Sequence[Any], Mapping[str, Any]], Any]
     """`__array_function__`."""
+    before_tracing: Callable[[], None]
+    """Prepares the libraries that dispatch by registration, and not by asking their argument."""
 
 
 _provided: Operations

@@ -25,7 +25,7 @@ def rfftfreq(n: Integer, d: ArrayLike = 1.0) -> Array:
 def _transformed(name: str, x: Any, plan: object = None, **options: Any) -> Array:
     if plan is not None:
         raise at_users_line(TypeError(f"scipy.fft.{name} cannot be compiled with plan=; leave it out"))
-    if getattr(x, "dtype", None) == np.float16:  # unlike NumPy, SciPy never gives that
+    if getattr(x, "dtype", None) == np.float16:  # SciPy never gives that
         x = apply_named("astype", x, dtypes.FLOAT32)
     return apply_named(name, x, **options)
 

@@ -17,6 +17,7 @@ from opsdialect import source
 from opsdialect._arrays.arguments import is_number
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.callbacks import Handle
+from opsdialect._arrays.operations import operations
 from opsdialect._arrays.scipy_callers import failure_in_scipy
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend import trees
@@ -245,6 +246,7 @@ def trace_function(
     function: Callable[..., Any], specs: Sequence[Spec], name: str = "f", has_positions: bool = True
 ) -> Recording:
     """Trace a function of flat arguments. It may return nested results."""
+    operations().before_tracing()
     trace = Trace(has_positions)
     token = _current.set(trace)
     try:

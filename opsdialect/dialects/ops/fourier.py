@@ -38,6 +38,10 @@ def _as_complex(x: Value) -> Value:
     return cast(x, fourier.complex_of(x.dtype))
 
 
+def _as_narrow_as(x: Value, result: Value) -> Value:
+    return result if dtypes.computed_as(x.dtype) == x.dtype else cast(result, x.dtype)
+
+
 def _line(x: Value, n: Any, axis: int) -> tuple[Shape | None, tuple[int]]:
     """The `s` and `axes` that mean what `n` and `axis` do."""
     return None if n is None else as_shape(n), (one_axis(axis, x.rank),)
@@ -96,8 +100,7 @@ def _to_real(x: Value, s: Any, axes: Axes, norm: str | None, inverse: bool) -> V
     if others:  # apart, since this works in place and SciPy's own first step would not
         spectrum = fourier.fft(spectrum, axes=axes[:-1], inverse=inverse, divisor=divisor)
     signal = fourier.fft_to_real(spectrum, axes=axes[-1:], inverse=inverse, divisor=divisor, length=(length,))
-    is_narrow = len(axes) == 1 and dtypes.computed_as(x.dtype) != x.dtype  # NumPy keeps float16 there
-    return cast(signal, x.dtype) if is_narrow else signal
+    return _as_narrow_as(x, signal)
 
 
 @op("fft")
@@ -223,7 +226,7 @@ def _trigonometric(
     if not axes:
         return dense(x)
     _expect_points(lengths, fewest=2 if type_ == 1 and not sine else 1)
-    return fourier.trigonometric_transform(
+    result = fourier.trigonometric_transform(
         _resized(_widened(x), axes, lengths),
         axes=axes,
         sine=sine,
@@ -231,6 +234,7 @@ def _trigonometric(
         divisor=divisor,
         orthogonal=norm == "ortho" if orthogonalize is None else bool(orthogonalize),
     )
+    return _as_narrow_as(x, result)
 
 
 @op("fft")

@@ -1,13 +1,15 @@
 """`od.fft`, and the roads to it from NumPy and SciPy."""
 
 import itertools
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
 import pytest
 import scipy.fft
 from derivative_checks import assert_derivatives_match, assert_near
-from support import assert_identical, normal
+from support import assert_identical, normal, peak_buffer_bytes
 
 import opsdialect as od
 from opsdialect.scipy import fft as mirror
@@ -36,7 +38,7 @@ def test_numpys_transforms_and_their_dtypes(dtype, rng):
 
 def test_halves_are_transformed_in_single_precision(rng):
     x = normal(rng, (3, 5), np.float16)
-    calls = [np.fft.fft, np.fft.irfft, scipy.fft.irfft, np.fft.irfft2]
+    calls = [np.fft.fft, np.fft.irfft, scipy.fft.irfft2, scipy.fft.dct]
     references = [lambda x, f=f: f(x.astype(np.float32)).astype(f(x).dtype) for f in calls]
     assert_all_match(calls, references, x)
 
@@ -134,6 +136,14 @@ def test_on_a_gpu(gpu, rng):
         assert_near(found, expected)
 
 
+def test_large_arrays_are_transformed_in_place_and_arguments_stay(rng):
+    z = normal(rng, (256, 256), complex)
+    given, chain = z.copy(), od.jit(lambda z: od.fft.dctn(np.fft.ifft2(2j * np.fft.fft2(z))))
+    assert_near(chain(given), scipy.fft.dctn(2j * z))
+    assert_identical(given, z)
+    assert peak_buffer_bytes(chain, z) < 1.5 * z.nbytes
+
+
 def test_threads_change_no_bit(set_num_threads, rng):
     x, results = normal(rng, (263, 270), np.float32), []
     transforms = od.jit(lambda x: [np.fft.ifft2(x * 1j), np.fft.irfft2(np.fft.rfft2(x)), od.fft.dctn(x)])
@@ -143,6 +153,16 @@ def test_threads_change_no_bit(set_num_threads, rng):
     for first, *others in zip(*results):
         for other in others:
             assert_identical(other, first)
+
+
+def test_the_backend_needs_no_import_of_scipy_beforehand():
+    script = """
+import sys, opsdialect as od
+assert od.grad(lambda x: x * x)(1.0) == 2 and "scipy" not in sys.modules
+import scipy
+assert od.grad(lambda x: scipy.fft.rfft(x * od.ones(3))[0].real)(1.0) == 3
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_plain_arrays_stay_with_scipy(monkeypatch):
