@@ -3,6 +3,7 @@
 from opsdialect import (
     _stored,  # noqa: F401  # importing it gives pickles their names
     debug,
+    fft,
     linalg,
     nn,
     random,
@@ -45,6 +46,7 @@ __all__ = [
     "custom_vjp",
     "debug",
     "einsum",
+    "fft",
     "fori_loop",
     "full",
     "grad",
