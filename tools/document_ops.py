@@ -64,7 +64,10 @@ A cell with one figure gives the value's error only. `python tools/document_ops.
 
 Real values are in ulps. Complex values and all derivatives are in eps, relative to the true result's modulus.
 For `od.nn` and the complex `pow` they are in eps of |f| + |x f'|, f being the quantity computed. Results that overflow
-or are subnormal do not count."""
+or are subnormal do not count.
+
+The [special functions](special.md) are in eps of |f| + |x f'| too, with a term for each operand, at 100 to 300 points
+over their domains. Those that SciPy computes have its errors, and are not listed."""
 
 
 def python_name(name: str) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 from complex_points import hard_points, true_value
 from op_examples import call_of, takes
 from references import REFERENCES, Reference
+from special_references import OF_ONE, OF_TWO, errors_of_one, errors_of_two, points_of
 
 import opsdialect as od
 from opsdialect.dialects.ops.declare import DECLARATIONS
@@ -22,7 +23,7 @@ COMPLEX_ROWS = {
 }
 """Ops that round more than once only for complex numbers."""
 
-MEASURED = sorted(ROWS.keys() | COMPLEX_ROWS.keys())
+MEASURED = sorted(ROWS.keys() | COMPLEX_ROWS.keys() | OF_ONE.keys() | OF_TWO.keys())
 
 
 def real_points(dtype: str) -> np.ndarray:
@@ -62,6 +63,14 @@ def worst_error(results: np.ndarray, exact, operands: list[np.ndarray], allowanc
     return float(mp.ceil(worst * 10) / 10)
 
 
+def value_and_slopes(call, operands: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+    def evaluate(*operands):
+        value, pullback = od.vjp(lambda *xs: call(*xs)[0], *operands)
+        return value, *pullback(od.ones_like(value))
+
+    return od.jit(evaluate)(*operands)
+
+
 def measure_in(name: str, dtype: str) -> dict[str, float]:
     row, is_complex = (ROWS | COMPLEX_ROWS)[name], np.dtype(dtype).kind == "c"
     call, data = call_of(name, dtype)
@@ -88,11 +97,7 @@ def measure_in(name: str, dtype: str) -> dict[str, float]:
 
         return allowance if is_conditioned else None
 
-    def evaluate(*operands):
-        value, pullback = od.vjp(lambda *xs: call(*xs)[0], *operands)
-        return value, pullback(od.ones_like(value))
-
-    value, pulled = od.jit(evaluate)(*operands)
+    value, *pulled = value_and_slopes(call, operands)
     in_ulps = not (is_complex or is_conditioned)
     errors = {"value": worst_error(value, row.exact, operands, conditioning(row.exact), in_ulps)}
     if row.slopes:
@@ -105,8 +110,19 @@ def measure_in(name: str, dtype: str) -> dict[str, float]:
     return errors
 
 
+def measure_special(name: str, dtype: str) -> dict[str, float]:
+    row, (call, data) = (OF_ONE | OF_TWO)[name], call_of(name, dtype)
+    points = points_of(row, np.dtype(dtype).type, POINTS_OF_EACH_KIND)
+    operands = [points, np.random.default_rng(0).permutation(points)][: len(data)]
+    results = value_and_slopes(call, operands)
+    value, *slopes = (errors_of_one if name in OF_ONE else errors_of_two)(row.derivatives, *operands, results)
+    return {"value": float(np.ceil(np.max(value) * 10) / 10), "slope": float(np.ceil(np.max(slopes) * 10) / 10)}
+
+
 def measure(name: str) -> dict[str, dict[str, float]]:
     """For each dtype, the worst error of the value and of the first derivatives."""
+    if name in OF_ONE | OF_TWO:
+        return {dtype: measure_special(name, dtype) for dtype in DTYPES[:2]}
     dtypes = [dtype for dtype in DTYPES if takes(name, dtype) and (name in ROWS or dtype.startswith("complex"))]
     with np.errstate(all="ignore"):
         return {dtype: measure_in(name, dtype) for dtype in dtypes}

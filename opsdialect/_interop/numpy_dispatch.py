@@ -12,10 +12,11 @@ from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend import matrices, trees
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import FUNCTIONS, od
+from opsdialect._functions.special import SPECIAL_UFUNCS
 from opsdialect._interop.numpy_compositions import COMPOSED
 from opsdialect._interop.spelling import as_written, library_of
 
-_RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "expit": "nn.sigmoid", "fix": "trunc"}
+_RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "fix": "trunc"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 _FOLDS = {
     "reduce": {
@@ -60,6 +61,8 @@ def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Excep
 
 def counterpart(name: str, original: Any = None) -> Callable[..., Any]:
     """`original` is the function that was called, if there may be no counterpart."""
+    if name in SPECIAL_UFUNCS:
+        return SPECIAL_UFUNCS[name]
     namespace, _, last = _RENAMED.get(name, name).rpartition(".")
     if namespace in ("", "linalg", "nn") and last in FUNCTIONS[namespace]:
         return FUNCTIONS[namespace][last]

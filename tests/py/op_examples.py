@@ -43,6 +43,7 @@ EXAMPLES = {
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "at_set": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "bernoulli": ([KEY, VECTOR], {}),
+    "betainc": ([2, 3, MATRIX], {}),
     "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
     "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
     "cond": ([np.array(True), MATRIX], lambda flag, x: od.cond(flag, lambda x: x * x, lambda x: x, x)),
@@ -60,6 +61,7 @@ EXAMPLES = {
     "fori_loop": ([MATRIX], lambda x: od.fori_loop(0, 2, lambda _, y: y * x, x)),
     "full": ([SCALAR], {"shape": (3,)}),
     "full_like": ([MATRIX, SCALAR], {}),
+    "gammainc": ([2, MATRIX], {}),
     "getitem": ([MATRIX, INDICES], {"key": "?"}),
     "integer_operator": ([2, 3], {"name": "multiply"}),
     "nnz": ([SPARSE], {}),
@@ -67,6 +69,7 @@ EXAMPLES = {
     "one_hot": ([INDICES], {"num_classes": 3}),
     "ones": ([], {"shape": (3,)}),
     "pad": ([MATRIX, 0], {"pad_width": 1}),
+    "polygamma": ([2, MATRIX], {}),
     "pure_callback": ([MATRIX], lambda x: od.pure_callback(lambda x: x, x, x)),
     "reshape": ([MATRIX], {"shape": (9, 1)}),
     "roll": ([MATRIX, 1], {}),
@@ -88,6 +91,7 @@ EXAMPLES = {
     "while_loop": ([MATRIX], lambda x: od.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, c[1] * x), (0, x))[1]),
     "with_values": ([SPARSE, Data((6,))], {}),
     "zeros": ([], {"shape": (3,)}),
+    **{name: ([1, MATRIX], {}) for name in ("hankel1", "hankel2", "iv", "jv", "kv", "yv")},
 }
 """Operands, then attributes or a function that calls the op.
 

@@ -28,6 +28,7 @@ from opsdialect.dialects.ops import (
     rearranging,
     reductions,
     shapes,
+    special,
     statistics,
     structure,
 )
@@ -61,6 +62,7 @@ __all__ = [
     "rearranging",
     "reductions",
     "shapes",
+    "special",
     "statistics",
     "structure",
 ]

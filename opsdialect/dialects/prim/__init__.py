@@ -18,6 +18,8 @@ from opsdialect.dialects.prim import (
     scan,
     sequences,
     sparse_products,
+    special,
+    special_calls,
     windows,
 )
 from opsdialect.dialects.prim.text import YieldOp, op_class
@@ -41,6 +43,8 @@ __all__ = [
     "scan",
     "sequences",
     "sparse_products",
+    "special",
+    "special_calls",
     "windows",
 ]
 

@@ -10,6 +10,7 @@ from opsdialect.ir.graph import PRIMITIVES
 from opsdialect.lowering.builder.elements import Complex, Element, Narrow
 from opsdialect.lowering.math import (
     basic,
+    bessel,
     complex_arithmetic,
     complex_exponential,
     complex_inverse,
@@ -18,10 +19,12 @@ from opsdialect.lowering.math import (
     divisor_slope,
     error_function,
     exponential,
+    gamma,
     inverse,
     logarithm,
     logistic,
     neighbours,
+    normal,
     power,
     quotients,
     trigonometric,
@@ -30,6 +33,7 @@ from opsdialect.lowering.math.registry import ROUTINES
 
 __all__ = [
     "basic",
+    "bessel",
     "complex_arithmetic",
     "complex_exponential",
     "complex_inverse",
@@ -39,10 +43,12 @@ __all__ = [
     "divisor_slope",
     "error_function",
     "exponential",
+    "gamma",
     "inverse",
     "logarithm",
     "logistic",
     "neighbours",
+    "normal",
     "power",
     "quotients",
     "trigonometric",

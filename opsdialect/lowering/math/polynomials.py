@@ -12,8 +12,11 @@ _LEADING_TERMS = 2
 
 
 def polynomial(x: Scalar, table: Table) -> Scalar:
+    return series(x, table[x.dtype.name])
+
+
+def series(x: Scalar, coefficients: Sequence[float]) -> Scalar:
     """A long one is summed in pairs, for half the latency, but for its leading terms, which decide the error."""
-    coefficients = table[x.dtype.name]
     if len(coefficients) <= _LONGEST_CHAIN:
         return _horner(x, coefficients)
     pairs = [_horner(x, coefficients[start : start + 2]) for start in range(_LEADING_TERMS, len(coefficients), 2)]

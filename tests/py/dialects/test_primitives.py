@@ -21,6 +21,7 @@ from opsdialect.lowering.sites import HOST_FUNCTIONS, PLANS
 from opsdialect.runtime.libraries import lapack
 
 PARAMS = {"convert": {"dtype": np.dtype(complex)}, "copy": {"serial": 0}}
+PARAMS |= {name: {"order": 2} for name in ("bessel_i", "bessel_j", "erfcx", "i0e_derivative", "polygamma")}
 
 
 def leaves_no_trace(primitive, kind):

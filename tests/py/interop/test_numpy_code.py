@@ -227,9 +227,9 @@ def test_a_dense_value_lacks_the_members_of_a_sparse_one(name):
 @pytest.mark.parametrize(
     ("function", "name"),
     [
-        (lambda x: scipy.special.xlogy(x, x), "scipy.special.xlogy"),
-        (lambda x: scipy.special.digamma(x), r"scipy.special.digamma \(scipy.special.psi\)"),
-        (lambda x, special=scipy.special: special.j0(x), r"special.j0 \(scipy.special.j0\)"),
+        (lambda x: scipy.special.kl_div(x, x), "scipy.special.kl_div"),
+        (lambda x: scipy.special.jn(x, x, out=x), r"scipy.special.jn \(scipy.special.jv\)"),
+        (lambda x, special=scipy.special: special.y0(x), r"special.y0 \(scipy.special.y0\)"),
         (lambda x: np.emath.sqrt(x), r"np.emath.sqrt \(np.lib.scimath.sqrt\)"),
         (lambda x: np.acos(x, where=True), r"np.acos \(np.arccos\)"),
         (lambda x: np.frompyfunc(abs, 1, 1)(x), r"abs \(vectorized\)"),
@@ -248,8 +248,8 @@ def test_scipys_array_api_switch_changes_nothing():
         both = lambda x: special.erf(x) + special.expit(x)
         np.testing.assert_allclose(od.jit(both)(x), both(x))
         np.testing.assert_allclose(special.erf(od.sparse.diags(x)).values, special.erf(x))
-        with pytest.raises(TypeError, match=r"special.xlogy \\(scipy.special.xlogy\\) cannot") as caught:
-            od.jit(lambda x: special.xlogy(x, x))(x)
+        with pytest.raises(TypeError, match=r"special.gammaincc \\(scipy.special.gammaincc\\) cannot") as caught:
+            od.jit(lambda x: special.gammaincc(x, x))(x)
         assert str(caught.value).count("cannot be compiled") == 1
         with pytest.raises(TypeError, match=r"<string>:\\d+: .*od.logsumexp"):
             od.jit(special.logsumexp)(x)

@@ -2,14 +2,17 @@
 
 import mpmath as mp
 import pytest
-from references import REFERENCES
+from references import REFERENCES, SPECIAL_REFERENCES
 
 from opsdialect.dialects.ops.declare import DECLARATIONS
 from opsdialect.dialects.ops.pointwise import Pointwise
 
 
 def test_every_elementwise_op_has_a_row():
-    assert {name for name, op in DECLARATIONS.items() if isinstance(op, Pointwise)} <= set(REFERENCES)
+    assert {name for name, op in DECLARATIONS.items() if isinstance(op, Pointwise)} <= {
+        *REFERENCES,
+        *SPECIAL_REFERENCES,
+    }
 
 
 @pytest.mark.parametrize("name", [name for name, row in REFERENCES.items() if row.exact])
