@@ -1,7 +1,7 @@
 """The beta function and its logarithm, as formulas in primitives.
 
-Where an argument is large, the leading terms of Stirling's series are cancelled by hand, so that neither the value nor
-its derivatives lose digits.
+The recurrence raises the larger argument to where Stirling's series holds. Its leading terms are cancelled by hand, so
+that neither the value nor its derivatives lose digits.
 """
 
 import math
@@ -11,9 +11,12 @@ from typing import NamedTuple
 from opsdialect.dialects.prim.arithmetic import floor, rint, square, where
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.elementary import exp, log, log1p, pow_, sin
+from opsdialect.dialects.prim.markers import with_derivative
 from opsdialect.dialects.prim.series import STIRLING_FROM, stirling_series
 from opsdialect.dialects.prim.special import gamma, gammaln
 from opsdialect.ir.graph import Value
+
+_STEPS = math.ceil(STIRLING_FROM)
 
 
 def horner(x: Value, coefficients: Sequence[float]) -> Value:
@@ -40,16 +43,22 @@ def _sin_pi(x: Value) -> Value:
     return sin((x - rint(x)) * math.pi) * _parity(rint(x))
 
 
+def _remainder_drop(x: Value, step: Value) -> Value:
+    """`_stirling_remainder` at `x` less that at `x + step`, by divided differences, which do not cancel."""
+    here, there = 1 / x, 1 / (x + step)
+    *rest, last = stirling_series(x.dtype)
+    value, difference = constant(last, x.dtype), constant(0, x.dtype)
+    for coefficient in reversed(rest):
+        value, difference = value * square(here) + coefficient, difference * square(there) + value
+    return step * here * there * (value + there * (here + there) * difference)
+
+
 class _Reduced(NamedTuple):
     """The beta function is `factor * beta(small, large)`, where the sum of the two is positive."""
 
     small: Value
     large: Value
     factor: Value
-    is_far: Value
-    """Whether Stirling's series holds for `large` and for the sum."""
-    excess: Value
-    """There, `gammaln(large) - gammaln(small + large) + small * log(small + large)`."""
     is_infinite: Value
 
 
@@ -61,36 +70,41 @@ def _reduce(a: Value, b: Value) -> _Reduced:
     factor = where(is_reflected, where(_is_pole(a), _parity(b), _sin_pi(total) / _sin_pi(a)), 1)
     is_infinite = _is_pole(b) | (_is_pole(a) & ~(is_reflected & (b == floor(b)))) | (a == -math.inf)
     a = where(is_reflected, 1 - total, a)
-    small, large = where(a < b, a, b), where(a < b, b, a)
-    total = small + large
-    remainders = _stirling_remainder(large) - _stirling_remainder(total)
-    excess = where(large == math.inf, 0, small - (large - 0.5) * log1p(small / large) + remainders)
-    return _Reduced(small, large, factor, (large >= STIRLING_FROM) & (total >= STIRLING_FROM), excess, is_infinite)
+    return _Reduced(where(a < b, a, b), where(a < b, b, a), factor, is_infinite)
 
 
-def _logarithm(reduced: _Reduced) -> Value:
-    small, large, total = reduced.small, reduced.large, reduced.small + reduced.large
-    of_small = gammaln(small)
-    near = of_small + (gammaln(large) - gammaln(total))
-    one_far = of_small - small * log(total) + reduced.excess
-    both_far = (
-        (math.log(2 * math.pi) - log(small)) * 0.5
-        - small * log1p(large / small)
-        + (reduced.excess - small + _stirling_remainder(small))
-    )
-    return where(reduced.is_far, where(small < STIRLING_FROM, one_far, both_far), near)
+def _raised(small: Value, large: Value) -> tuple[Value, Value]:
+    """`raised` and `rest`, such that `gamma(large) / gamma(small + large)` is `exp(rest) / (small + raised)**small`."""
+    raised, steps = large + _STEPS, 1 + small / large
+    for k in range(1, _STEPS):
+        steps *= 1 + small / (large + k)
+    series = small - (raised - 0.5) * log1p(small / raised) + _remainder_drop(raised, small)
+    return raised, where(large == math.inf, 0, series + log(steps))
+
+
+def _logarithm(small: Value, large: Value) -> Value:
+    raised, rest = _raised(small, large)
+    of_both = (math.log(2 * math.pi) - log(small)) * 0.5 - small * log1p(raised / small) + _stirling_remainder(small)
+    return where(small < STIRLING_FROM, gammaln(small) - small * log(small + raised) + rest, of_both + (rest - small))
+
+
+def _plain_where_small(large: Value, plain: Value, general: Value) -> Value:
+    """There the definition has the better value, exact at 1 and 2. But its slope is a difference that may cancel."""
+    return with_derivative(where(large < STIRLING_FROM, plain, general), general)
 
 
 def betaln(a: Value, b: Value) -> Value:
-    reduced = _reduce(a, b)
-    return where(reduced.is_infinite, math.inf, _logarithm(reduced) + log(abs(reduced.factor)))
+    small, large, factor, is_infinite = _reduce(a, b)
+    plain = gammaln(small) + (gammaln(large) - gammaln(small + large))
+    value = _plain_where_small(large, plain, _logarithm(small, large))
+    return where(is_infinite, math.inf, value + log(abs(factor)))
 
 
 def beta(a: Value, b: Value) -> Value:
-    """The exponential of a large logarithm loses digits, so a product of gamma functions serves where it can."""
-    reduced = _reduce(a, b)
-    small, large, total = reduced.small, reduced.large, reduced.small + reduced.large
-    quotient = where(reduced.is_far, pow_(total, -small) * exp(reduced.excess), gamma(large) / gamma(total))
-    by_logarithm = exp(_logarithm(reduced)) * where(small < 0, _parity(floor(small)), 1)
+    """The exponential of a large logarithm loses digits, so a product serves where it can."""
+    small, large, factor, is_infinite = _reduce(a, b)
+    raised, rest = _raised(small, large)
+    quotient = _plain_where_small(large, gamma(large) / gamma(small + large), pow_(small + raised, -small) * exp(rest))
+    by_logarithm = exp(_logarithm(small, large)) * where(small < 0, _parity(floor(small)), 1)
     value = where(abs(small) < STIRLING_FROM, gamma(small) * quotient, by_logarithm)
-    return where(reduced.is_infinite, math.inf, value * reduced.factor)
+    return where(is_infinite, math.inf, value * factor)

@@ -12,6 +12,7 @@ from support import random_sparse
 
 import opsdialect as od
 from opsdialect.dialects.ops.declare import DECLARATIONS
+from opsdialect.scipy import special
 
 pytestmark = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, NVIDIA's assembler")
 
@@ -54,6 +55,15 @@ def test_every_elementwise_op_and_its_gradient(dtype, arch, tmp_path):
 
     # Different lengths keep the kernels apart, and small.
     assemble(everything, [[np.ones(64 + 4 * n, dtype) for n in range(len(REFERENCES))]], arch, tmp_path)
+
+
+def test_the_special_functions_and_their_gradients(tmp_path):
+    names = ["gamma", "gammaln", "digamma", "erfcx", "erfinv", "log_ndtr", "ndtri", "j1", "i1", "i1e"]
+
+    def everything(xs):
+        return [od.hvp(lambda x, name=name: getattr(special, name)(x).sum(), (x,), (x,)) for name, x in zip(names, xs)]
+
+    assemble(everything, [[np.ones(64 + 4 * n, np.float32) for n in range(len(names))]], "sm_90", tmp_path)
 
 
 @pytest.mark.parametrize("arch", ["sm_80", "sm_90", "sm_100"])
