@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from opsdialect import debug, linalg, nn, random, sparse
+from opsdialect import debug, linalg, nn, random, scipy, sparse
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
@@ -164,6 +164,7 @@ __all__ = [
     "round",
     "rsqrt",
     "scan",
+    "scipy",
     "set_num_threads",
     "sign",
     "signbit",

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-
 from benchmarks.library.row import Row
 
 Call = Callable[[], Sequence[Any]]

@@ -1,4 +1,4 @@
-"""The compiled forms of `scipy.special`'s functions, with SciPy's signatures. Most are ops, and the rest compose them."""
+"""The compiled forms of `scipy.special`'s functions, with SciPy's signatures. Most are ops."""
 
 import math
 from collections.abc import Callable
@@ -30,8 +30,9 @@ def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, r
         if dtypes.is_complex(result.dtype):
             return od.real(result), od.exp(od.imag(result) * 1j)
         return result, od.where(od.isnan(result), result, od.astype(result > -math.inf, result.dtype))
-    largest = od.max(od.where(od.not_equal(b, 0), od.real(a), -math.inf), axis, keepdims=True)
-    shift = apply_named("stop_gradient", od.where(od.isfinite(largest), largest, 0))
+    b = od.asarray(b) if isinstance(b, list | tuple) else b
+    rough = od.logsumexp(od.where(od.not_equal(b, 0), od.real(a), -math.inf), axis, keepdims=True)
+    shift = apply_named("stop_gradient", od.where(od.isfinite(rough), rough, 0))
     powers = od.exp(a - shift)
     # A term of weight 0 does not count, whatever its size. Where it is finite, the weight still has its slope.
     terms = od.multiply(b, od.where(od.equal(b, 0) & ~od.isfinite(powers), 0, powers))
@@ -42,12 +43,14 @@ def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, r
 
 def softmax(x: Any, axis: Any = None) -> Any:
     """`exp(x)`, scaled to sum to 1 over `axis`, or over all axes."""
-    return apply_named("softmax", x, _all_if_none(axis, od.asarray(x)))
+    x = od.asarray(x)
+    return apply_named("softmax", x, _all_if_none(axis, x))
 
 
 def log_softmax(x: Any, axis: Any = None) -> Any:
     """The logarithm of the softmax over `axis`, or over all axes."""
-    return od.nn.log_softmax(x, _all_if_none(axis, od.asarray(x)))
+    x = od.asarray(x)
+    return od.nn.log_softmax(x, _all_if_none(axis, x))
 
 
 def polygamma(n: Any, x: Any) -> Any:

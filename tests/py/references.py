@@ -142,7 +142,7 @@ REFERENCES = {
 }
 
 # `special_references.py` has these in mpmath.
-_SPECIAL = """beta betainc betaln comb digamma entr erfcx erfinv gamma gammainc gammaln hankel1 hankel2 i0 i0e i1 i1e iv j0 j1
-jv kv log_expit log_ndtr logit ndtr ndtri polygamma rel_entr wofz xlog1py xlogy yv"""
+_SPECIAL = """beta betainc betaln comb digamma entr erfcx erfinv gamma gammainc gammaln hankel1 hankel2 i0 i0e i1 i1e
+iv j0 j1 jv kv log_expit log_ndtr logit ndtr ndtri polygamma rel_entr wofz xlog1py xlogy yv"""
 SPECIAL_REFERENCES = {name: Reference(getattr(special, name)) for name in _SPECIAL.split()}
 SPECIAL_REFERENCES |= {"special_erf": Reference(special.erf), "special_erfc": Reference(special.erfc)}

@@ -49,7 +49,7 @@ def _as_complex(x: Value) -> Value:
 @_special(_real)
 def logit(p: Value, /) -> Value:
     """`log(p / (1 - p))`, accurate near 0.5 too."""
-    return where(p > 0.25, log1p((2 * p - 1) / (1 - p)), log(p) - log1p(-p))
+    return where(abs(p - 0.5) < 0.25, log1p((2 * p - 1) / (1 - p)), log(p) - log1p(-p))
 
 
 @_special(_real)

@@ -20,7 +20,7 @@ _FAR_TERMS = [float(math.prod(range(1, 2 * k + 2, 2))) / 2**k for k in range(18)
 
 
 class SciPyFunction(HostCall):
-    """`scipy.special`'s function of that name, element by element. Real parameters come first, and then its argument."""
+    """`scipy.special`'s function of that name, element by element. Real parameters come before its argument."""
 
     batch = all_members_at_once
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opsdialect.dialects.prim.arithmetic import floor, rint, square, where
 from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.elementary import exp, log, log1p, pow_, sin
+from opsdialect.dialects.prim.elementary import cos, exp, log, log1p, pow_, sin, tan
 from opsdialect.dialects.prim.markers import with_derivative
 from opsdialect.dialects.prim.series import STIRLING_FROM, stirling_series
 from opsdialect.dialects.prim.special import gamma, gammaln
@@ -39,8 +39,12 @@ def _parity(whole: Value) -> Value:
     return where(floor(whole * 0.5) * 2 == whole, constant(1, whole.dtype), -1)
 
 
-def _sin_pi(x: Value) -> Value:
-    return sin((x - rint(x)) * math.pi) * _parity(rint(x))
+def _sine_ratio(a: Value, b: Value) -> Value:
+    """`sin(pi (a + b)) / sin(pi a)`. The quotient has exact zeros, and the addition formula an accurate slope."""
+    first, second = a - rint(a), b - rint(b)
+    total, turn = first + second, second * math.pi
+    quotient = sin((total - rint(total)) * math.pi) / sin(first * math.pi) * _parity(rint(total))
+    return with_derivative(quotient, cos(turn) + sin(turn) / tan(first * math.pi)) * _parity(rint(b))
 
 
 def _remainder_drop(x: Value, step: Value) -> Value:
@@ -67,7 +71,7 @@ def _reduce(a: Value, b: Value) -> _Reduced:
     total = a + b
     is_reflected = total <= 0
     # As in SciPy, a pole of the sum makes up for that of one argument.
-    factor = where(is_reflected, where(_is_pole(a), _parity(b), _sin_pi(total) / _sin_pi(a)), 1)
+    factor = where(is_reflected, where(_is_pole(a), _parity(b), _sine_ratio(a, b)), 1)
     is_infinite = _is_pole(b) | (_is_pole(a) & ~(is_reflected & (b == floor(b)))) | (a == -math.inf)
     a = where(is_reflected, 1 - total, a)
     return _Reduced(where(a < b, a, b), where(a < b, b, a), factor, is_infinite)
@@ -104,7 +108,9 @@ def beta(a: Value, b: Value) -> Value:
     """The exponential of a large logarithm loses digits, so a product serves where it can."""
     small, large, factor, is_infinite = _reduce(a, b)
     raised, rest = _raised(small, large)
-    quotient = _plain_where_small(large, gamma(large) / gamma(small + large), pow_(small + raised, -small) * exp(rest))
+    root = pow_(small + raised, small * -0.5)  # the whole power may overflow where the product does not
+    plain = gamma(small) * (gamma(large) / gamma(small + large))
+    product = _plain_where_small(large, plain, gamma(small) * root * exp(rest) * root)
     by_logarithm = exp(_logarithm(small, large)) * where(small < 0, _parity(floor(small)), 1)
-    value = where(abs(small) < STIRLING_FROM, gamma(small) * quotient, by_logarithm)
+    value = where(abs(small) < STIRLING_FROM, product, by_logarithm)
     return where(is_infinite, math.inf, value * factor)

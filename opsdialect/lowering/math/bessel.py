@@ -44,7 +44,7 @@ def _terms(first: Fraction, ratios: Iterator[Fraction], dtype: DType) -> list[fl
 
 
 def _taylor(size: Scalar, order: int, sign: int, reach: int) -> Scalar:
-    """Of J for a negative `sign`, and of I for a positive one. It runs in `size / reach`, to keep its terms in range."""
+    """Of J for a negative `sign`, and of I for a positive one. Dividing by `reach` keeps its terms in range."""
     ratios = (Fraction(sign * reach**2, 4 * k * (k + order)) for k in count(1))
     terms, t = _terms(Fraction(reach, 2) ** order / math.factorial(order), ratios, size.dtype), size * (1 / reach)
     total = series(t * t, terms)

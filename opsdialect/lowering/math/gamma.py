@@ -15,8 +15,8 @@ from opsdialect.ir.dtypes import FLOAT32, INT32
 from opsdialect.lowering.builder.control import rarely
 from opsdialect.lowering.builder.scalar import Scalar, constant, copysign, fma, lookup, round_even, select, smaller
 from opsdialect.lowering.math.exponential import reduce_exponential, times_power_of_two
-from opsdialect.lowering.math.floats import two_product, two_sum
-from opsdialect.lowering.math.logarithm import log, log_extended, log_of_parts, split_positive
+from opsdialect.lowering.math.floats import ordered_sum, two_product, two_sum
+from opsdialect.lowering.math.logarithm import log_extended, log_of_parts, split_positive
 from opsdialect.lowering.math.polynomials import polynomial, series
 from opsdialect.lowering.math.registry import routine
 from opsdialect.lowering.math.special_coefficients import DIGAMMA, GAMMALN, SINPI
@@ -71,15 +71,15 @@ def _stirling_remainder(reciprocal: Scalar) -> Scalar:
     return reciprocal * series(reciprocal * reciprocal, stirling_series(reciprocal.dtype))
 
 
-def _times_sine(factor: Scalar | float, t: Scalar) -> Scalar:
-    """`factor * sin(pi t) / pi`, for `|t| <= 0.5`."""
+def _times_sine(factor: Scalar | float, t: Scalar) -> tuple[Scalar, Scalar]:
+    """`factor * sin(pi t) / pi` and its last rounding error, for `|t| <= 0.5`."""
     high, low = two_product(t, factor)
-    return high + fma(high, t * t * polynomial(t * t, SINPI), low)
+    return ordered_sum(high, fma(high, t * t * polynomial(t * t, SINPI), low))
 
 
 def _cotangent(x: Scalar) -> Scalar:
     """`pi cot(pi x)`."""
-    return _times_sine(math.pi, 0.5 - abs(_offset(x))) / _times_sine(1, _offset(x))
+    return _times_sine(math.pi, 0.5 - abs(_offset(x)))[0] / _times_sine(1, _offset(x))[0]
 
 
 @routine("gammaln", "f")
@@ -91,7 +91,8 @@ def gammaln(x: Scalar) -> Scalar:
     direct = select(size < STIRLING_FROM, near, far)
 
     def reflected() -> list[Scalar]:
-        value = select(_is_pole(x), math.inf, -log(abs(_times_sine(size, offset))) - direct)
+        sine, low = _times_sine(size, offset)
+        value = select(_is_pole(x), math.inf, -log_of_parts(*split_positive(abs(sine)), low / sine) - direct)
         return [select(x == -math.inf, x, value)]
 
     return rarely(_is_reflected(x), reflected, [select(x == 0, math.inf, direct)])[0]
@@ -131,7 +132,7 @@ def gamma(x: Scalar) -> Scalar:
 
     def reflected() -> list[Scalar]:
         is_even = _offset(round_even(size) * 0.5) == 0
-        return [below, select(offset == 0, math.nan, above * _times_sine(select(is_even, -size, size), offset))]
+        return [below, select(offset == 0, math.nan, above * _times_sine(select(is_even, -size, size), offset)[0])]
 
     above, below = rarely(is_reflected, reflected, [above, below])
     k, p = reduce_exponential(select(is_reflected, -high, high))
@@ -172,7 +173,7 @@ def _scaled_zeta(x: Scalar, order: int) -> Scalar:
 
 
 def _cotangent_derivative(order: int) -> list[float]:
-    """`(-1)**order` times that derivative of `q = pi cot(pi x)`, as a polynomial in `q`. The first is `pi**2 + q**2`."""
+    """`(-1)**order` times that derivative of `q = pi cot(pi x)`, in powers of `q`. The first is `pi**2 + q**2`."""
     terms = [0.0, 1.0]
     for _ in range(order):
         slope = [n * term for n, term in enumerate(terms)][1:]

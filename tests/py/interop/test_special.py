@@ -128,6 +128,7 @@ def test_removable_points_and_tails():
         *([1, 0, -0.5], [1, 0, 0.5]),
     ]
     assert compiled("i1e")(x)[1][0] == 0.5
+    assert_array_equal(compiled("logit")(np.array([0.0, 1]))[1], np.inf)
     _, slope, second = compiled("log_ndtr")(x)
     assert slope[1] == pytest.approx(60.0167, abs=1e-4)
     assert_array_equal([slope[2:], second[2:]], [[np.inf, 0], [-1, 0]])
@@ -177,6 +178,7 @@ def test_logsumexp_and_softmax_take_scipys_options(rng):
     def evaluate(lib, a, b, holes):
         return (
             *(lib.logsumexp(a), lib.logsumexp(a, 1, abs(b), True), lib.logsumexp(a, b=2.0), lib.logsumexp(a * 1j, 0)),
+            *(lib.logsumexp([b[0], b[1]], b=[b[2] ** 2, 1]), lib.softmax([b[0], b[1]])),
             *lib.logsumexp(a, 0, b, return_sign=True),
             *lib.logsumexp(a + 1j, 0, return_sign=True),
             *lib.logsumexp(holes, 1, return_sign=True),
@@ -244,6 +246,7 @@ def test_incomplete_functions_and_an_array_of_orders():
     gammas, betas, psis = od.jit(lambda x: [with_derivatives(function, 2)(x) for function in functions])(x)
     assert_allclose(gammas, [1 - (1 + x) * np.exp(-x), x * np.exp(-x), (1 - x) * np.exp(-x)], 1e-14, 1e-15)
     assert_allclose(betas, [3 * x**2 - 2 * x**3, 6 * x * (1 - x), 6 - 12 * x], 1e-14, 1e-14)
+    assert od.jit(special.polygamma)(40, np.float32(20)) == np.float32(scipy.special.polygamma(40, 20))
     assert_array_equal(psis, [scipy.special.polygamma(n + k, x + 1) for k in range(3)])
 
 
@@ -323,7 +326,7 @@ def test_dtypes_and_sparse_operands():
 
 def test_a_likelihood_and_its_gradient_are_one_kernel():
     def likelihood(x):
-        return (special.gammaln(x) + special.log_ndtr(x) + special.j0(x) + special.betaln(x, 2.0)).sum()
+        return (special.gammaln(x) + special.log_ndtr(x) + special.j0(x) + special.xlogy(x, x)).sum()
 
     plan = od.jit(od.grad(likelihood)).lower(np.ones(10_000)).explain()
     assert plan.count("kernel ") == 1
