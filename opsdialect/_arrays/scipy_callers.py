@@ -25,6 +25,7 @@ _COUNTERPARTS = {
     **dict.fromkeys(("vstack", "hstack", "bmat", "block_array"), "od.concat"),
     **{name: f"od.{name}(A, x)" for name in ("multiply", "maximum", "minimum", "power")},
     **{name: f"od.nn.{name}" for name in ("softmax", "log_softmax")},
+    **{name: f"opsdialect.scipy.special.{name}" for name in ("comb", "factorial", "polygamma")},
     "__getitem__": "od.asarray(A)[key]",
     "__init__": "od.sparse.csr, od.sparse.coo or od.sparse.from_dense",
     "kron": "od.sparse.kron",

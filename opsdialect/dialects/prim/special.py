@@ -40,7 +40,7 @@ class _Family(Elementwise):
 
 gamma = _function("gamma", lambda y, x: y * digamma(x), cost=150)
 gammaln = _function("gammaln", lambda y, x: digamma(x))
-digamma = _function("digamma", lambda y, x: polygamma(x, order=1))
+digamma: Elementwise = _function("digamma", lambda y, x: polygamma(x, order=1))
 polygamma: Elementwise = _Family("polygamma", 1, lambda x, order: polygamma(x, order=order + 1))
 
 erfcx: Elementwise = _Family("erfcx", 0, lambda x, order: erfcx(x, order=order + 1))
@@ -48,9 +48,9 @@ erfcx: Elementwise = _Family("erfcx", 0, lambda x, order: erfcx(x, order=order +
 
 erfinv = _function("erfinv", lambda y, x: 1 / erf_slope(y))
 ndtr = _function("ndtr", lambda y, x: ndtr_slope(x))
-ndtr_slope = _function("ndtr_slope", lambda y, x: -scale(x, y), cost=25)
+ndtr_slope: Elementwise = _function("ndtr_slope", lambda y, x: -scale(x, y), cost=25)
 ndtri = _function("ndtri", lambda y, p: ndtri_slope(p))
-ndtri_slope = _function("ndtri_slope", lambda y, p: ndtri(p) * y * y, cost=100)
+ndtri_slope: Elementwise = _function("ndtri_slope", lambda y, p: ndtri(p) * y * y, cost=100)
 
 
 def _log_ndtr_curvature(slope: Value, x: Value) -> Value:
@@ -62,7 +62,7 @@ def _log_ndtr_curvature(slope: Value, x: Value) -> Value:
 
 
 log_ndtr = _function("log_ndtr", lambda y, x: log_ndtr_slope(x))
-log_ndtr_slope = _function("log_ndtr_slope", _log_ndtr_curvature)
+log_ndtr_slope: Elementwise = _function("log_ndtr_slope", _log_ndtr_curvature)
 
 
 def _j_slope(x: Value, order: int) -> Value:

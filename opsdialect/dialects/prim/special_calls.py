@@ -88,7 +88,7 @@ def _beta_density(y: Value, a: Value, b: Value, x: Value) -> Value:
 
 
 gamma = SciPyFunction("gamma", lambda y, z: y * digamma(z))
-digamma = SciPyFunction("digamma", lambda y, z: _trigamma(z))
+digamma: SciPyFunction = SciPyFunction("digamma", lambda y, z: _trigamma(z))
 polygamma: SciPyFunction = SciPyFunction("polygamma", lambda y, n, x: polygamma(n + 1, x), ["order n"], "f")
 gammainc = SciPyFunction("gammainc", _gamma_density, ["parameter a"], "f")
 betainc = SciPyFunction("betainc", _beta_density, ["parameter a", "parameter b"], "f")
@@ -124,10 +124,10 @@ def _bessel(name: str, below: float, above: float, kinds: str = "fc") -> SciPyFu
     """Its slope weighs the two neighbouring orders, which needs no division by the argument."""
 
     def slope(y: Value, v: Value, z: Value) -> Value:
-        return function(v - 1, z) * below + function(v + 1, z) * above
+        return bessel(v - 1, z) * below + bessel(v + 1, z) * above
 
-    function = SciPyFunction(name, slope, ["order v"], kinds)
-    return function
+    bessel: SciPyFunction = SciPyFunction(name, slope, ["order v"], kinds)
+    return bessel
 
 
 jv, yv, iv, kv = _bessel("jv", 0.5, -0.5), _bessel("yv", 0.5, -0.5), _bessel("iv", 0.5, 0.5), _bessel("kv", -0.5, -0.5)

@@ -183,7 +183,7 @@ def _cotangent_derivative(order: int) -> list[float]:
 
 @routine("polygamma", "f")
 def polygamma(x: Scalar, order: int) -> Scalar:
-    is_reflected, sign = _is_reflected(x), (-1) ** (order + 1)
+    is_reflected, sign = _is_reflected(x), 1 if order % 2 else -1
     direct = _scaled_zeta(select(is_reflected, 1 - x, x), order)
 
     def reflected() -> list[Scalar]:
