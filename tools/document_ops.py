@@ -66,8 +66,8 @@ Real values are in ulps. Complex values and all derivatives are in eps, relative
 For `od.nn` and the complex `pow` they are in eps of |f| + |x f'|, f being the quantity computed. Results that overflow
 or are subnormal do not count.
 
-The [special functions](special.md) are in eps of |f| + |x f'| too, with a term for each operand, at 100 to 300 points
-over their domains. Those that SciPy computes have its errors, and are not listed."""
+The [special functions](special.md) are in eps of |f| + |x f'| too, with a term for each operand, at some hundreds of
+points over their domains. Those that SciPy computes have its errors, and are not listed."""
 
 
 def python_name(name: str) -> str:

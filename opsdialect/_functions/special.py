@@ -16,13 +16,18 @@ from opsdialect.ir import dtypes
 _OF_OPS = FUNCTIONS[special.NAMESPACE]
 
 
+def _array(x: Any) -> Any:
+    """A list may hold traced values, as in `logsumexp([a, b])`."""
+    return od.stack([_array(item) for item in x]) if isinstance(x, list | tuple) and x else od.asarray(x)
+
+
 def _all_if_none(axis: Any, x: Array) -> Any:
     return tuple(range(x.ndim)) if axis is None else axis
 
 
 def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, return_sign: bool = False) -> Any:
     """`log(sum(b * exp(a)))` over `axis`, without overflow. With `return_sign`, that of the modulus, and the sign."""
-    a = od.asarray(a)
+    a = _array(a)
     if b is None:
         result = od.logsumexp(a, axis, keepdims=keepdims)
         if not return_sign:
@@ -30,7 +35,7 @@ def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, r
         if dtypes.is_complex(result.dtype):
             return od.real(result), od.exp(od.imag(result) * 1j)
         return result, od.where(od.isnan(result), result, od.astype(result > -math.inf, result.dtype))
-    b = od.asarray(b) if isinstance(b, list | tuple) else b
+    b = _array(b) if isinstance(b, list | tuple) else b
     rough = od.logsumexp(od.where(od.not_equal(b, 0), od.real(a), -math.inf), axis, keepdims=True)
     shift = apply_named("stop_gradient", od.where(od.isfinite(rough), rough, 0))
     powers = od.exp(a - shift)
@@ -43,13 +48,13 @@ def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, r
 
 def softmax(x: Any, axis: Any = None) -> Any:
     """`exp(x)`, scaled to sum to 1 over `axis`, or over all axes."""
-    x = od.asarray(x)
+    x = _array(x)
     return apply_named("softmax", x, _all_if_none(axis, x))
 
 
 def log_softmax(x: Any, axis: Any = None) -> Any:
     """The logarithm of the softmax over `axis`, or over all axes."""
-    x = od.asarray(x)
+    x = _array(x)
     return od.nn.log_softmax(x, _all_if_none(axis, x))
 
 

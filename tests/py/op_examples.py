@@ -92,6 +92,9 @@ EXAMPLES = {
     "with_values": ([SPARSE, Data((6,))], {}),
     "zeros": ([], {"shape": (3,)}),
     **{name: ([1, MATRIX], {}) for name in ("hankel1", "hankel2", "iv", "jv", "kv", "yv")},
+    # These have long formulas, which compile sooner for scalars.
+    **{name: ([SCALAR, SCALAR], {}) for name in ("beta", "betaln", "comb")},
+    **{name: ([SCALAR], {}) for name in ("digamma", "erfcx", "gamma", "log_ndtr", "ndtr", "special_erfc", "wofz")},
 }
 """Operands, then attributes or a function that calls the op.
 
