@@ -61,7 +61,7 @@ class Slogdet(_OnFactors):
         expect_square(values, *pattern) if pattern else expect_matrices(values, square=True)
         return [tensor(dtype, values.shape[:-2]) for dtype in (values.dtype, dtypes.real_part(values.dtype))]
 
-    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:  # type: ignore[override]
+    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
         return (member_by_member if node.operands[1:] else all_members_at_once)(self, node, batch)
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:

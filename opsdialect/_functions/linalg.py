@@ -68,12 +68,12 @@ def eig(a: ArrayLike) -> EigResult:
 
 
 def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
-    """The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns. `UPLO` names the triangle to read."""
+    """The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns. One triangle is read."""
     return EighResult(*op("eigh", a, UPLO=UPLO))
 
 
 def qr(a: ArrayLike, mode: str = "reduced") -> Any:
-    """`Q` with orthonormal columns, and the upper triangular `R`. With "complete" `Q` is square, and "r" gives `R` alone."""
+    """`Q` with orthonormal columns, and the upper triangular `R`. "complete" makes `Q` square; "r" gives only `R`."""
     if mode not in ("reduced", "complete", "r"):
         raise at_users_line(ValueError(f'the mode is "reduced", "complete" or "r", not {mode!r}'), "qr")
     result = QRResult(*op("qr", a, complete=mode == "complete"))
@@ -86,7 +86,7 @@ def _from_lower_triangle(a: Any) -> Any:
 
 
 def svd(a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
-    """`U`, the descending singular values and `Vh`, or the values alone. Of a `hermitian` one, the lower triangle is read."""
+    """`U`, the descending singular values and `Vh`, or the values alone. With `hermitian`, one triangle is read."""
     a = _from_lower_triangle(array_of(a)) if hermitian else a
     return SVDResult(*op("svd", a, full_matrices=bool(full_matrices))) if compute_uv else op("svdvals", a)
 

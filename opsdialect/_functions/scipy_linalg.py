@@ -62,7 +62,8 @@ def _by_cholesky(factor: Any, b: Any, lower: bool) -> Array:
     columns = b[:, None] if b.ndim == 1 else b
     for trans in ("N", "H") if lower else ("H", "N"):
         columns = op("solve_triangular", factor, columns, lower=bool(lower), trans=trans)
-    return columns[..., 0] if b.ndim == 1 else columns
+    solution: Array = columns[..., 0] if b.ndim == 1 else columns
+    return solution
 
 
 def solve(
@@ -308,7 +309,7 @@ def block_diag(*arrs: ArrayLike) -> Array:
 
 
 def toeplitz(c: ArrayLike, r: ArrayLike | None = None) -> Array:
-    """The matrix with the first column `c` and the first row `r`, by default `conj(c)`, that is constant along diagonals."""
+    """The matrix with constant diagonals, the first column `c` and the first row `r`, by default `conj(c)`."""
     column = array_of(c) if array_of(c).ndim else op("reshape", c, 1)
     row = (op("conj", column) if column.dtype.kind == "c" else column) if r is None else array_of(r)
     row = row if row.ndim else op("reshape", row, 1)

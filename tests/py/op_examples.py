@@ -43,6 +43,7 @@ EXAMPLES = {
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "at_set": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "bernoulli": ([KEY, VECTOR], {}),
+    "betainc": ([2, 3, MATRIX], {}),
     "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
     "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
     "cholesky": ([MATRIX], lambda a: od.linalg.cholesky(a + 3 * od.eye(3, dtype=a.dtype))),
@@ -62,6 +63,7 @@ EXAMPLES = {
     "fori_loop": ([MATRIX], lambda x: od.fori_loop(0, 2, lambda _, y: y * x, x)),
     "full": ([SCALAR], {"shape": (3,)}),
     "full_like": ([MATRIX, SCALAR], {}),
+    "gammainc": ([2, MATRIX], {}),
     "getitem": ([MATRIX, INDICES], {"key": "?"}),
     "integer_operator": ([2, 3], {"name": "multiply"}),
     "nnz": ([SPARSE], {}),
@@ -70,6 +72,7 @@ EXAMPLES = {
     "ones": ([], {"shape": (3,)}),
     "pad": ([MATRIX, 0], {"pad_width": 1}),
     "pinv": ([MATRIX, 1e-6], {}),
+    "polygamma": ([2, MATRIX], {}),
     "pure_callback": ([MATRIX], lambda x: od.pure_callback(lambda x: x, x, x)),
     "reshape": ([MATRIX], {"shape": (9, 1)}),
     "roll": ([MATRIX, 1], {}),
@@ -93,6 +96,10 @@ EXAMPLES = {
     "while_loop": ([MATRIX], lambda x: od.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, c[1] * x), (0, x))[1]),
     "with_values": ([SPARSE, Data((6,))], {}),
     "zeros": ([], {"shape": (3,)}),
+    **{name: ([1, MATRIX], {}) for name in ("hankel1", "hankel2", "iv", "jv", "kv", "yv")},
+    # These have long formulas, which compile sooner for scalars.
+    **{name: ([SCALAR, SCALAR], {}) for name in ("beta", "betaln", "comb")},
+    **{name: ([SCALAR], {}) for name in ("digamma", "erfcx", "gamma", "log_ndtr", "ndtr", "special_erfc", "wofz")},
 }
 """Operands, then attributes or a function that calls the op.
 

@@ -1,4 +1,4 @@
-"""Functions of a matrix. Through its eigenvectors, their derivatives would fail at a repeated value, so each has its own way."""
+"""Functions of a matrix. They avoid eigenvectors, whose derivatives fail at a repeated value."""
 
 import math
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ _FIRST_ERROR = math.factorial(_DEGREE) ** 2 / math.factorial(2 * _DEGREE) / math
 
 
 class Pinv(OnStacks):
-    """Singular values up to `cutoff` times the largest count as zero. Its derivative, by Golub and Pereyra, keeps the rank."""
+    """Singular values up to `cutoff` times the largest count as zero. The derivative is Golub and Pereyra's."""
 
     def infer(self, a: Value, cutoff: Value, *, where: str) -> Spec:
         expect_matrices(a)
@@ -78,7 +78,7 @@ class _BySchur(HostCall):
 class Sylvester(OnColumns):
     """The `x` with `a @ x + x @ a == b`, or the same with the `adjoint` of `a`."""
 
-    batch = all_members_at_once  # type: ignore[assignment]
+    batch = all_members_at_once
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
         (da, db), x = tangents, node.result

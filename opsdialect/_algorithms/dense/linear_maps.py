@@ -30,7 +30,7 @@ class OnColumns(OnStacks, abc.ABC):
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         return self(node.operands[0], cotangent, **{**node.params, "adjoint": not node.params["adjoint"]})
 
-    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:  # type: ignore[override]
+    def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
         a, b = node.operands
         if batch.varies(a):
             return [node.reapply(batch.of(a), batch.of(b))]

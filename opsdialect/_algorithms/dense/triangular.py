@@ -20,7 +20,7 @@ from opsdialect.ir.primitive import Autodiff, Effect, Tangents
 
 
 class Triangular(OnColumns):
-    """`b` times a triangle of `a`, or if it `divides`, times that one's inverse. A `unit` triangle has ones on its diagonal."""
+    """`b` times a triangle of `a`, or if it `divides`, times that one's inverse. A `unit` diagonal is all ones."""
 
     effect = Effect.NONE
 
@@ -83,7 +83,7 @@ _cholesky = Cholesky()
 
 @op("linalg")
 def cholesky(a: Value, /, *, upper: bool = False) -> Value:
-    """The lower triangular `L` with `L @ L.conj().T == a`, from the lower triangle of `a`; or the `upper` from the upper."""
+    """The lower triangular `L` with `L @ L.conj().T == a`, or the `upper` one. It reads that triangle of `a`."""
     x = stacks.matrices(a, square=True)
     (factor,) = _cholesky.here(flipped(x) if upper else x)
     return stacks.as_given(a.dtype, flipped(factor) if upper else factor)[0]
@@ -91,7 +91,7 @@ def cholesky(a: Value, /, *, upper: bool = False) -> Value:
 
 @op(None)
 def solve_triangular(a: Value, b: Value, /, lower: bool = False, trans: str = "N", unit: bool = False) -> Value:
-    """The `x` with `a @ x == b`, from one triangle of `a`. `trans` is as for `solve`, and a `unit` diagonal is not read."""
+    """The `x` with `a @ x == b`, from one triangle of `a`. `trans` is as in `solve`; a `unit` diagonal is unread."""
     if trans not in ("N", "T", "H"):
         raise ValueError(f'trans is "N", "T" or "H", not {trans!r}')
 

@@ -30,6 +30,7 @@ from opsdialect.dialects.ops import (
     rearranging,
     reductions,
     shapes,
+    special,
     statistics,
     structure,
 )
@@ -65,6 +66,7 @@ __all__ = [
     "rearranging",
     "reductions",
     "shapes",
+    "special",
     "statistics",
     "structure",
 ]

@@ -15,11 +15,15 @@ from opsdialect.dialects.prim import (
     factors,
     fourier,
     indexing,
+    lapack,
     markers,
     patterns,
     scan,
     sequences,
+    small_matrices,
     sparse_products,
+    special,
+    special_calls,
     windows,
 )
 from opsdialect.dialects.prim.text import YieldOp, op_class
@@ -40,11 +44,15 @@ __all__ = [
     "factors",
     "fourier",
     "indexing",
+    "lapack",
     "markers",
     "patterns",
     "scan",
     "sequences",
+    "small_matrices",
     "sparse_products",
+    "special",
+    "special_calls",
     "windows",
 ]
 

@@ -78,7 +78,7 @@ class Potrf(_InPlace):
 
 
 class _Triangular(_InPlace):
-    """`one` times `b`, divided or multiplied by a triangle of `a`. They come untransposed, so BLAS acts on the right."""
+    """`one` times `b`, divided or multiplied by a triangle of `a`. Both are by rows, so BLAS acts on the right."""
 
     def infer(self, b: Value, a: Value, one: Value, *, lower: bool, adjoint: bool, unit: bool) -> list[Spec]:
         expect_matrices(a, b, one, square=True)
@@ -132,7 +132,7 @@ class Syevd(_InPlace):
 
 
 class Geev(_InPlace):
-    """The right eigenvectors, and the eigenvalues. A real matrix gives their real parts, and then the imaginary ones."""
+    """The right eigenvectors, and the eigenvalues. A real matrix gives their real and imaginary parts apart."""
 
     def infer(self, columns: Value, *, vectors: bool, shape: Shape) -> list[Spec]:
         expect_matrices(columns, square=True)
@@ -157,7 +157,7 @@ class Geev(_InPlace):
 
 
 class Gesdd(_InPlace):
-    """The singular values, `U` and `Vh`. The `job` is "A" for all the vectors, "S" for the first ones, or "N" for none."""
+    """The singular values, `U` and `Vh`. The `job` is "A" for all vectors, "S" for the first, or "N" for none."""
 
     def infer(self, columns: Value, *, job: str, shape: Shape) -> list[Spec]:
         expect_matrices(columns)

@@ -1,4 +1,4 @@
-"""Factors of small matrices as generated code, in which each lane takes one matrix of a stack. They arise after autodiff."""
+"""Factors of small matrices as generated code, with one matrix of a stack in each lane. They arise after autodiff."""
 
 import enum
 
