@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from benchmarks.library.row import Row
 
-Call = Callable[[], Sequence[Any]]
+from benchmarks.library.row import Call, Row, jitted_by_jax
 
 ELEMENTS = 1_000_000
 RANGES = {"gammaln": (0.1, 20), "digamma": (0.1, 20), "ndtr": (-8, 8), "log_ndtr": (-30, 8), "j0": (0, 30)}
@@ -30,9 +28,7 @@ def with_jax(name: str, x: np.ndarray) -> Call:
     import jax
     from jax.scipy import special
 
-    function, on_device = getattr(special, name), jax.numpy.asarray(x)
-    compiled = jax.jit(lambda x: jax.jvp(function, (x,), (jax.numpy.ones_like(x),)))
-    return lambda: jax.block_until_ready(compiled(on_device))
+    return jitted_by_jax(lambda x: jax.jvp(getattr(special, name), (x,), (jax.numpy.ones_like(x),)), [x])
 
 
 def with_scipy(name: str, x: np.ndarray) -> Call:

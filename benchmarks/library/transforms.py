@@ -1,37 +1,15 @@
 """Gradients through Fourier transforms and convolutions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks.library.row import Row
-
-Call = Callable[[], Sequence[Any]]
+from benchmarks.library.row import Call, Row, gradients_by_jax, gradients_by_opsdialect, gradients_by_torch
 
 STEPS = 10
 IMAGE_SIDE = 512
-
-
-def _by_opsdialect(loss: Callable[..., Any], variables: int, inputs: Sequence[np.ndarray]) -> Call:
-    import opsdialect as od
-
-    return partial(od.jit(od.grad(loss, tuple(range(variables)))), *inputs)
-
-
-def _by_jax(loss: Callable[..., Any], variables: int, inputs: Sequence[np.ndarray]) -> Call:
-    import jax
-
-    gradients, arrays = jax.jit(jax.grad(loss, tuple(range(variables)))), jax.device_put(inputs)
-    return lambda: jax.block_until_ready(gradients(*arrays))
-
-
-def _by_torch(loss: Callable[..., Any], variables: int, inputs: Sequence[np.ndarray]) -> Call:
-    import torch
-
-    tensors = [torch.tensor(x, requires_grad=position < variables) for position, x in enumerate(inputs)]
-    return lambda: torch.autograd.grad(loss(*tensors), tensors[:variables])
 
 
 # Split steps
@@ -52,22 +30,22 @@ def _final_density(xp: Any, potential: Any, wave: Any, drift: Any, weights: Any)
 
 
 def _steps_by_opsdialect(*inputs: np.ndarray) -> Call:
-    return _by_opsdialect(partial(_final_density, np), 1, inputs)
+    return gradients_by_opsdialect(partial(_final_density, np), 1, inputs)
 
 
 def _steps_by_jax(*inputs: np.ndarray) -> Call:
     import jax.numpy as jnp
 
-    return _by_jax(partial(_final_density, jnp), 1, inputs)
+    return gradients_by_jax(partial(_final_density, jnp), 1, inputs)
 
 
 def _steps_by_torch(*inputs: np.ndarray) -> Call:
     import torch
 
-    return _by_torch(partial(_final_density, torch), 1, inputs)
+    return gradients_by_torch(partial(_final_density, torch), 1, inputs)
 
 
-# Convolutions, differentiated in both operands. The peers go by spectra, which beats their own convolutions.
+# Convolutions, differentiated in both operands. The peers go by spectra and, for the small kernel, directly too.
 
 
 def _image_and_kernel(side: int) -> list[np.ndarray]:
@@ -82,7 +60,7 @@ def _energy(convolve: Callable[..., Any]) -> Callable[..., Any]:
 def _convolution_by_opsdialect(*inputs: np.ndarray) -> Call:
     from opsdialect.scipy import signal
 
-    return _by_opsdialect(_energy(signal.convolve), 2, inputs)
+    return gradients_by_opsdialect(_energy(signal.convolve), 2, inputs)
 
 
 def _by_spectra(xp: Any, image: Any, kernel: Any, mode: str) -> Any:
@@ -98,22 +76,38 @@ def _by_spectra(xp: Any, image: Any, kernel: Any, mode: str) -> Any:
 def _convolution_by_jax(*inputs: np.ndarray) -> Call:
     import jax.numpy as jnp
 
-    return _by_jax(_energy(partial(_by_spectra, jnp)), 2, inputs)
+    return gradients_by_jax(_energy(partial(_by_spectra, jnp)), 2, inputs)
 
 
 def _convolution_by_torch(*inputs: np.ndarray) -> Call:
     import torch
 
-    return _by_torch(_energy(partial(_by_spectra, torch)), 2, inputs)
+    return gradients_by_torch(_energy(partial(_by_spectra, torch)), 2, inputs)
+
+
+def _direct_by_jax(*inputs: np.ndarray) -> Call:
+    from jax.scipy import signal
+
+    return gradients_by_jax(_energy(signal.convolve2d), 2, inputs)
+
+
+def _direct_by_torch(*inputs: np.ndarray) -> Call:
+    from torch.nn.functional import conv2d
+
+    def convolve(image: Any, kernel: Any, mode: str) -> Any:
+        return conv2d(image[None, None], kernel.flip(0, 1)[None, None], padding=mode)
+
+    return gradients_by_torch(_energy(convolve), 2, inputs)
 
 
 _STEPS = {"opsdialect": _steps_by_opsdialect, "jax": _steps_by_jax, "torch": _steps_by_torch}
 _CONVOLUTIONS = {"opsdialect": _convolution_by_opsdialect, "jax": _convolution_by_jax, "torch": _convolution_by_torch}
+_DIRECT = {"jax:direct": _direct_by_jax, "torch:direct": _direct_by_torch}
 
 ROWS: list[Row] = [
     *(Row(f"Gradient of ten split steps, {n} x {n}", 1.2, partial(_wave, n), _STEPS) for n in (128, 512)),
     *(
-        Row(f"Gradient of a {n} x {n} convolution on 512 x 512", target, partial(_image_and_kernel, n), _CONVOLUTIONS)
-        for n, target in ((7, 3.0), (63, 1.0))
+        Row(f"Gradient of a {n} x {n} convolution on 512 x 512", target, partial(_image_and_kernel, n), calls)
+        for n, target, calls in ((7, 3.0, _CONVOLUTIONS | _DIRECT), (63, 1.0, _CONVOLUTIONS))
     ),
 ]

@@ -1,0 +1,1 @@
+"""Linear algebra, transforms and special functions, beside other libraries: `python -m benchmarks.library`."""
