@@ -1,6 +1,7 @@
-"""Write the public modules' type stubs, and the list of array functions that ends docs/api.md.
+"""Write the public modules' type stubs, and the lists of functions that end docs/api.md.
 
-The functions of ops are made at import, so editors and type checkers know them only from the stubs.
+The functions of ops are made at import, so editors and type checkers know them only from the stubs. The
+modules of `od.scipy` spell out their names, and need none.
 """
 
 import ast
@@ -22,6 +23,7 @@ from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration, Operand
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/api.md"
 MODULES = [od, od.debug, od.fft, od.linalg, od.nn, od.random, od.sparse]
+STAND_INS = [getattr(od.scipy, name) for name in od.scipy.__all__]
 LIST_BEGINS = "<!-- tools/document_api.py writes what follows. -->\n"
 BY_NAME = {
     "dtype": "DTypeLike",
@@ -102,11 +104,13 @@ def stub(module: ModuleType, path: Path) -> str:
 
 
 def page() -> str:
-    lists = {
-        module.__name__.replace("opsdialect", "od"): [f"`{op.name}`" for op in declarations_in(module)]
-        for module in MODULES
-    }
-    items = [f"- **`{prefix}`:** {', '.join(names)}" for prefix, names in lists.items()]
+    lists = {module: [op.name for op in declarations_in(module)] for module in MODULES}
+    lists |= {module: sorted(module.__all__) for module in STAND_INS}
+    items = [
+        f"- **`{module.__name__.replace('opsdialect', 'od')}`:** {', '.join(f'`{name}`' for name in names)}"
+        for module, names in lists.items()
+        if names
+    ]
     items.append("- **Other names in `od`:** " + ", ".join(f"`{alias}` ({name})" for alias, name in ALIASES.items()))
     written = PAGE.read_text(encoding="utf-8").partition(LIST_BEGINS)[0]
     return written + LIST_BEGINS + "".join("\n" + textwrap.fill(x, 120, subsequent_indent="  ") for x in items) + "\n"

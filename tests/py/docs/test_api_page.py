@@ -1,6 +1,7 @@
 """docs/api.md and the type stubs cover the public names, which show themselves readably."""
 
 import ast
+import importlib
 import inspect
 import pickle
 import re
@@ -16,7 +17,9 @@ import opsdialect as od
 
 PAGE = (ROOT / "docs/api.md").read_text(encoding="utf-8")
 SUBMODULES = "debug", "fft", "linalg", "nn", "random", "sparse"
-MODULES = {"od": od, **{f"od.{name}": getattr(od, name) for name in SUBMODULES}}
+WITH_STUBS = {"od": od, **{f"od.{name}": getattr(od, name) for name in SUBMODULES}}
+STAND_INS = {f"od.scipy.{name}": getattr(od.scipy, name) for name in od.scipy.__all__}
+MODULES = {**WITH_STUBS, "od.scipy": od.scipy, **STAND_INS}
 PUBLIC = {f"{prefix}.{name}": getattr(module, name) for prefix, module in MODULES.items() for name in module.__all__}
 
 
@@ -27,12 +30,26 @@ def test_the_stubs_and_the_list_of_names_are_current():
     assert not stale, "run tools/document_api.py"
 
 
-@pytest.mark.parametrize("module", MODULES.values(), ids=list(MODULES))
+@pytest.mark.parametrize("module", WITH_STUBS.values(), ids=list(WITH_STUBS))
 def test_a_stub_defines_every_public_name(module):
     scope = {}
     exec(Path(module.__file__).with_suffix(".pyi").read_text(encoding="utf-8"), scope)
     for name in module.__all__:
         assert inspect.getdoc(scope[name]) == inspect.getdoc(getattr(module, name)), name
+
+
+@pytest.mark.parametrize("module", STAND_INS.values(), ids=list(STAND_INS))
+def test_a_stand_in_lists_what_it_defines_and_scipy_has_those_names(module):
+    original = importlib.import_module(module.__name__.removeprefix("opsdialect."))
+    assert {name for name in vars(module) if not name.startswith("_")} == set(module.__all__)
+    assert [name for name in module.__all__ if not hasattr(original, name)] == []
+
+
+def test_the_page_of_linear_algebra_names_what_is_compiled():
+    text = (ROOT / "docs/linalg.md").read_text(encoding="utf-8")
+    row = re.search(r"^\| `opsdialect.scipy.linalg` \|(.*)", text, re.MULTILINE)[1]
+    assert sorted(re.findall(r"`(\w+)`", row)) == sorted(od.scipy.linalg.__all__)
+    assert set(np.linalg.__all__) - set(od.linalg.__all__) == {"LinAlgError"}
 
 
 def test_the_page_has_every_public_name_and_no_other():

@@ -105,12 +105,11 @@ def test_the_primitive_that_a_page_adds(added, quiet_and_precise):
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_the_library_calls_that_a_page_adds(added, device, emulated, rng):
-    roots = rng.normal(size=(2, 3, 3)) + 1j * rng.normal(size=(2, 3, 3))
-    A, x = roots @ roots.conj().mT + np.eye(3), rng.normal(size=5)
-    cholesky = od.jit(od.vmap(added.cholesky), device=device)
-    np.testing.assert_allclose(cholesky(A), np.linalg.cholesky(A), 1e-13)
-    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
-        cholesky(-A)
+    A, x = rng.normal(size=(2, 3, 3)) + 1j * rng.normal(size=(2, 3, 3)) + 4 * np.eye(3), rng.normal(size=5)
+    invert = od.jit(od.vmap(added.tril_inv), device=device)
+    np.testing.assert_allclose(invert(A), np.linalg.inv(np.tril(A)), atol=1e-14)
+    with pytest.raises(np.linalg.LinAlgError, match="a zero on its diagonal"):
+        invert(np.tril(A, -1))
     value, gradient = od.jit(od.value_and_grad(lambda x: added.dht(x)[1]), device=device)(x)
     wave = np.sqrt(2 / 5) * np.cos(2 * np.pi * np.arange(5) / 5 - np.pi / 4)
     np.testing.assert_allclose([value, *gradient], [wave @ x, *wave], atol=1e-14)
