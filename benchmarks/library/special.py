@@ -28,7 +28,9 @@ def with_jax(name: str, x: np.ndarray) -> Call:
     import jax
     from jax.scipy import special
 
-    return jitted_by_jax(lambda x: jax.jvp(getattr(special, name), (x,), (jax.numpy.ones_like(x),)), [x])
+    options = {"series_order": 5} if name == "log_ndtr" else {}  # the default is too coarse for the check
+    function = partial(getattr(special, name), **options)
+    return jitted_by_jax(lambda x: jax.jvp(function, (x,), (jax.numpy.ones_like(x),)), [x])
 
 
 def with_scipy(name: str, x: np.ndarray) -> Call:

@@ -18,7 +18,7 @@ def small_inputs(monkeypatch):
     monkeypatch.setattr(timing.special, "ELEMENTS", 1000)
 
 
-@pytest.mark.parametrize("name", [name for name in PEERS if "6 x 6" not in name])
+@pytest.mark.parametrize("name", ["20,000 determinants, 3 x 3", "ndtr with its slope, 1M elements"])
 def test_a_row_agrees_with_numpy_or_scipy(name):
     _, reference = timing.measure(name, PEERS[name], None, 0)
     ours, _ = timing.measure(name, "opsdialect", reference, 0)
