@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from opsdialect import debug, fft, linalg, nn, random, scipy, sparse
+from opsdialect import debug, fft, linalg, nn, numpy, random, scipy, sparse
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
@@ -142,6 +142,7 @@ __all__ = [
     "nextafter",
     "nn",
     "not_equal",
+    "numpy",
     "ones",
     "ones_like",
     "outer",

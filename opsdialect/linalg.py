@@ -1,5 +1,7 @@
 """Linear algebra: all of `numpy.linalg`, and solves and factors of sparse matrices."""
 
+from numpy.linalg import LinAlgError
+
 from opsdialect._functions.factors import Factors, SlogdetResult, factor, slogdet
 from opsdialect._functions.linalg import (
     EighResult,
@@ -36,6 +38,7 @@ __all__ = [
     "EigResult",
     "EighResult",
     "Factors",
+    "LinAlgError",
     "QRResult",
     "SVDResult",
     "SlogdetResult",

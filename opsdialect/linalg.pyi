@@ -1,6 +1,8 @@
 # tools/document_api.py writes this file from the module and the declarations of its ops.
 """Linear algebra: all of `numpy.linalg`, and solves and factors of sparse matrices."""
 
+from numpy.linalg import LinAlgError
+
 from opsdialect._functions.factors import Factors, SlogdetResult, factor, slogdet
 from opsdialect._functions.linalg import (
     EighResult,
@@ -37,6 +39,7 @@ __all__ = [
     "EigResult",
     "EighResult",
     "Factors",
+    "LinAlgError",
     "QRResult",
     "SVDResult",
     "SlogdetResult",

@@ -23,7 +23,6 @@ from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration, Operand
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/api.md"
 MODULES = [od, od.debug, od.fft, od.linalg, od.nn, od.random, od.sparse]
-STAND_INS = [getattr(od.scipy, name) for name in od.scipy.__all__]
 LIST_BEGINS = "<!-- tools/document_api.py writes what follows. -->\n"
 BY_NAME = {
     "dtype": "DTypeLike",
@@ -105,7 +104,6 @@ def stub(module: ModuleType, path: Path) -> str:
 
 def page() -> str:
     lists = {module: [op.name for op in declarations_in(module)] for module in MODULES}
-    lists |= {module: sorted(module.__all__) for module in STAND_INS}
     items = [
         f"- **`{module.__name__.replace('opsdialect', 'od')}`:** {', '.join(f'`{name}`' for name in names)}"
         for module, names in lists.items()

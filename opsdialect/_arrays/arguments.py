@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arrays.device_array import DeviceArray, is_on_gpu, to_device
+from opsdialect._arrays.holder import Holder
 from opsdialect._arrays.sparse_array import SparseArray, adopt, assembled, is_matrix, is_scipy, scipy_parts
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import Number
@@ -23,6 +24,8 @@ def as_argument(x: object) -> Argument:
     """`x` for the length of one call: no copy is made that can be avoided."""
     if type(x) is np.ndarray or isinstance(x, SparseArray | np.matrix) or is_number(x):
         return x  # type: ignore[return-value]
+    if isinstance(x, Holder):
+        return as_argument(x._held)
     if is_scipy(x):
         assembly, values, format = scipy_parts(x)
         array = adopt(assembly.pattern, assembly.arrange(values), format)

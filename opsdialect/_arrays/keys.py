@@ -4,18 +4,28 @@ import operator
 
 import numpy as np
 
+from opsdialect._arrays.holder import Holder
+from opsdialect.ir.operators import Operators
+
+
+def has_traced(nested: object) -> bool:
+    """Whether NumPy could not make an array of these lists, since one of our own values is in them."""
+    return any(map(has_traced, nested)) if isinstance(nested, list | tuple) else isinstance(nested, Operators)
+
 
 def encode_key(key: object, fixed: bool) -> tuple[str, list[object]]:
     """With `fixed`, integers are written into the text; otherwise they are operands, like arrays."""
     operands: list[object] = []
 
     def part(index: object) -> str:
+        if isinstance(index, Holder) and not np.ndim(index._held):
+            index = np.asarray(index)[()]
         if isinstance(index, int | np.integer) and not isinstance(index, bool):
             index = min(max(int(index), -(2**63)), 2**63 - 1)
             if fixed:
                 return str(index)
         elif isinstance(index, list | tuple | range):
-            index = np.asarray(index, None if len(index) else np.int64)
+            index = index if has_traced(index) else np.asarray(index, None if len(index) else np.int64)
         elif isinstance(index, str):
             raise IndexError("an index is an integer, a slice, None, ..., or an array of integers or booleans")
         operands.append(index)

@@ -32,9 +32,9 @@ def _same_kind(name: str, array: _Array, *arguments: object) -> _Array:
     return cast(_Array, _apply(name, array, *arguments))
 
 
-def as_numpy(name: str, *operands: object) -> Any:
+def as_numpy(name: str, *operands: object, **options: object) -> Any:
     """What NumPy's function of this name gives."""
-    return operations().numpy_method(name, operands)
+    return operations().numpy_method(name, operands, options)
 
 
 class NotSparseError(AttributeError, TypeError):

@@ -15,9 +15,11 @@ class Operations(NamedTuple):
     """`method(name, *operands, **attributes)`: an operator or a method, by the name of its op."""
     in_place: Callable[[str, Any, Any], Any]
     """`in_place(name, x, y)`: `x += y` and its kin, for a traced `x`."""
+    assign: Callable[[Any, Any, Any], None]
+    """`assign(x, key, values)`: `x[key] = values`, for a traced `x`."""
     copy: Callable[[Any], Any]
-    """A traced value that in-place operators change apart from the given one."""
-    numpy_method: Callable[[str, Sequence[Any]], Any]
+    """A traced value that changes apart from the given one."""
+    numpy_method: Callable[..., Any]
     """A method that does what NumPy's function of the given name does."""
     numpy_ufunc: Callable[[np.ufunc, str, Sequence[Any], Mapping[str, Any]], Any]
     """`__array_ufunc__`."""

@@ -59,7 +59,7 @@ class NumPyAndSciPyMethods(ArrayMethods):
 
     def flatten(self) -> Self:
         """The same elements along one axis."""
-        return self.ravel().copy()
+        return self.reshape(-1).copy()
 
     def repeat(self, repeats: Integer, axis: int | None = None) -> Any:
         """Each element so many times along `axis`, by default of the flattened array."""

@@ -50,7 +50,7 @@ def _frames_in_scipy(frames: Iterable[FrameType]) -> list[FrameType]:
     return [frame for frame in libraries if _module_of(frame).startswith("scipy.")]
 
 
-def array_for_scipy(x: ArrayMethods) -> np.ndarray[Any, Any] | None:
+def array_for_scipy(x: Any) -> np.ndarray[Any, Any] | None:
     """For `__array__`, where SciPy converts a value only to decide what to do with the value itself."""
     frames = _frames_in_scipy(_running())
     if frames and frames[0].f_code.co_name == "array_namespace":  # it looks at the dtype, and chooses NumPy

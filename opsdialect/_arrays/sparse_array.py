@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._arrays.device_array import DeviceArray
+from opsdialect._arrays.holder import plain
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
 from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
 from opsdialect.ir import dtypes
@@ -167,7 +168,7 @@ def is_scipy(x: object) -> bool:
 
 def is_matrix(x: object) -> bool:
     """Whether `x` is, or stands for, SciPy's `spmatrix` or a `numpy.matrix`, for which `*` is the matrix product."""
-    if is_scipy(x):
+    if is_scipy(x := plain(x)):
         return isinstance(x, sys.modules["scipy.sparse"].spmatrix)
     return isinstance(x, np.matrix) or getattr(x, "_is_matrix", False)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, cast
 
+import numpy as np
+
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
@@ -11,9 +13,10 @@ from opsdialect._frontend.calling.bound import Bound
 from opsdialect._frontend.calling.flattening import as_arguments
 from opsdialect._frontend.calling.signatures import signature_of
 from opsdialect._frontend.tracing.functions import trace_for
-from opsdialect._frontend.tracing.in_place import note_views
+from opsdialect._frontend.tracing.known import Known, concrete
 from opsdialect._frontend.tracing.trace import active_trace, current_trace, trace_of
 from opsdialect._frontend.tracing.traced import Traced
+from opsdialect._frontend.tracing.views import note_views
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
 from opsdialect.dialects.ops.pointwise import Pointwise
@@ -44,10 +47,11 @@ def apply(
     except OverflowError as error:
         raise at_users_line(error, declaration.name) from None
     if trace := current_trace():
+        params = {name: _with_known_arrays(value) for name, value in params.items()}
         extents = [x for _, value in sorted(params.items()) for x in trees.flatten(value)[0] if isinstance(x, Traced)]
         marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
-        result: Array = trace.apply(declaration, [*operands, *extents], marked)
-        note_views(declaration.name, operands, params, result)
+        result: Array = trace.apply(declaration, operands := [*operands, *extents], marked)
+        note_views(declaration, operands, marked, result)
         return cast(Array, finish(result))
     arguments = as_arguments(operands, declaration.name)
 
@@ -66,6 +70,13 @@ def apply(
         return cast(Array, finish(trees.unflatten(slot[0].results, outputs)))
     except USER_ERRORS as error:
         raise at_users_line(error) from None
+
+
+def _with_known_arrays(param: Any) -> Any:
+    """An attribute takes the elements that an array has now."""
+    if isinstance(param, tuple | list):
+        return type(param)(map(_with_known_arrays, param)) if type(param) in (tuple, list) else param
+    return concrete(param) if isinstance(param, Known | np.ndarray) else param
 
 
 def _with_marked_extents(param: Any) -> Any:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -83,7 +84,7 @@ class Compiled(Generic[_P, _R]):
 
         def flat(*traced: Traced) -> Any:
             active_trace().run_on(self._device)
-            positional, keywords = trees.unflatten(structure, map(Traced.copy, traced))
+            positional, keywords = trees.unflatten(structure, map(copy.copy, traced))
             return self._function(*(static.get(n, x) for n, x in enumerate(positional)), **keywords | named)
 
         rest = (structure, *((*item, repr(item[1])) for item in (*static.items(), *named.items())))

@@ -25,8 +25,8 @@ FUNCTIONS_THAT_GIVE_MATRICES = _REDUCTIONS | {
     *("take", "transpose", "vstack", "zeros_like"),
 }
 FUNCTIONS_THAT_GIVE_ARRAYS = {
-    *("allclose", "copy", "diag", "diagonal", "iscomplexobj", "isrealobj", "linalg.norm", "ndim", "outer", "ravel"),
-    *("result_type", "shape", "size", "trace", "tril", "triu", "where"),
+    *("allclose", "array", "asarray", "copy", "diag", "diagonal", "iscomplexobj", "isrealobj", "linalg.norm", "ndim"),
+    *("outer", "ravel", "result_type", "shape", "size", "trace", "tril", "triu", "where"),
 }
 
 

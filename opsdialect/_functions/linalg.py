@@ -4,6 +4,7 @@ import math
 import operator
 import string
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,7 +184,7 @@ def multi_dot(arrays: Sequence[ArrayLike]) -> Array:
         )
     terms = [letters[n : n + 2] for n in range(len(operands))]
     terms[0], terms[-1] = terms[0][2 - operands[0].ndim :], terms[-1][: operands[-1].ndim]
-    for left, right in zip(operands, operands[1:]):  # einsum would stretch an extent of 1
+    for left, right in pairwise(operands):  # einsum would stretch an extent of 1
         if isinstance(left.shape[-1] + right.shape[0], int) and left.shape[-1] != right.shape[0]:
             raise at_users_line(ValueError(f"the shapes {left.shape} and {right.shape} do not match"), "multi_dot")
     return einsum(f"{','.join(terms)}->{terms[0][:-1]}{terms[-1][1:]}", *operands)

@@ -2,13 +2,14 @@
 
 from opsdialect._arrays.operations import Operations
 from opsdialect._frontend.methods import apply_method
-from opsdialect._frontend.tracing.in_place import copy_of, update
+from opsdialect._frontend.tracing.in_place import assign, copy_of, update
 from opsdialect._interop.numpy_dispatch import call_function, call_named, call_ufunc
 from opsdialect._interop.scipy_fft_backend import register
 
 OPERATIONS = Operations(
     method=apply_method,
     in_place=update,
+    assign=assign,
     copy=copy_of,
     numpy_method=call_named,
     numpy_ufunc=call_ufunc,

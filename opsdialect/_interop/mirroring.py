@@ -1,50 +1,134 @@
-"""Modules that stand in for another library's. On plain values, each name is that library's own."""
+"""Modules that stand in for NumPy's and SciPy's. On plain values, each name does what the library's own does."""
 
 import functools
 import importlib
-import inspect
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+import importlib.util
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
 
-from opsdialect._arrays.blame import at_users_line
-from opsdialect._arrays.methods import ArrayMethods
-from opsdialect._frontend import trees
-from opsdialect._frontend.staleness.reachable import is_array
+import numpy as np
+
+from opsdialect._arrays.holder import plain
+from opsdialect._forms.registry import look_up
+from opsdialect._frontend.calling.advice import FROZEN_DRAW, warn
+from opsdialect._frontend.tracing.known import evaluate
 from opsdialect._frontend.tracing.trace import current_trace
+from opsdialect._interop.numpy_dispatch import call_form, call_ufunc
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-
-
-def mirrored(name: str, compiled: Callable[_P, _R]) -> Callable[_P, _R]:
-    """The function of that full name, such as "scipy.linalg.solve", with a compiled form that has its signature.
-
-    That serves our own values, and in a trace every array, since a captured one is read again at each call.
-    """
-    library, _, own = name.rpartition(".")
-
-    @functools.wraps(compiled)
-    def function(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        leaves, is_tracing = trees.flatten((args, kwargs))[0], current_trace() is not None
-        if not any(isinstance(x, ArrayMethods) or (is_tracing and is_array(x)) for x in leaves):
-            result: _R = getattr(importlib.import_module(library), own)(*args, **kwargs)
-            return result
-        try:
-            inspect.signature(compiled).bind(*args, **kwargs)
-        except TypeError as error:
-            raise at_users_line(TypeError(f"{name} cannot be compiled with these arguments: {error}")) from None
-        return compiled(*args, **kwargs)
-
-    function.__module__, function.__name__, function.__qualname__ = f"opsdialect.{library}", own, own
-    return function
+_OURS = "opsdialect."
+_INDEXED = {"numpy.c_", "numpy.mgrid", "numpy.ogrid", "numpy.r_"}
+_DRAW_NOTHING = {"get_bit_generator", "get_state", "seed", "set_bit_generator", "set_state"}
 
 
-def rest_of(library: str) -> Callable[[str], Any]:
-    """A module's `__getattr__`, which gives the library's other public names."""
+class Mirror:
+    """A library's function, or its class or other object that has a compiled form."""
 
-    def look_up(name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(f"module 'opsdialect.{library}' has no attribute {name!r}")
-        return getattr(importlib.import_module(library), name)
+    def __init__(self, name: str, own: Any) -> None:
+        functools.update_wrapper(self, own, updated=())
+        self._name, self._own = name, own
+        self.__module__, _, self.__name__ = f"{_OURS}{name}".rpartition(".")
+        self._dispatches = name.startswith("numpy.")
 
-    return look_up
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._dispatches and current_trace() is None:
+            return self._own(*args, **kwargs)
+        return self._apply(self._own, [x._own if isinstance(x, Mirror) else x for x in args], kwargs)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._apply(functools.partial(operator.getitem, self._own), [key], {})
+
+    def _apply(self, own: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        found = look_up(self._name)
+        if current_trace() is None:
+            if found is None:
+                return own(*map(plain, args), **kwargs)
+        elif found and found.always:
+            return self._compiled(*args, **kwargs)
+        elif self._name.startswith("numpy.random.") and self.__name__ not in _DRAW_NOTHING:
+            warn(FROZEN_DRAW)
+        return evaluate(self.__name__, own, self._compiled, args, kwargs)
+
+    def _compiled(self, /, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self._own, np.ufunc):
+            inputs, outputs = args[: self._own.nin], args[self._own.nin :]
+            return call_ufunc(self._own, "__call__", inputs, {**kwargs, "out": outputs} if outputs else kwargs)
+        if isinstance(getattr(self._own, "__self__", None), np.ufunc):
+            return call_ufunc(self._own.__self__, self.__name__, args, kwargs)
+        return call_form(self._name, self._own, args, kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._own, name)
+        return Mirror(f"{self._name}.{name}", member) if callable(member) and not name.startswith("_") else member
+
+    def __instancecheck__(self, x: Any) -> bool:
+        return isinstance(plain(x), self._own)
+
+    def __subclasscheck__(self, kind: type) -> bool:
+        return issubclass(kind, self._own)
+
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
+        return (self._own,)
+
+    def __or__(self, other: Any) -> Any:
+        return self._own | getattr(other, "_own", other)
+
+    __ror__ = __or__
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._own == getattr(other, "_own", other))
+
+    def __hash__(self) -> int:
+        return hash(self._own)
+
+    def __reduce__(self) -> Any:
+        return self.__name__ if self.__module__ in sys.modules else (getattr, (self._own.__self__, self.__name__))
+
+    def __repr__(self) -> str:
+        return repr(self._own)
+
+
+def _stand_in_for(name: str, own: Any) -> Any:
+    if isinstance(own, ModuleType):
+        return importlib.import_module(_OURS + name) if own.__name__ == name else own
+    is_mirrored = look_up(name) is not None if isinstance(own, type) else callable(own) or name in _INDEXED
+    return Mirror(name, own) if is_mirrored else own
+
+
+def mirror(module: dict[str, Any]) -> None:
+    """Give one of our modules every name of the library's module that it stands in for."""
+    library = module["__name__"].removeprefix(_OURS)
+
+    def get(name: str) -> Any:
+        original = importlib.import_module(library)
+        if name == "__all__":
+            return getattr(original, name, None) or [key for key in vars(original) if not key.startswith("_")]
+        if name.startswith("_") and name not in getattr(original, "__all__", ()) and name != "__version__":
+            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+        return module.setdefault(name, _stand_in_for(f"{library}.{name}", getattr(original, name)))
+
+    module.update(__getattr__=get, __dir__=lambda: dir(importlib.import_module(library)))
+    module.setdefault("__path__", [])
+    if _Submodules not in sys.meta_path:
+        sys.meta_path.append(_Submodules)
+
+
+class _Submodules:
+    """Imports the stand-in for any module of NumPy or SciPy that has no file here."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        is_ours = name.startswith((f"{_OURS}numpy.", f"{_OURS}scipy."))
+        return ModuleSpec(name, cls) if is_ours and importlib.util.find_spec(name.removeprefix(_OURS)) else None  # type: ignore[arg-type]
+
+    @staticmethod
+    def create_module(spec: ModuleSpec) -> None:
+        return None
+
+    @staticmethod
+    def exec_module(module: ModuleType) -> None:
+        module.__doc__ = f"Stands in for `{module.__name__.removeprefix(_OURS)}`."
+        mirror(vars(module))

@@ -9,7 +9,9 @@ from opsdialect._functions.catalogue import OF_OPS
 def claim(module: dict[str, Any]) -> None:
     """Have what a module lists in `__all__` go by its name there, so that no pickle depends on where it is defined."""
     for name in module["__all__"]:
-        if callable(named := module[name]):
+        if not getattr(named := module[name], "__module__", "opsdialect").startswith("opsdialect"):
+            continue
+        if callable(named):
             named.__module__, named.__name__, named.__qualname__ = module["__name__"], name, name
         for key in vars(named) if isinstance(named, type) else ():
             if isinstance(method := getattr(named, key, None), FunctionType) and method.__name__ == key:

@@ -1,5 +1,6 @@
-"""NumPy's functions on traced values and sparse arrays. Each becomes the public function of the same name."""
+"""The library's functions on traced values and sparse arrays. Each call goes to the compiled form of that name."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,14 +10,15 @@ import numpy as np
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.scipy_callers import advice_for_scipy
 from opsdialect._arrays.sparse_array import is_matrix
+from opsdialect._forms.registry import Form, look_up
 from opsdialect._frontend import matrices, trees
+from opsdialect._frontend.tracing.in_place import store
+from opsdialect._frontend.tracing.stand_in import StandIn
 from opsdialect._frontend.tracing.traced import is_sparse
-from opsdialect._functions.catalogue import FUNCTIONS, od
-from opsdialect._functions.special import SPECIAL_UFUNCS
-from opsdialect._interop.numpy_compositions import COMPOSED
+from opsdialect._functions.catalogue import od
 from opsdialect._interop.spelling import as_written, library_of
 
-_RENAMED = {"amax": "max", "amin": "min", "concatenate": "concat", "fix": "trunc"}
+_NAMES_OF_OPS = {"amax": "max", "amin": "min"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 _FOLDS = {
     "reduce": {
@@ -31,7 +33,6 @@ _FOLDS = {
     "accumulate": {"add": "cumsum", "multiply": "cumprod"},
 }
 _KEYWORD_ADVICE = {
-    "out": "assign the result instead, as in `y = y + x` for `y += x`",
     "where": "select with np.where instead",
     "dtype": "convert the operands with .astype instead",
     "initial": "combine the result with that value instead",
@@ -40,15 +41,11 @@ _KEYWORD_ADVICE = {
     **dict.fromkeys(("casting", "device", "kind", "like", "stable", "subok"), "leave it out"),
 }
 _FIXED_SHAPE = "its shape would depend on the values, so keep the shape and select with np.where(mask, x, y)"
-_ADVICE = {
-    **dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "unique", "compress", "extract"), _FIXED_SHAPE),
-    **dict.fromkeys(("add.at", "bincount"), "write od.at(x)[indices].add(values)"),
-    **dict.fromkeys(("put", "copyto", "fill_diagonal"), "write od.at(x)[key].set(values)"),
-}
+_ADVICE = dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "unique", "compress", "extract"), _FIXED_SHAPE)
 
 
 def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
-    advice = _ADVICE.get(name + suffix, "write it with od's functions, or call it on dense arrays outside the trace")
+    advice = _ADVICE.get(name + suffix, "write it with functions that compile, or call it through od.pure_callback")
     problem = f"{as_written(original, suffix)} cannot be compiled"
     return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice, already_refused=name)}"))
 
@@ -58,23 +55,28 @@ def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Excep
     return at_users_line(TypeError(f"{as_written(original, suffix)} cannot be compiled with {keyword}=; {advice}"))
 
 
-def counterpart(name: str, original: Any = None) -> Callable[..., Any]:
-    """`original` is the function that was called, if there may be no counterpart."""
-    if name in SPECIAL_UFUNCS:
-        return SPECIAL_UFUNCS[name]
-    namespace, _, last = _RENAMED.get(name, name).rpartition(".")
-    if namespace in ("", "fft", "linalg", "nn") and last in FUNCTIONS[namespace]:
-        return FUNCTIONS[namespace][last]
-    if name not in COMPOSED:
-        raise _unsupported(original, name)
-    composed: Callable[..., Any] = COMPOSED[name]
-    return composed
+def _form_of(name: str, original: Any, suffix: str = "") -> Form:
+    if (found := look_up(name + suffix)) is None:
+        raise _unsupported(original, name.rpartition(".")[2], suffix)
+    return found
+
+
+def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> Any:
+    result = found.function(*operands, **options)
+    if found.shares_memory:
+        return result
+    shared = {x._memory for x in trees.flatten((operands, dict(options)))[0] if isinstance(x, StandIn)}
+
+    def detached(x: Any) -> Any:
+        return copy.copy(x) if isinstance(x, StandIn) and x._memory in shared else x
+
+    return trees.map_leaves(detached, result) if type(result) in (tuple, list) else detached(result)
 
 
 def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = {}) -> Any:
     """One of NumPy's functions that gives a matrix for a matrix."""
-    result, arrays = counterpart(name)(*operands, **options), trees.flatten(operands)[0]
-    return matrices.as_for_matrices(_RENAMED.get(name, name), arrays, options, result)
+    result = _run(_form_of(f"numpy.{name}", getattr(np, name)), operands, options)
+    return matrices.as_for_matrices(_NAMES_OF_OPS.get(name, name), trees.flatten(operands)[0], options, result)
 
 
 def _refuse_matrices(original: Any, operands: Sequence[Any], suffix: str = "") -> None:
@@ -86,57 +88,92 @@ def _refuse_matrices(original: Any, operands: Sequence[Any], suffix: str = "") -
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """What `__array_ufunc__` does. An operator with an ndarray on its left arrives here too."""
-    name = ufunc.__name__
-    if library_of(ufunc) is None:
+    if (library := library_of(ufunc)) is None:
         raise _unsupported(ufunc, "")
-    if method != "__call__":
+    name, keywords = f"{library.replace('np', 'numpy')}.{ufunc.__name__}", dict(keywords)
+    outputs, where = keywords.pop("out", None), keywords.pop("where", True) if method == "__call__" else True
+    if method in ("__call__", "outer"):
+        result = _elementwise(ufunc, name, method, inputs, keywords)
+    else:
         _refuse_matrices(ufunc, inputs, f".{method}")
-    if fold := _FOLDS.get(method, {}).get(name):
-        function = counterpart(fold)
-        given = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
-        for keyword in given.keys() - inspect.signature(function).parameters.keys():
-            raise _unsupported_keyword(ufunc, keyword, f".{method}")
-        return function(*inputs, **{"axis": 0, **given})
-    if method not in ("__call__", "outer"):
-        raise _unsupported(ufunc, name, f".{method}")
-    counterpart(name, ufunc)
+        result = _other_method(ufunc, name, method, inputs, keywords)
+    if outputs is None:
+        if where is not True:
+            raise at_users_line(TypeError(f"{as_written(ufunc)} with where= needs out=, for the other elements"))
+        return result
+    pairs = zip(outputs if isinstance(outputs, tuple) else [outputs], result if ufunc.nout > 1 else [result])
+    stored = [x if out is None else store(ufunc.__name__, out, x, where) for out, x in pairs]
+    return tuple(stored) if ufunc.nout > 1 else stored[0]
+
+
+def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    found = _form_of(name, ufunc)
     for keyword in keywords:
         raise _unsupported_keyword(ufunc, keyword)
     if method == "outer":
+        _refuse_matrices(ufunc, inputs, ".outer")
         inputs = od.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1]
     if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
-        matrices.refuse_matrix_product(name, inputs)
-    return call_named(name, inputs)
+        matrices.refuse_matrix_product(ufunc.__name__, inputs)
+    return matrices.as_for_matrices(ufunc.__name__, inputs, {}, _run(found, inputs, {}))
+
+
+def _other_method(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    fold = _FOLDS.get(method, {}).get(ufunc.__name__)
+    function = getattr(od, fold) if fold else _form_of(name, ufunc, f".{method}").function
+    given = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
+    for keyword in given.keys() - inspect.signature(function).parameters.keys():
+        raise _unsupported_keyword(ufunc, keyword, f".{method}")
+    return function(*inputs, **({"axis": 0} if fold and len(inputs) == 1 else {}) | given)
 
 
 def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """What `__array_function__` does. Options are matched by name, since NumPy has more of them, in other places."""
-    name = f"{original.__module__}.{original.__name__}".removeprefix("numpy.")
-    function = counterpart(name, original)
+    """What `__array_function__` does."""
+    return call_form(f"{original.__module__}.{original.__name__}", original, args, kwargs)
+
+
+def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """The compiled form of the library's function of that full name."""
+    found, short = _form_of(name, original), name.removeprefix("numpy.")
+    operands, options = _matched(original, found.function, args, kwargs)
+    out = options.pop("out", None)
+    if short == "where" and len(operands) == 1:
+        raise at_users_line(TypeError(f"np.where(mask) cannot be compiled; {_FIXED_SHAPE}"))
+    if short in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
+        result = call_named(short, operands, options)
+    else:
+        if name.startswith("numpy.") and short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
+            _refuse_matrices(original, operands)
+        result = _run(found, operands, options)
+    return result if out is None else store(short, out, result)
+
+
+def _matched(
+    original: Any, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The operands and options for a form. Options go by name, since the library has more of them, in other places."""
     ours = inspect.signature(function).parameters
     operands, options, defaults = list(args), dict(kwargs), dict[str, Any]()
     try:
         signature = inspect.signature(original)
-    except ValueError:  # before NumPy 2.4, a function written in C has none
+    except (ValueError, TypeError):  # before NumPy 2.4, a function written in C has none
         pass
     else:
         defaults = {key: parameter.default for key, parameter in signature.parameters.items()}
         if not any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values()):
-            bound = signature.bind(*args, **kwargs)
-            required = sum(p.default is p.empty for p in ours.values())
+            try:
+                bound = signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise at_users_line(error, as_written(original)) from None
+            required = sum(p.default is p.empty and p.kind is not p.VAR_KEYWORD for p in ours.values())
             operands = list(bound.args[:required])
             options = dict(list(zip(defaults, bound.args))[required:]) | bound.kwargs
-    given = {}
+    given, takes_any = {}, any(p.kind is p.VAR_KEYWORD for p in ours.values())
     for keyword, value in options.items():
         if value is defaults.get(keyword) or (isinstance(value, str) and value == defaults.get(keyword)):
             continue
-        if (renamed := _RENAMED_KEYWORDS.get(keyword, keyword)) not in ours:
+        renamed = keyword if keyword in ours else _RENAMED_KEYWORDS.get(keyword, keyword)
+        if renamed not in ours and keyword != "out" and not takes_any:
             raise _unsupported_keyword(original, keyword)
         given[renamed] = value
-    if name == "where" and len(operands) == 1:
-        raise at_users_line(TypeError(f"np.where(mask) cannot be compiled; {_FIXED_SHAPE}"))
-    if name in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
-        return call_named(name, operands, given)
-    if name not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
-        _refuse_matrices(original, operands)
-    return function(*operands, **given)
+    return operands, given

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from opsdialect._frontend.tracing.traced import Traced
 from opsdialect._functions.fourier import AS_IN_SCIPY
+from opsdialect.runtime.native.llvm import compiling
 
 
 class _Backend:
@@ -29,7 +30,8 @@ def register() -> None:
 def _register_once() -> None:
     """What `scipy.fft.register_backend` does, without the long import of `scipy.fft`."""
     try:
-        from scipy._lib.uarray import register_backend
+        with compiling:  # a fork must not come amid an import
+            from scipy._lib.uarray import register_backend
     except ImportError:  # a SciPy without backends refuses traced values, and `opsdialect.scipy.fft` still takes them
         return
     register_backend(_Backend())

@@ -1,5 +1,6 @@
 """What to call another library's function in a message."""
 
+import re
 import sys
 from types import ModuleType
 from typing import Any
@@ -26,15 +27,19 @@ def library_of(ufunc: np.ufunc) -> str | None:
 
 def as_written(function: Any, suffix: str = "") -> str:
     """The name by which the user's code reaches the function, and then its usual one if that is another."""
-    home = library_of(function) if isinstance(function, np.ufunc) else function.__module__.replace("numpy", "np", 1)
-    usual = f"{home}.{function.__name__}" if home else function.__name__
+    module = re.sub(r"\._.*", "", getattr(function, "__module__", None) or "").replace("numpy", "np", 1)
+    home = library_of(function) if isinstance(function, np.ufunc) else module
+    name = getattr(function, "__name__", type(function).__name__)
+    usual = f"{home}.{name}" if home else name
     frame = users_frame()
     names = frame.f_code.co_names
     level = {name: frame.f_globals[name] for name in names if name in frame.f_globals}
     level |= {name: x for name, x in frame.f_locals.items() if name in names or isinstance(x, ModuleType)}
     found: list[str] = []
     for _ in range(_MOST_DOTS + 1):
-        found += [path for path, x in level.items() if x is function or (hasattr(x, "__code__") and _is(x, function))]
+        found += [
+            path for path, x in level.items() if x is function or (not isinstance(x, np.ufunc) and _is(x, function))
+        ]
         modules = {path: vars(x) for path, x in level.items() if isinstance(x, ModuleType)}
         level = {f"{path}.{name}": module[name] for path, module in modules.items() for name in names if name in module}
     return f"{found[0]}{suffix} ({usual}{suffix})" if found and usual not in found else usual + suffix

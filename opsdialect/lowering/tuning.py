@@ -91,7 +91,7 @@ def cpu_tiles(caches: Caches) -> TileTuning:
         points=size // 64,
         heavy_points=size // 256,
         sparse_points=size // 16,
-        widest_shared_row=caches.second_level // 4,
+        widest_shared_row=size // 4,
         enough_tiles=32,
         shortest_run=4096,
         rows_in_lanes=256,

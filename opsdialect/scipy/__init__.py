@@ -1,20 +1,8 @@
-"""SciPy's modules, with compiled and differentiable forms of many names. Import one in place of SciPy's own.
+"""SciPy, with compiled and differentiable forms of many names. Import it, or any of its modules, in place of SciPy's.
 
-Outside a trace, on NumPy's and SciPy's arrays, every function is SciPy's.
+Outside a trace, on NumPy's and SciPy's arrays, every function does what SciPy's does.
 """
 
-import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from opsdialect._interop.mirroring import mirror as _mirror
 
-if TYPE_CHECKING:
-    from opsdialect.scipy import fft, linalg, signal, special
-
-__all__ = ["fft", "linalg", "signal", "special"]
-
-
-def __getattr__(name: str) -> ModuleType:
-    """Each is imported on first use, as in SciPy."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}; for the rest, import scipy itself")
-    return importlib.import_module(f"{__name__}.{name}")
+_mirror(globals())

@@ -32,6 +32,11 @@ def doubled_tangent(x):
     return identity(x)
 
 
+def with_large_diagonal(a):
+    """A sparse matrix stays sparse."""
+    return a + 3 * od.sparse.eye(3, dtype=a.dtype)
+
+
 def printed(x):
     od.debug.print("{0.shape}", x)
     return ()
@@ -46,7 +51,7 @@ EXAMPLES = {
     "betainc": ([2, 3, MATRIX], {}),
     "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
     "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
-    "cholesky": ([MATRIX], lambda a: od.linalg.cholesky(a + 3 * od.eye(3, dtype=a.dtype))),
+    "cholesky": ([MATRIX], lambda a: od.linalg.cholesky(with_large_diagonal(a))),
     "cond": ([np.array(True), MATRIX], lambda flag, x: od.cond(flag, lambda x: x * x, lambda x: x, x)),
     "coo": ([VECTOR, INDICES, INDICES], {"shape": (3, 3)}),
     "cross_entropy": ([MATRIX, INDICES], {}),
@@ -83,7 +88,7 @@ EXAMPLES = {
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),
     "split_key": ([KEY], {}),
-    "sqrtm": ([MATRIX], lambda a: od.scipy.linalg.sqrtm(a + 3 * od.eye(3, dtype=a.dtype))),
+    "sqrtm": ([MATRIX], lambda a: od.scipy.linalg.sqrtm(with_large_diagonal(a))),
     "swapaxes": ([MATRIX], {"axis1": 0, "axis2": 1}),
     "take": ([MATRIX, INDICES], {"axis": 0}),
     "take_along_axis": ([MATRIX, INDICES[:, None]], {}),

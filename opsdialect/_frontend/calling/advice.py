@@ -1,4 +1,4 @@
-"""Warnings about programs that are right but slow. Each is given once."""
+"""Warnings about programs that are slow, or may surprise."""
 
 import warnings
 from collections import Counter
@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from opsdialect.runtime.users_code import users_line
 
 _PATIENCE = 8
+FROZEN_DRAW = "a random draw is made once, when the function is traced; pass it as an argument, or use od.random"
 
 
 def warn(message: str) -> None:

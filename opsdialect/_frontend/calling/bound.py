@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from opsdialect._arrays.arguments import Argument, device_for
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.calling.donation import safe_to_change
@@ -30,16 +32,24 @@ class Bound:
 
     def shortcut(self, args: tuple[Any, ...], leaves: Sequence[Any], watch: Watch) -> Shortcut:
         """The quick way to make calls like one that has just come the long way."""
-        kinds = tuple(map(type, leaves))
-        if kinds not in self._shortcuts and isinstance(self._executable, Executable) and not self._changed:
+        kinds, needs_checks = tuple(map(type, leaves)), self._changed or self.recording.order_assumed_at
+        if kinds not in self._shortcuts and isinstance(self._executable, Executable) and not needs_checks:
             self._shortcuts[kinds] = shortcut(self._executable, args, self._captured, self.results, watch)
         return self._shortcuts.get(kinds, always_miss)
 
     def run(self, arguments: list[Argument], watched: Sequence[Argument] = ()) -> Outputs:
         """The leaves of the results. The `watched` arrays are those that tracing may have read."""
+        if position := self.recording.order_assumed_at:
+            _expect_contiguous(arguments, position)
         if self._captured:
             captured = as_arguments(self._captured, "a traced function")
             if signature_of(captured)[:-1] != self._captured_types:
                 raise at_users_line(ValueError("a captured array has changed its shape or dtype"))
             arguments = arguments + captured
         return self._executable(safe_to_change(arguments, self._changed, watched) if self._changed else arguments)
+
+
+def _expect_contiguous(arguments: Sequence[Argument], position: str) -> None:
+    if any(isinstance(x, np.ndarray) and not x.flags.c_contiguous for x in arguments):
+        problem = "what this assignment changes depends on strides, and an argument is not contiguous in C's order"
+        raise ValueError(f"{position}: {problem}; pass np.ascontiguousarray of it, or reshape a .copy()")

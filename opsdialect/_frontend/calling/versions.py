@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.callbacks import Handle
-from opsdialect._frontend.calling.advice import RetraceCount, ShapeCount
+from opsdialect._frontend.calling.advice import FROZEN_DRAW, RetraceCount, ShapeCount, warn
 from opsdialect._frontend.calling.bound import Bound
 from opsdialect._frontend.calling.flattening import FlatCall
 from opsdialect._frontend.calling.signatures import signature_of
@@ -47,6 +47,8 @@ class Versions:
         surroundings = Surroundings(call.function)
         recording = trace_for(call.function, arguments, self._name, dynamic=self._dynamic)
         surroundings.refuse_changes_to(call.leaves, self._name)
+        if surroundings.has_drawn():
+            warn(FROZEN_DRAW)
         bound = Bound(recording, arguments, call.donated)
 
         arrays = [x for x in bound.recording.captured if not isinstance(x, Handle)]
@@ -58,6 +60,6 @@ class Versions:
         elif not bound.recording.is_like(old.bound.recording):
             problem = f"{self._name} was traced with a value that has changed since, unseen"
             raise at_users_line(ValueError(f"{problem}; pass what changes as an argument"), "check_captures")
-        watch = surroundings.watch(arrays, recording.has_numpy_scalars, self._retraces.ignored)
+        watch = surroundings.watch(arrays, recording, self._retraces.ignored)
         version = self._by_signature[key] = Version(bound, watch)
         return version

@@ -20,7 +20,8 @@ def uses_in(function: FunctionType) -> Iterator[tuple[str, bool]]:
 
 def _is_ours(x: object) -> bool:
     home = x.__name__ if isinstance(x, ModuleType) else x.__module__ if isinstance(x, FunctionType) else ""
-    return home.partition(".")[0] == "opsdialect"
+    package, _, rest = home.partition(".")
+    return package == "opsdialect" and not rest.startswith(("numpy", "scipy"))
 
 
 @functools.lru_cache(maxsize=1024)

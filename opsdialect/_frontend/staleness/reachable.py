@@ -46,7 +46,7 @@ class Reference:
 
 
 def reachable_state(function: object) -> tuple[list[Reference], set[str]]:
-    """The arrays; then NumPy's scalars, the lists and dicts on the way to those, and places that hold None.
+    """The arrays; then NumPy's scalars and generators, the lists and dicts that lead to those, and places of None.
 
     A SciPy matrix comes with the arrays that it is made of. It also gives the names that are used only as operands.
     """
@@ -60,6 +60,16 @@ def reachable_state(function: object) -> tuple[list[Reference], set[str]]:
 
 def is_array(x: object) -> bool:
     return is_scipy(x) or (hasattr(type(x), "__array__") and not isinstance(x, np.generic))
+
+
+def _is_random(x: object) -> bool:
+    random = sys.modules.get("numpy.random")  # NumPy imports it on first use
+    return random is not None and isinstance(x, random.Generator | random.RandomState)
+
+
+def state_of_generator(x: Any) -> str | None:
+    """It changes with each draw. What is no random generator has none."""
+    return repr(getattr(x, "bit_generator", x).__getstate__()) if _is_random(x) else None
 
 
 def _is_the_users(module: object) -> bool:
@@ -92,7 +102,12 @@ class _Search:
             reference = pending.popleft()
             target = reference.target
             # Each of an array's names counts, since each can be rebound.
-            if is_array(target) or isinstance(target, np.generic) or (target is None and reference.read):
+            if (
+                is_array(target)
+                or isinstance(target, np.generic)
+                or _is_random(target)
+                or (target is None and reference.read)
+            ):
                 yield reference
             if id(target) not in seen and not isinstance(target, int | float | complex | str | np.generic | None):
                 seen[id(target)] = target

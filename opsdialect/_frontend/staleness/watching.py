@@ -13,12 +13,15 @@ import numpy as np
 
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import is_scipy
-from opsdialect._frontend.staleness.reachable import Reference, is_array, reachable_state
+from opsdialect._frontend.staleness.reachable import Reference, is_array, reachable_state, state_of_generator
 from opsdialect._frontend.tracing.captures import owner_of
+from opsdialect._frontend.tracing.recording import Recording
 
 _MOST_BYTES_COMPARED_WHOLE = 4096
 _SAMPLES, _CANDIDATES = 16, 4096
 _MOST_UNUSED = 32  # a function may reach far more than it reads, and each costs every call
+_Exact = tuple[str, np.ndarray[Any, Any], Callable[[], bool]]
+"""An array that is compared whole: its name, itself, and whether it is as it was."""
 GONE = (LookupError, ValueError, AttributeError)
 
 
@@ -73,7 +76,14 @@ class Surroundings:
         references, self._operands = reachable_state(function)
         sightings = [_Sighting(reference) for reference in references]
         self._arrays = [x for x in sightings if is_array(x.reference.target)]
-        self._others = [x for x in sightings if not is_array(x.reference.target)]
+        self._generators = {x.reference: state for x in sightings if (state := state_of_generator(x.reference.target))}
+        self._others = [
+            x for x in sightings if not is_array(x.reference.target) and x.reference not in self._generators
+        ]
+
+    def has_drawn(self) -> bool:
+        """Whether the function has taken numbers from one of NumPy's random generators."""
+        return any(state_of_generator(x.target) != state for x, state in self._generators.items())
 
     def changed(self, among: Sequence[Any] = ()) -> list[str]:
         """The names of those that hold something else now. The arrays in `among` are known to."""
@@ -89,19 +99,23 @@ class Surroundings:
                 problem = f"{name} changes an array that it captured, and that array is one of its arguments too"
                 raise at_users_line(ValueError(f"{problem}; pass a copy"))
 
-    def watch(self, captured: Sequence[Any], has_numpy_scalars: bool, ignored: Collection[str]) -> "Watch":
+    def watch(self, captured: Sequence[Any], recording: Recording, ignored: Collection[str]) -> "Watch":
         """What to look at before each call of the trace that has just been made."""
         owners = {id(owner_of(x)) for x in captured}
         for x in self._arrays:
             if x.read() != x.contents:  # the function writes to it, which only another trace does again
                 x.contents = None
-        used = [x for x in self._arrays if x.is_among(owners)]
+        comparisons = recording.readings.comparisons()
+        read = owners | {id(array) for array, _ in comparisons}
+        used = [x for x in self._arrays if x.is_among(read)]
         # What else the function changes itself, such as a log or a cache, is its own business.
         unused = [*(x for x in self._arrays if x not in used), *(x for x in self._others if not x.has_changed())]
         watched = [*used, *[x for x in unused if x.name not in ignored][:_MOST_UNUSED]]
-        holds_computed = has_numpy_scalars or not owners <= {id(owner_of(x.reference.target)) for x in self._arrays}
+        names = {id(owner_of(x.reference.target)): x.name for x in self._arrays}
+        holds_computed = recording.has_numpy_scalars or not owners <= names.keys()
+        exact = [(names.get(id(array), "an array"), array, is_same) for array, is_same in comparisons]
         always_live = [] if holds_computed else [x for x in used if x.contents is not None and self._is_operand(x)]
-        return Watch(watched, [x for x in watched if x.name not in ignored and x not in always_live])
+        return Watch(watched, [x for x in watched if x.name not in ignored and x not in always_live], exact)
 
     def _is_operand(self, x: _Sighting) -> bool:
         return any(whole.name.rpartition(".")[2] in self._operands for whole in x.wholes)
@@ -110,15 +124,18 @@ class Surroundings:
 class Watch:
     """Some things must still be in their places, and some of those must still hold what they held."""
 
-    def __init__(self, placed: Sequence[_Sighting], compared: Sequence[_Sighting]) -> None:
-        self._placed, self._compared = placed, [x for x in compared if x.read is not bytes]
+    def __init__(self, placed: Sequence[_Sighting], compared: Sequence[_Sighting], exact: Sequence[_Exact]) -> None:
+        self._placed, self._compared, self._exact = placed, [x for x in compared if x.read is not bytes], exact
         steps = dict.fromkeys(step for x in placed for step in x.reference.path())
         self.places = [(step.read, step.target) for step in steps if step.read]
         """How to read each place, which may raise one of `GONE`, and the object that must be there."""
-        self.contents = [(x.read, x.contents) for x in self._compared]
+        self.contents: list[tuple[Callable[[], object], object]] = [(x.read, x.contents) for x in self._compared]
         """How to read each array or container, and what that must give."""
         self.arrays = [x.reference.target for x in placed if isinstance(x.reference.target, np.ndarray)]
+        self.contents += [(is_same, True) for _, _, is_same in exact]
+        self.arrays += [array for _, array, _ in exact]
 
     def changes(self) -> list[str]:
         moved = (x for x in self._placed if any(map(_is_rebound, x.reference.path())))
-        return list(dict.fromkeys(x.name for x in (*moved, *(x for x in self._compared if x.read() != x.contents))))
+        names = [x.name for x in (*moved, *(x for x in self._compared if x.read() != x.contents))]
+        return list(dict.fromkeys([*names, *(name for name, _, is_same in self._exact if not is_same())]))

@@ -25,6 +25,12 @@ def owner_of(x: Any) -> Any:
     return owner
 
 
+def parts_of(x: Any) -> list[np.ndarray[Any, Any]]:
+    """The arrays of numbers that a dense array or a SciPy matrix consists of."""
+    members = [*vars(x).values(), *getattr(x, "coords", ())] if is_scipy(x) else [x]
+    return [part for part in members if isinstance(part, np.ndarray) and not part.dtype.hasobject]
+
+
 def read_only(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     """A view that counts as never changing, and keeps `array` alive."""
     interface = {**array.__array_interface__, "data": (array.ctypes.data, True)}
@@ -51,6 +57,14 @@ def same_contents(first: Any, second: Any) -> bool:
         return False
     a, b = np.asarray(x), np.asarray(y)
     return (a.dtype, a.shape) == (b.dtype, b.shape) and runtime().equal(a.ravel(), b.ravel())
+
+
+def is_uniform(array: np.ndarray[Any, Any]) -> bool:
+    """Whether it has elements, and all have the same bits."""
+    if not array.size or array.flat[0].tobytes() != array.flat[-1].tobytes():
+        return False
+    elements = array.ravel()
+    return runtime().equal(elements[1:], elements[:-1])
 
 
 class Capture:

@@ -1,5 +1,6 @@
 """Tracing a user's function for the arguments that it was given."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import read_only
 from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.stand_in import StandIn
 from opsdialect._frontend.tracing.trace import active_trace, current_trace, trace_function, trace_of
 from opsdialect._frontend.tracing.traced import Traced, spec_of_leaf, standing_for
 from opsdialect.ir.errors import USER_ERRORS, located
@@ -70,10 +72,10 @@ def on_copies(function: Callable[..., Any]) -> Callable[..., Any]:
     is_outermost = current_trace() is None  # in a trace, an ndarray is a captured one, known by its identity
 
     def is_exposed(leaf: Any) -> bool:
-        return isinstance(leaf, Traced) or (is_outermost and type(leaf) is np.ndarray)
+        return isinstance(leaf, StandIn) or (is_outermost and type(leaf) is np.ndarray)
 
     def shielded(leaf: Any) -> Any:
-        return leaf.copy() if isinstance(leaf, Traced) else read_only(leaf)
+        return copy.copy(leaf) if isinstance(leaf, StandIn) else read_only(leaf)
 
     def passed(argument: Any) -> Any:
         if not any(map(is_exposed, trees.flatten(argument)[0])):

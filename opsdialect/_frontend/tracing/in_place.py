@@ -1,64 +1,95 @@
-"""`x += y` on traced values.
+"""`x[key] = v` and `x += y` on traced values.
 
-The stand-in itself takes the new value, so every name for it sees the change. A slice writes through to its base, and
-is read again after its base has changed. Whether any other view shares memory in NumPy depends on strides, which a
-trace does not have, so such a view and its base may not be used once the other has changed.
+The stand-in itself takes the new value, so every name for it sees the change. A view writes through to its base, and
+is read again after its base has changed.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise, zip_longest
+import warnings
 from typing import Any
 
 import numpy as np
 
 from opsdialect._arrays.blame import at_users_line
-from opsdialect._frontend.tracing.trace import trace_of
-from opsdialect._frontend.tracing.traced import Slice, Traced, is_sparse, standing_for
-from opsdialect.dialects.ops import arithmetic, indexing
+from opsdialect._arrays.keys import encode_key
+from opsdialect._frontend.tracing.known import as_traced, note_change
+from opsdialect._frontend.tracing.stand_in import StandIn, Strides
+from opsdialect._frontend.tracing.trace import active_trace, trace_of
+from opsdialect._frontend.tracing.traced import Traced, is_sparse, standing_for
+from opsdialect.dialects.ops import arithmetic, indexing, logic
 from opsdialect.ir import dtypes
-from opsdialect.runtime.users_code import users_position
+from opsdialect.ir.graph import Kind
+from opsdialect.runtime.users_code import users_line
 
-_VIEWS = {
-    *("broadcast_to", "diagonal", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
-    *("reshape", "split", "squeeze", "swapaxes", "to_coo", "to_csr", "transpose", "values"),
-}
 _KINDS = "buifc"
 """NumPy converts a result to the left operand's dtype unless that is of an earlier kind."""
 
 
-def note_views(name: str, operands: Sequence[Any], params: Mapping[str, Any], result: Any) -> None:
-    """Have the results of an op share the memory of its operand, where NumPy's or SciPy's may."""
-    if not operands or not isinstance(base := operands[0], Traced) or not base.ndim:
-        return
-    views = result if isinstance(result, tuple) else (result,)
-    slices = _slices(name, operands, params, views)
-    if slices or name in _VIEWS or (name == "einsum" and _sums_nothing(params["subscripts"])):
-        for view, taken in zip_longest(views, slices):
-            if view.ndim:
-                view._memory, view._changes_seen, view._slice = base._memory, base._memory.changes, taken
+def copy_of(x: Traced) -> Traced:
+    """A stand-in for the same value, with memory of its own."""
+    trace = trace_of(x)
+    copied = standing_for(Traced(trace, trace.lift(x)._ssa), x)
+    copied._strides &= ~Strides.GAPS
+    return copied
 
 
-def _slices(name: str, operands: Sequence[Any], params: Mapping[str, Any], views: Sequence[Traced]) -> list[Slice]:
-    """How each result of an op is taken from its dense operand by slicing, if it is."""
-    base, *indices = operands
-    if name == "getitem" and not base._spec.layout and all(map(_is_integer, indices)):
-        return [Slice(base, indices, params)]
-    if name == "split" and not base._spec.layout:
-        axis = params.get("axis", 0) % base.ndim
-        extents: list[Any] = [view._spec.shape[axis] for view in views]
-        if min(extents) >= 0 and sum(extents) == base._spec.shape[axis]:  # they are known, and no parts overlap
-            bounds = pairwise(accumulate(extents, initial=0))
-            return [Slice(base, (), {"key": ":, " * axis + f"{start}:{stop}"}) for start, stop in bounds]
-    return []
+def _chain(target: StandIn) -> list[StandIn]:
+    """A view, its base, and so on."""
+    chain = [target]
+    while view := chain[-1]._view:
+        chain.append(view.base)
+    return chain
 
 
-def _sums_nothing(subscripts: str) -> bool:
-    given, _, kept = subscripts.replace(" ", "").partition("->")
-    return set(given) == set(kept)
+def _is_read_only(target: StandIn) -> bool:
+    return any(x._view and not x._view.write for x in _chain(target))
 
 
-def _is_integer(index: Any) -> bool:
-    return not np.ndim(index) and np.result_type(index).kind in "iu"
+def write(target: Traced, value: Traced) -> None:
+    """Give an array, and all that shares its memory, a new value of the same type."""
+    if _is_read_only(target):
+        raise at_users_line(ValueError("assignment destination is read-only; change a .copy()"))
+    chain, values = _chain(target), [value]
+    for view in (x._view for x in chain):
+        if view and view.write:
+            values.append(view.write(values[-1]))
+    note_change(target._memory)
+    doubt = Strides(0)
+    for stand_in, new in zip(chain, values):
+        stand_in._ssa, stand_in._changes_seen = new._ssa, target._memory.changes
+        stand_in._strides |= doubt
+        doubt |= Strides.DOUBTED * bool(stand_in._view and stand_in._view.is_assumed)
+
+
+def _converted(x: Any, dtype: np.dtype[Any]) -> Traced:
+    trace = active_trace()
+    lifted = trace.lift(x)
+    return lifted if lifted.dtype == dtype else trace.apply(arithmetic.astype, [lifted], {"dtype": dtype})
+
+
+def _assignable(values: Any, dtype: np.dtype[Any]) -> Traced:
+    """An assignment converts anything, as `astype` does."""
+    if isinstance(values, int | float | complex) and not isinstance(values, np.generic):
+        try:
+            values = np.asarray(values, dtype)[()]
+        except (TypeError, ValueError, OverflowError) as error:
+            raise at_users_line(error) from None
+    lifted = active_trace().lift(values)
+    if dtypes.is_complex(lifted.dtype) and dtypes.kind(dtype) not in "bc":
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn_explicit(message, np.exceptions.ComplexWarning, *users_line())
+        lifted = lifted.real
+    is_python_integer = lifted._spec.kind is Kind.SCALAR and dtypes.is_integer(lifted.dtype)
+    return lifted if is_python_integer and dtypes.is_integer(dtype) else _converted(lifted, dtype)  # it must fit
+
+
+def assign(array: StandIn, key: object, values: Any) -> None:
+    """What `array[key] = values` does."""
+    target = as_traced(array)
+    if target._spec.kind is Kind.SCALAR:
+        raise at_users_line(TypeError("a number takes no assignment"))
+    text, indices = encode_key(key, fixed=True)
+    operands = [target, _assignable(values, target.dtype), *indices]
+    write(target, trace_of(target).apply(indexing.at_set, operands, {"key": text}))
 
 
 def _fitted(name: str, result: Traced, target: Traced) -> Traced:
@@ -70,33 +101,26 @@ def _fitted(name: str, result: Traced, target: Traced) -> Traced:
         raise at_users_line(ValueError(problem), name)
     if _KINDS.index(dtypes.kind(given.dtype)) > _KINDS.index(dtypes.kind(wanted.dtype)):
         raise at_users_line(TypeError(problem), name)
-    if given.dtype == wanted.dtype:
-        return result
-    converted: Traced = trace_of(result).apply(arithmetic.astype, [result], {"dtype": wanted.dtype})
-    return converted
+    return _converted(result, wanted.dtype)
 
 
-def copy_of(x: Traced) -> Traced:
-    """A stand-in for the same value, with memory of its own."""
-    trace = trace_of(x)
-    return standing_for(Traced(trace, trace.lift(x)._ssa), x)
-
-
-def update(name: str, target: Traced, other: Any) -> Traced:
+def update(name: str, array: Any, other: Any) -> Traced:
     """What an in-place operator gives."""
-    result: Traced = target._operate(name, target, other)
-    scales_entries = name in ("multiply", "divide") and is_sparse(target) and not np.ndim(other)
-    if not target.ndim or ((is_sparse(target) or is_sparse(other)) and not scales_entries):
+    result: Traced = Traced._operate(array, name, array, other)
+    scales_entries = name in ("multiply", "divide") and is_sparse(array) and not np.ndim(other)
+    if not array.ndim or ((is_sparse(array) or is_sparse(other)) and not scales_entries):
         return result  # as NumPy's scalars and SciPy's sparse arrays do
-    trace, memory = trace_of(target), target._memory
-    if memory.trace is not trace:
-        message = "a loop body, branch or transformed function cannot change in place an array that it captured"
-        raise at_users_line(TypeError(f"{message}; write `x = x + y` for `x += y`, and return the result"), name)
-    changed = [(target, _fitted(name, result, target))]
-    while (part := changed[-1][0]._slice) is not None:
-        whole = trace.apply(indexing.at_set, [part.base, changed[-1][1], *part.indices], part.params)
-        changed.append((part.base, whole))
-    memory.changes, memory.changed_at = memory.changes + 1, users_position()
-    for stand_in, value in changed:
-        stand_in._ssa, stand_in._changes_seen = value._ssa, memory.changes
+    target = as_traced(array)
+    result = _fitted(name, result, target)
+    if _is_read_only(target):  # NumPy refuses this, but the first release did not
+        return result
+    write(target, result)
+    return target
+
+
+def store(name: str, out: Any, result: Any, where: Any = True) -> Traced:
+    """What `out=` does with a function's result, which broadcasts."""
+    target = as_traced(out)
+    chosen = trace_of(target).apply(logic.where, [where, result, target])
+    write(target, _fitted(name, chosen, target))
     return target

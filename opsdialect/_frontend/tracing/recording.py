@@ -14,6 +14,7 @@ from opsdialect import source
 from opsdialect._arrays.callbacks import Handle
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture, same_contents
+from opsdialect._frontend.tracing.readings import Readings
 from opsdialect._frontend.tracing.traced import Traced
 from opsdialect.ir.syntax import DONATED, to_attribute
 
@@ -34,6 +35,9 @@ class Recording:
     """Whether any constant so far in the whole trace was one of NumPy's scalars, which may come from an array."""
     prints: frozenset[Hashable] = frozenset()
     """The print statements in it and in its callees."""
+    readings: Readings = field(default_factory=Readings)
+    order_assumed_at: str = ""
+    """The line of an assignment through `reshape` that is right only for contiguous arguments, if there is one."""
 
     def is_like(self, other: Recording) -> bool:
         """Whether the two have the same code, and captured the same values. Callbacks cannot be compared."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,23 +19,27 @@ from opsdialect import source
 from opsdialect._arrays.arguments import is_number
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.callbacks import Handle
+from opsdialect._arrays.holder import Holder
+from opsdialect._arrays.keys import has_traced
 from opsdialect._arrays.operations import operations
 from opsdialect._arrays.scipy_callers import failure_in_scipy
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend import trees
-from opsdialect._frontend.tracing.captures import Capture
+from opsdialect._frontend.tracing.captures import Capture, is_uniform
 from opsdialect._frontend.tracing.closures import Callback
+from opsdialect._frontend.tracing.readings import Readings
 from opsdialect._frontend.tracing.recording import Recording
 from opsdialect._frontend.tracing.rules import said_already
+from opsdialect._frontend.tracing.stand_in import Strides
 from opsdialect._frontend.tracing.traced import Traced, escaped, spec_of_leaf, standing_for
-from opsdialect.dialects.ops import ConstantOp, indexing, structure
+from opsdialect.dialects.ops import ConstantOp, creation, joining, structure
 from opsdialect.dialects.ops.batching import VmapOp, batched_types
 from opsdialect.dialects.ops.callbacks import debug_print
 from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
 from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
 from opsdialect.ir import dtypes, literals
 from opsdialect.ir.errors import USER_ERRORS, located
-from opsdialect.ir.graph import Spec, scalar, tensor
+from opsdialect.ir.graph import Kind, Spec, scalar, tensor
 from opsdialect.ir.specs import type_of
 from opsdialect.ir.syntax import to_attribute
 from opsdialect.runtime.users_code import users_line
@@ -41,6 +47,8 @@ from opsdialect.runtime.users_code import users_line
 MAX_DEPTH = 64
 """How many transforms, loops and branches may be traced inside one another; Python's own stack ends soon after."""
 
+_MANY_OPS = 10_000
+_UNROLLING = "a Python loop is unrolled, and od.fori_loop and od.scan are not"
 _symbol_numbers = itertools.count()
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 current_trace = _current.get
@@ -53,11 +61,26 @@ def active_trace() -> Trace:
     return trace
 
 
+@contextmanager
+def untraced() -> Iterator[None]:
+    """For a library's own code, and whatever it calls back."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
 def trace_of(value: Traced) -> Trace:
     trace = current_trace()
     if trace is None:
         raise escaped(value)
     return trace
+
+
+def _constant(x: Any) -> Operation:
+    spec = scalar(dtypes.of_number(x)) if is_number(x) else tensor(dtypes.canonical(x.dtype))
+    return ConstantOp.of((), [type_of(spec)], {"value": literals.to_dense(np.asarray(x, spec.dtype))})
 
 
 class Trace:
@@ -71,7 +94,9 @@ class Trace:
         self._outermost: Trace = outer._outermost if outer else self
         self._latest_captures: dict[int, Capture] = {}
         self._has_numpy_scalars = False
-        self._block, self._size = Block(), 0
+        self.readings: Readings = outer.readings if outer else Readings()
+        self._order_assumed_at = ""
+        self._block, self._size, self._total_size = Block(), 0, 0
         self._has_positions = has_positions
         self._captured: list[Any] = []
         self._lifted: dict[int, Traced] = {}
@@ -80,6 +105,10 @@ class Trace:
         self._device: str | None = None
         self._prints: set[Hashable] = set()
         self._callbacks: dict[Hashable, tuple[Callback, Handle]] = {}
+
+    def is_part_of(self, other: Trace) -> bool:
+        """Whether the two are in the same outermost trace."""
+        return self._outermost is other._outermost
 
     def run_on(self, device: str | None) -> None:
         """A program runs on one device, so what any part of it asks for holds for the whole."""
@@ -94,8 +123,11 @@ class Trace:
     def emit(self, op: Operation) -> list[Traced]:
         self._size += 1
         if self._size > source.MAX_INLINED_OPS:
-            advice = "a Python loop is unrolled, and od.fori_loop and od.scan are not"
-            raise at_users_line(ValueError(f"a function has at most {source.MAX_INLINED_OPS:,} ops; {advice}"))
+            raise at_users_line(ValueError(f"a function has at most {source.MAX_INLINED_OPS:,} ops; {_UNROLLING}"))
+        self._outermost._total_size += 1
+        if self._outermost._total_size == _MANY_OPS + 1:
+            message = f"the function has more than {_MANY_OPS:,} ops, and will take long to compile; {_UNROLLING}"
+            warnings.warn_explicit(message, RuntimeWarning, *users_line())
         if self._has_positions:
             file, line = users_line()
             op.location = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(0))
@@ -106,13 +138,17 @@ class Trace:
         """`x` as a value of this function."""
         if isinstance(x, Traced) and x._changes_seen != x._memory.changes:
             return standing_for(self._read_again(x), x)
+        if isinstance(x, Traced) and x._strides & Strides.DOUBTED:
+            self._outermost._order_assumed_at = x._memory.changed_at
         if isinstance(x, Traced) and x._trace is self:
             return x
+        if isinstance(x, Holder):
+            return self._lift_known(x)
+        if isinstance(x, list | tuple) and has_traced(x):
+            return self.apply(joining.stack, [self._as_array(item) for item in x], {"axis": 0})  # type: ignore[no-any-return]
         if is_number(x) or isinstance(x, np.generic):
-            spec = scalar(dtypes.of_number(x)) if is_number(x) else tensor(dtypes.canonical(x.dtype))
-            value = literals.to_dense(np.asarray(x, spec.dtype))
             self._outermost._has_numpy_scalars |= not is_number(x)
-            return self.emit(ConstantOp.of((), [type_of(spec)], {"value": value}))[0]
+            return self.emit(_constant(x))[0]
         if not isinstance(x, Traced | Capture):
             x = self._capture(np.array(x) if isinstance(x, list | tuple) else x)
         if id(x) not in self._lifted:
@@ -124,6 +160,20 @@ class Trace:
             self._lifted[id(x)] = standing_for(lifted, given)
         return self._lifted[id(x)]
 
+    def _as_array(self, item: Any) -> Traced:
+        """In a list, a Python number counts with its full precision."""
+        lifted = self.lift(item)
+        is_weak = lifted._spec.kind is Kind.SCALAR
+        return self.apply(creation.full, [lifted], {"dtype": lifted.dtype, "shape": ()}) if is_weak else lifted
+
+    def _lift_known(self, x: Any) -> Traced:
+        """An array of one value needs no memory."""
+        array = x._held
+        if type(array) is np.ndarray and self.is_part_of(x._trace) and not x._memory.is_borrowed and is_uniform(array):
+            first = self.lift(array.flat[0])
+            return self.apply(creation.full, [first], {"dtype": first.dtype, "shape": array.shape})  # type: ignore[no-any-return]
+        return self.lift(array)
+
     def _capture(self, array: Any) -> Capture:
         """One for each state that the array is used in."""
         latest = self._outermost._latest_captures
@@ -134,10 +184,13 @@ class Trace:
 
     def _read_again(self, x: Traced) -> Traced:
         """A value whose memory has been changed in place through another."""
-        if x._slice is None:
+        if x._view is None:
             problem = f"{x!r} may share memory with an array that was changed in place at {x._memory.changed_at}"
-            raise at_users_line(ValueError(f"{problem}; there, write `x = x + y` for `x += y`, or change a .copy()"))
-        return self.record(indexing.getitem, [x._slice.base, *x._slice.indices], x._slice.params)[0]
+            advice = "whether it does depends on strides, so change a .copy(), or write `x = x + y` for `x += y`"
+            raise at_users_line(ValueError(f"{problem}; {advice}"))
+        if x._view.is_assumed:
+            self._outermost._order_assumed_at = x._memory.changed_at
+        return Traced(self, x._view.read()._ssa)
 
     def handle_of(self, callback: Callback) -> Handle:
         """Equal callbacks share one, so that the compiler can see that their calls are equal."""
@@ -269,4 +322,6 @@ def trace_function(
     symbol = re.sub(r"[^A-Za-z0-9_]", "", name) or "f"
     made = FuncOp(symbol, (block.arg_types, [value.type for value in returned]), Region(block))
     has_numpy_scalars, prints = trace._outermost._has_numpy_scalars, frozenset(trace._prints)
-    return Recording(made, trace._captured, results, trace._callees, trace._device, has_numpy_scalars, prints)
+    recording = Recording(made, trace._captured, results, trace._callees, trace._device, has_numpy_scalars, prints)
+    recording.readings, recording.order_assumed_at = trace.readings, trace._order_assumed_at
+    return recording

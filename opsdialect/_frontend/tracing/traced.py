@@ -4,41 +4,25 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from opsdialect._arrays.arguments import as_argument, spec_of_argument
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.holder import plain
 from opsdialect._arrays.methods import At, only_if_sparse
 from opsdialect._arrays.operations import operations
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
 from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
+from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, strides_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
-
-
-@dataclass(eq=False, slots=True)
-class Memory:
-    """What an array and its views would share in NumPy."""
-
-    trace: object
-    """The one that made it, in which alone it may change."""
-    changes: int = 0
-    changed_at: str = ""
-
-
-class Slice(NamedTuple):
-    """How a view was taken by indexing."""
-
-    base: Traced
-    indices: Sequence[Any]
-    params: Mapping[str, Any]
+from opsdialect.runtime.users_code import users_position
 
 
 def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
@@ -49,15 +33,32 @@ def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
     return operate
 
 
-class Traced(NumPyAndSciPyMethods):
+class _Flat:
+    """What `x.flat` gives."""
+
+    def __init__(self, array: Traced) -> None:
+        self._array = array
+
+    def __getitem__(self, key: object) -> Any:
+        return self._array.flatten()[key]
+
+    def __setitem__(self, key: object, values: Any) -> None:
+        elements = self._array.flatten()
+        elements[key] = values
+        self._array[...] = elements.reshape(self._array.shape)
+
+    def __len__(self) -> int:
+        return self._array.size
+
+
+class Traced(StandIn, NumPyAndSciPyMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
-    __slots__ = ("_changes_seen", "_is_matrix", "_memory", "_slice", "_ssa", "_trace")
+    __slots__ = ()
 
     def __init__(self, trace: object, ssa: SSAValue) -> None:
-        self._trace, self._ssa, self._is_matrix = trace, ssa, False
-        self._memory, self._changes_seen = Memory(trace), 0
-        self._slice: Slice | None = None
+        super().__init__(Memory(trace))
+        self._ssa = ssa
 
     __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("subtract"), _in_place("multiply")
     __itruediv__, __ifloordiv__, __imod__ = _in_place("divide"), _in_place("floor_divide"), _in_place("remainder")
@@ -66,14 +67,18 @@ class Traced(NumPyAndSciPyMethods):
     __ilshift__, __irshift__ = _in_place("bitwise_left_shift"), _in_place("bitwise_right_shift")
 
     def copy(self) -> Traced:
-        """The same value, which an in-place operator changes on its own. It costs nothing when the function runs."""
+        """The same value, which changes on its own. It costs nothing when the function runs."""
+        copied = self.__copy__()
+        copied._strides = Strides.CONTIGUOUS
+        return copied
+
+    def __copy__(self) -> Traced:
+        """A copy whose axes lie in memory as these do."""
         copied: Traced = operations().copy(self)
         return copied
 
-    __copy__ = copy
-
     def __deepcopy__(self, memo: object) -> Traced:
-        return self.copy()
+        return self.__copy__()
 
     @property
     def _spec(self) -> Spec:
@@ -139,7 +144,23 @@ class Traced(NumPyAndSciPyMethods):
         return self.A.ravel()
 
     def __setitem__(self, key: object, values: object) -> None:
-        raise at_users_line(TypeError("a traced value takes no assignment; x.at[key].set(v) gives an updated copy"))
+        operations().assign(self, key, values)
+
+    def fill(self, value: object) -> None:
+        """Set every element."""
+        self[...] = value
+
+    flat = property(_Flat, lambda self, values: self.flat.__setitem__(slice(None), values))
+    real = property(lambda self: self._operate("real", self), lambda self, values: self.real.fill(values))
+    imag = property(lambda self: self._operate("imag", self), lambda self, values: self.imag.fill(values))
+
+    def ravel(self) -> Traced:
+        """The same elements along one axis. Unlike `reshape`, it is a view only of a contiguous array."""
+        flat, strides = self.reshape(-1), strides_of(self)
+        if flat._view:
+            is_assumed = bool(strides & Strides.ASSUMED)
+            flat._view = None if strides & Strides.GAPS else flat._view._replace(is_assumed=is_assumed)
+        return flat
 
     def __len__(self) -> int:
         if not self.ndim:
@@ -180,18 +201,24 @@ class Traced(NumPyAndSciPyMethods):
         return f"Traced({self._spec})"
 
 
+class EscapedError(ValueError):
+    """A traced value is used where nothing is being traced."""
+
+
 def escaped(value: Traced) -> Exception:
-    return at_users_line(ValueError(f"{value!r} is used after its function has ended; return it instead"))
+    return EscapedError(f"{users_position()}: {value!r} is used after its function has ended; return it instead")
 
 
 def standing_for(traced: Traced, given: object) -> Traced:
-    """`traced`, which remembers if the user gave a matrix for which `*` has another meaning."""
-    traced._is_matrix = is_matrix(given)
+    """`traced`, which remembers the strides, and if the user gave a matrix for which `*` has another meaning."""
+    traced._is_matrix, traced._strides = is_matrix(given), strides_of(given)
+    if isinstance(given, np.ndarray):  # the next call may give other strides
+        traced._strides |= Strides.ASSUMED
     return traced
 
 
 def is_sparse(x: object) -> bool:
-    return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(x)
+    return x._spec.layout is not None if isinstance(x, Traced) else isinstance(x, SparseArray) or is_scipy(plain(x))
 
 
 def is_array(leaf: object) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import map_values
 from opsdialect.dialects.ops.pointwise import KEEPS_ZERO, ZERO_MUST_STAY, Alone, Sparsity, pointwise
-from opsdialect.dialects.ops.promotion import common
+from opsdialect.dialects.ops.promotion import common, real_floating
 from opsdialect.dialects.prim import arithmetic as prim
 from opsdialect.dialects.prim import elementary
 from opsdialect.dialects.prim.array import full, reduce, zeros_like
@@ -177,6 +177,12 @@ def real(x: Value, /) -> Value:
 def imag(x: Value, /) -> Value:
     """The imaginary part."""
     return prim.imag(x) if dtypes.is_complex(x.dtype) else zeros_like(x)
+
+
+@pointwise(real_floating, KEEPS_ZERO, namespace=None)
+def from_parts(real: Value, imag: Value, /) -> Value:
+    """The complex number with these parts. Unlike `real + 1j * imag`, it keeps an infinite part to itself."""
+    return prim.complex_(real, imag)
 
 
 @pointwise(np.conjugate, KEEPS_ZERO)

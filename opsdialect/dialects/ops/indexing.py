@@ -2,7 +2,7 @@
 
 from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.declare import op
-from opsdialect.dialects.ops.keys import Key, resolve
+from opsdialect.dialects.ops.keys import Key, expect_mask_fits, resolve
 from opsdialect.dialects.ops.layouts import dense, is_sparse, rebuild, without_trailing_axes
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim import construction
@@ -154,6 +154,10 @@ def at_add(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
 def at_set(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
     """`x` with `values` at `key`. Where an index repeats, the last value wins."""
     x = dense(x)
+    if key == "?" and indices[0].dtype == BOOL and indices[0].rank and not values.rank:  # no list of places is needed
+        mask = dense(indices[0])
+        expect_mask_fits(mask, x.shape)
+        return where(broadcast(mask, axes=tuple(range(mask.rank)), shape=x.shape), _update(x, values), x)
     return _Selection(resolve(key, indices, x.shape), x.shape).replace(x, _update(x, values))
 
 

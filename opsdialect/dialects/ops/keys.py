@@ -140,10 +140,14 @@ def in_range(index: Value, extent: Extent) -> Value:
     return minimum(maximum(where(index < 0, index + size, index), 0), size - 1)
 
 
-def _mask_indices(mask: Value, shape: Shape) -> list[Value]:
-    if not mask.rank:
-        raise IndexError("a boolean index needs at least one axis")
+def expect_mask_fits(mask: Value, shape: Shape) -> None:
+    if not 0 < mask.rank <= len(shape):
+        raise IndexError("a boolean index needs at least one axis, and no more than the array has")
     for own, wanted in zip(mask.shape, shape):
         message = "a boolean index of extent {} does not match an axis of extent {}"
         check(extent_value(own) == extent_value(wanted), IndexError, message, own, wanted)
+
+
+def _mask_indices(mask: Value, shape: Shape) -> list[Value]:
+    expect_mask_fits(mask, shape)
     return coordinates(nonzero(mask))

@@ -168,7 +168,7 @@ assert od.grad(lambda x: scipy.fft.rfft(x * od.ones(3))[0].real)(1.0) == 3
 def test_plain_arrays_stay_with_scipy(monkeypatch):
     monkeypatch.setattr("opsdialect._functions.fourier.apply_named", None)
     assert mirror.fft(np.ones(2)).tolist() == scipy.fft.fft([1, 1]).tolist() == [2, 0]
-    assert mirror.next_fast_len is scipy.fft.next_fast_len
+    assert mirror.next_fast_len(13) == 14
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_plain_arrays_stay_with_scipy(monkeypatch):
         (lambda x: np.fft.fftn(x, (2,), (0, 1)), ValueError, "1 lengths do not go with 2 axes"),
         (lambda x: np.fft.fftn(x, axes=(0, 0)), ValueError, "an axis is repeated"),
         (lambda x: np.fft.rfft(x * 1j), TypeError, "it takes real numbers"),
-        (lambda x: np.fft.fft(x, out=np.ones((2, 3), complex)), TypeError, "cannot be compiled with out="),
+        (lambda x: np.fft.fft(x, out=np.ones((2, 3), complex)), TypeError, "cannot be written into"),
         (lambda x: mirror.fft(x, plan=1), TypeError, "cannot be compiled with plan="),
         (lambda x: np.fft.fft(od.sparse.from_dense(x)), TypeError, "a sparse array is not supported"),
     ],

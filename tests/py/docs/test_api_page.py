@@ -1,7 +1,6 @@
 """docs/api.md and the type stubs cover the public names, which show themselves readably."""
 
 import ast
-import importlib
 import inspect
 import pickle
 import re
@@ -14,13 +13,12 @@ import scipy.sparse
 from support import ROOT
 
 import opsdialect as od
+from opsdialect._forms.registry import forms_of
 
 PAGE = (ROOT / "docs/api.md").read_text(encoding="utf-8")
 SUBMODULES = "debug", "fft", "linalg", "nn", "random", "sparse"
 WITH_STUBS = {"od": od, **{f"od.{name}": getattr(od, name) for name in SUBMODULES}}
-STAND_INS = {f"od.scipy.{name}": getattr(od.scipy, name) for name in od.scipy.__all__}
-MODULES = {**WITH_STUBS, "od.scipy": od.scipy, **STAND_INS}
-PUBLIC = {f"{prefix}.{name}": getattr(module, name) for prefix, module in MODULES.items() for name in module.__all__}
+PUBLIC = {f"{prefix}.{name}": getattr(module, name) for prefix, module in WITH_STUBS.items() for name in module.__all__}
 
 
 def test_the_stubs_and_the_list_of_names_are_current():
@@ -38,18 +36,13 @@ def test_a_stub_defines_every_public_name(module):
         assert inspect.getdoc(scope[name]) == inspect.getdoc(getattr(module, name)), name
 
 
-@pytest.mark.parametrize("module", STAND_INS.values(), ids=list(STAND_INS))
-def test_a_stand_in_lists_what_it_defines_and_scipy_has_those_names(module):
-    original = importlib.import_module(module.__name__.removeprefix("opsdialect."))
-    assert {name for name in vars(module) if not name.startswith("_")} == set(module.__all__)
-    assert [name for name in module.__all__ if not hasattr(original, name)] == []
-
-
 def test_the_page_of_linear_algebra_names_what_is_compiled():
     text = (ROOT / "docs/linalg.md").read_text(encoding="utf-8")
     row = re.search(r"^\| `opsdialect.scipy.linalg` \|(.*)", text, re.MULTILINE)[1]
-    assert sorted(re.findall(r"`(\w+)`", row)) == sorted(od.scipy.linalg.__all__)
-    assert set(np.linalg.__all__) - set(od.linalg.__all__) == {"LinAlgError"}
+    assert sorted(re.findall(r"`(\w+)`", row)) == sorted(
+        name.removeprefix("scipy.linalg.") for name in forms_of("scipy") if name.startswith("scipy.linalg.")
+    )
+    assert set(np.linalg.__all__) <= set(od.linalg.__all__)
 
 
 def test_the_page_has_every_public_name_and_no_other():
@@ -75,7 +68,7 @@ def test_every_public_name_has_a_docstring():
 
 def test_functions_go_by_their_public_names():
     for name, value in PUBLIC.items():
-        if callable(value):
+        if callable(value) and value is not np.linalg.LinAlgError:
             assert PUBLIC[f"{name.rpartition('.')[0]}.{value.__name__}"] is value, name
             assert pickle.loads(pickle.dumps(value)) is value, name
 

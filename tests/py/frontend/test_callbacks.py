@@ -46,8 +46,8 @@ def test_sparse_arguments_and_results(store):
         assert type(matrix) is store
         return scipy.sparse.linalg.spsolve(matrix.tocsc(), b), scipy.sparse.triu(matrix, format="csc") * 1j
 
-    x, upper = od.jit(lambda A, b: od.pure_callback(solve_and_thin, (b, A * 1j), 2 * A, b))(store(A), X)
-    assert_close(x, np.linalg.solve(2 * A.toarray(), X))
+    x, upper = od.jit(lambda A, b: od.pure_callback(solve_and_thin, (b, A * 1j), 2 * A, b))(store(A), X + 1)
+    assert_close(x, np.linalg.solve(2 * A.toarray(), X + 1))
     assert_equal(dense(upper), np.triu(A.toarray()) * 2j)
     assert upper.nnz == A.nnz
 

@@ -48,8 +48,6 @@ MISTAKES = [
     (lambda: od.jit(lambda s: range(s))(3), TypeError, "static_argnums"),
     (lambda: od.jit(lambda s: float(s))(3.0), TypeError, "static_argnums"),
     (lambda: od.jit(lambda x: np.asarray(x))(x), TypeError, "NumPy"),
-    (lambda: od.jit(lambda x: x + [x[0], x[1]])(x), TypeError, "add.*NumPy"),  # noqa: RUF005
-    (lambda: od.jit(lambda x: x.__setitem__(0, 1))(x), TypeError, r"\.at\[key\]\.set"),
     (lambda: od.jit(od.sum)(x, keepdims=True), TypeError, r"sum.*compile-time"),
     (lambda: od.jit(lambda x: x)(object()), TypeError, r"argument.*object"),
     (lambda: od.jit(lambda x: x)(np.array([None])), TypeError, r"argument.*object"),

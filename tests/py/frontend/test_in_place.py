@@ -115,12 +115,12 @@ def test_a_call_does_not_change_its_arguments():
 
 
 def uses_the_base_of_a_changed_view(x):
-    halve(x.T)
+    halve(x.T.reshape(-1))
     return x
 
 
 def uses_a_view_of_a_changed_base(x):
-    flat = np.ravel(x)
+    flat = np.ravel(x.T)
     halve(x)
     return flat + 1
 

@@ -73,5 +73,5 @@ def test_lu_without_memory_is_not_called_singular(monkeypatch, error):
         raise error
 
     monkeypatch.setattr(scipy.sparse.linalg, "splu", fail)
-    A = scipy.sparse.eye_array(5, format="csr")
-    assert_names("LU factors of a sparse 5 x 5 matrix", lambda: od.linalg.solve(A, np.ones(5)))
+    shift = scipy.sparse.csr_array(np.roll(np.eye(100), 1, axis=1))  # its pivots are far away, so it goes to SuperLU
+    assert_names("LU factors of a sparse 100 x 100 matrix", lambda: od.linalg.solve(shift, np.ones(100)))

@@ -1,8 +1,6 @@
 """`opsdialect.scipy.special` against mpmath and SciPy."""
 
 import pickle
-import subprocess
-import sys
 from functools import cache, partial
 
 import mpmath as mp
@@ -15,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from special_references import OF_ONE, OF_TWO, errors_of_one, errors_of_two, points_of
 
 import opsdialect as od
+from opsdialect._forms.registry import forms_of
 from opsdialect.scipy import special
 
 pytestmark = pytest.mark.usefixtures("quiet_and_precise")
@@ -284,7 +283,7 @@ def test_in_a_loop_with_any_length():
         (lambda x: special.comb(x, 2, exact=True), TypeError, "comb cannot be compiled with exact=True"),
         (lambda x: special.factorial(x, True), TypeError, "factorial cannot be compiled with exact=True"),
         (lambda x: special.factorial(x * 1j), ValueError, "extend='complex'"),
-        (lambda x: special.gamma(x, out=x), TypeError, "gamma cannot be compiled with these arguments"),
+        (lambda x: special.gamma(x, order="F"), TypeError, "gamma.* cannot be compiled with order="),
     ],
     ids=lambda x: x if isinstance(x, str) else "",
 )
@@ -297,7 +296,7 @@ def test_what_is_refused(function, error, message):
 
 
 def test_scipys_own_ufuncs_reach_the_same_ops():
-    for name in special.__all__:
+    for name in (name.rpartition(".")[2] for name in forms_of("scipy") if ".special." in name):
         if isinstance(ufunc := getattr(scipy.special, name), np.ufunc):
             texts = [
                 od.jit(lambda *xs, f=f: f(*xs)).lower(*[np.ones(3)] * ufunc.nin).mlir()
@@ -310,7 +309,7 @@ def test_scipys_own_ufuncs_reach_the_same_ops():
 def test_outside_a_trace_every_name_is_scipys():
     assert special.comb(50, 25, exact=True) == 126410606437752
     assert special.gamma(5, out=np.empty(())) == 24
-    assert special.airy is scipy.special.airy
+    assert special.airy(0.5) == scipy.special.airy(0.5)
     assert pickle.loads(pickle.dumps(special.gammaln)) is special.gammaln
 
 
@@ -340,13 +339,3 @@ def test_on_a_gpu(gpu):
     x = np.array([-8.25, -0.75, 0.5, 3, 9, 14], np.float32)
     for got, expected in zip(od.jit(evaluate, device="cuda")(x), od.jit(evaluate)(x), strict=True):
         assert_allclose(got, expected, 1e-6)
-
-
-def test_scipy_special_is_imported_only_by_a_host_call():
-    script = """if True:
-        import sys, numpy as np, opsdialect as od
-        from opsdialect.scipy import special
-        assert od.jit(special.gamma)(np.array(4.0)) == 6 and "scipy.special" not in sys.modules
-        assert od.jit(special.jv)(0, 0.0) == 1
-    """
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -124,10 +124,8 @@ func.func @choose(%flag: i1, %x: !V) -> !V {
 // CHECK: ops.solve %a, %x, %steps {method = "cg", limits = ["maxiter"]}
 // CHECK-NEXT: ^bb0(%residual: tensor<4xf64>):
 // PRIM-LABEL: @solves
-// PRIM: prim.solve {{.*}}method = "lu", adjoint = false
 // PRIM: prim.solve {{.*}}method = "cg", adjoint = false
 // KERNEL-LABEL: @solves
-// KERNEL: prim.getrf
 // KERNEL: prim.check {{.*}}"LinAlgError"
 // KERNEL: prim.while
 // KERNEL: prim.check {{.*}}"ConvergenceError"

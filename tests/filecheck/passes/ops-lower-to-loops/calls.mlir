@@ -37,7 +37,7 @@ func.func @a_host_call(%a: !S, %b: tensor<3xf64>) -> tensor<3xf64> {
 // LOOPS: func.func private @kernel
 // LOOPS: loops.native_call {{.*}}routine = "dgetrf"{{.*}} -> i32
 // LOOPS: loops.native_call {{.*}}routine = "dgetrs"{{.*}} -> i32
-func.func @a_native_call(%a: tensor<3x3xf64>, %b: tensor<3xf64>) -> tensor<3xf64> {
-  %x = ops.solve %a, %b {method = "lu"} : (tensor<3x3xf64>, tensor<3xf64>) -> tensor<3xf64>
-  func.return %x : tensor<3xf64>
+func.func @a_native_call(%a: tensor<12x12xf64>, %b: tensor<12xf64>) -> tensor<12xf64> {
+  %x = ops.solve %a, %b {method = "lu"} : (tensor<12x12xf64>, tensor<12xf64>) -> tensor<12xf64>
+  func.return %x : tensor<12xf64>
 }

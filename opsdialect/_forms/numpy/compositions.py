@@ -8,8 +8,10 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.methods import ArrayMethods
+from opsdialect._forms.numpy.creation import asarray
+from opsdialect._forms.registry import form
 from opsdialect._frontend.tracing.traced import Traced, is_sparse
-from opsdialect._functions.catalogue import od
+from opsdialect._functions.catalogue import FUNCTIONS, od
 from opsdialect._functions.convolution import convolve_vectors, correlate_vectors
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
@@ -155,7 +157,7 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = 
     return od.sum(a * weights, axis, keepdims=keepdims) / od.sum(weights, axis, keepdims=keepdims)
 
 
-COMPOSED: dict[str, Any] = {
+_COMPOSED: dict[str, Any] = {
     "allclose": _allclose,
     "append": lambda arr, values, axis=None: od.concat([arr, values], axis),
     "atleast_1d": lambda *arrays: _each_with_rank(arrays, 1),
@@ -163,7 +165,6 @@ COMPOSED: dict[str, Any] = {
     "average": _average,
     "column_stack": _column_stack,
     "convolve": convolve_vectors,
-    "copy": lambda a: od.astype(a, a.dtype),
     "correlate": correlate_vectors,
     "count_nonzero": lambda a, axis=None, keepdims=False: (a != 0).sum(axis, keepdims=keepdims),
     "diag": _diag,
@@ -179,7 +180,8 @@ COMPOSED: dict[str, Any] = {
     "meshgrid": _meshgrid,
     "moveaxis": _moveaxis,
     "ndim": lambda a: a.ndim,
-    "ravel": lambda a: od.reshape(a, -1),
+    "ravel": lambda a: asarray(a).ravel(),
+    "i0": FUNCTIONS["scipy.special"]["i0"],
     "repeat": _repeat,
     "result_type": _result_type,
     "shape": lambda a: a.shape,
@@ -188,3 +190,7 @@ COMPOSED: dict[str, Any] = {
     "triu": lambda m, k=0: _triangle(m, k, od.greater_equal),
     "vstack": _vstack,
 }
+
+_VIEWS = {"atleast_1d", "atleast_2d", "diag", "meshgrid", "moveaxis", "ravel"}
+for _name, _function in _COMPOSED.items():
+    form(f"numpy.{_name}", shares_memory=_name in _VIEWS)(_function)

@@ -9,6 +9,7 @@ import numpy as np
 from opsdialect._arrays.argument_types import ArrayLike
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._forms.registry import form
 from opsdialect._frontend.batching import vmap
 from opsdialect._frontend.dispatch import apply_named as op
 from opsdialect._frontend.tracing.trace import current_trace
@@ -66,6 +67,7 @@ def _by_cholesky(factor: Any, b: Any, lower: bool) -> Array:
     return solution
 
 
+@form("scipy.linalg.solve")
 def solve(
     a: ArrayLike,
     b: ArrayLike,
@@ -84,6 +86,7 @@ def solve(
     return op("solve", _assumed(matrix, assume_a, lower), given, trans="T" if transposed else "N")
 
 
+@form("scipy.linalg.solve_triangular")
 def solve_triangular(
     a: ArrayLike,
     b: ArrayLike,
@@ -110,6 +113,7 @@ def _on_stacks(function: Callable[..., Array], *operands: Any) -> Array:
     return vmap(functools.partial(_on_stacks, function), tuple(0 if x else None for x in is_stacked))(*inner)  # type: ignore[no-any-return]
 
 
+@form("scipy.linalg.solve_banded")
 def solve_banded(
     l_and_u: Sequence[int],
     ab: ArrayLike,
@@ -136,11 +140,13 @@ def solve_banded(
     return _on_stacks(solve_one, band, _checked(b, check_finite))
 
 
+@form("scipy.linalg.cholesky")
 def cholesky(a: ArrayLike, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> Array:
     """The upper triangular `U` with `U.conj().T @ U == a`, or the `lower` one."""
     return op("cholesky", _checked(a, check_finite), upper=not lower)
 
 
+@form("scipy.linalg.cho_factor")
 def cho_factor(
     a: ArrayLike, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, bool]:
@@ -148,6 +154,7 @@ def cho_factor(
     return cholesky(a, lower, check_finite=check_finite), lower
 
 
+@form("scipy.linalg.cho_solve")
 def cho_solve(c_and_lower: Sequence[Any], b: ArrayLike, overwrite_b: bool = False, check_finite: bool = True) -> Array:
     """The solution from what `cho_factor` gave."""
     factor, lower = _checked(c_and_lower[0], check_finite), c_and_lower[1]
@@ -156,12 +163,14 @@ def cho_solve(c_and_lower: Sequence[Any], b: ArrayLike, overwrite_b: bool = Fals
     return _by_cholesky(factor, _checked(b, check_finite), bool(lower))
 
 
+@form("scipy.linalg.lu_factor")
 def lu_factor(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True) -> tuple[Array, Array]:
     """The LU factors of a square matrix, and the pivots."""
     both, pivots = op("lu_factor", _checked(a, check_finite))
     return both, pivots
 
 
+@form("scipy.linalg.lu_solve")
 def lu_solve(
     lu_and_piv: Sequence[Any], b: ArrayLike, trans: int = 0, overwrite_b: bool = False, check_finite: bool = True
 ) -> Array:
@@ -182,6 +191,7 @@ def lu_solve(
     return x[..., 0] if given.ndim == 1 else x
 
 
+@form("scipy.linalg.inv")
 def inv(
     a: ArrayLike,
     overwrite_a: bool = False,
@@ -197,12 +207,14 @@ def inv(
     return op("inv", _assumed(matrix, assume_a, lower))
 
 
+@form("scipy.linalg.det")
 def det(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True) -> Array:
     """The determinant. As in SciPy, it has double precision."""
     matrix = _checked(a, check_finite)
     return op("det", op("astype", matrix, np.promote_types(matrix.dtype, float)))
 
 
+@form("scipy.linalg.norm")
 def norm(
     a: ArrayLike, ord: float | str | None = None, axis: Any = None, keepdims: bool = False, check_finite: bool = True
 ) -> Array:
@@ -210,6 +222,7 @@ def norm(
     return op("norm", _checked(a, check_finite), ord, axis, keepdims)
 
 
+@form("scipy.linalg.eigh")
 def eigh(
     a: ArrayLike,
     b: ArrayLike | None = None,
@@ -254,12 +267,14 @@ def eigh(
     return values, vectors
 
 
+@form("scipy.linalg.eigvalsh")
 def eigvalsh(a: ArrayLike, b: ArrayLike | None = None, **options: Any) -> Array:
     """The eigenvalues alone, with the options of `eigh`."""
     values: Array = eigh(a, b, eigvals_only=True, **options)
     return values
 
 
+@form("scipy.linalg.svd")
 def svd(
     a: ArrayLike,
     full_matrices: bool = True,
@@ -273,6 +288,7 @@ def svd(
     return tuple(result) if compute_uv else result
 
 
+@form("scipy.linalg.qr")
 def qr(
     a: ArrayLike,
     overwrite_a: bool = False,
@@ -286,17 +302,20 @@ def qr(
     return tuple(op("qr", _checked(a, check_finite), complete=mode != "economic"))[mode == "r" :]
 
 
+@form("scipy.linalg.expm")
 def expm(A: ArrayLike) -> Array:
     """The exponential of a matrix."""
     matrix = array_of(A)
     return op("expm", op("reshape", matrix, (1, 1)) if matrix.ndim < 2 and matrix.size == 1 else matrix)
 
 
+@form("scipy.linalg.sqrtm")
 def sqrtm(A: ArrayLike, *, blocksize: int | None = None) -> Array:
     """The principal square root. It has the dtype of `A`, so a real matrix whose root is complex raises."""
     return op("sqrtm", A)
 
 
+@form("scipy.linalg.block_diag")
 def block_diag(*arrs: ArrayLike) -> Array:
     """The matrices along the diagonal of one. A vector counts as a row."""
     blocks = [op("reshape", x, (1, x.size)) if x.ndim < 2 else x for x in map(array_of, arrs)]
@@ -308,6 +327,7 @@ def block_diag(*arrs: ArrayLike) -> Array:
     return concat(rows, -2)
 
 
+@form("scipy.linalg.toeplitz")
 def toeplitz(c: ArrayLike, r: ArrayLike | None = None) -> Array:
     """The matrix with constant diagonals, the first column `c` and the first row `r`, by default `conj(c)`."""
     column = array_of(c) if array_of(c).ndim else op("reshape", c, 1)

@@ -1,0 +1,76 @@
+"""What a stand-in knows of the memory that its array would have in NumPy, so that assignments act as they do there."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from opsdialect._arrays.holder import plain
+
+
+@dataclass(eq=False, slots=True)
+class Memory:
+    """What an array and its views would share."""
+
+    trace: Any
+    """The one that made it, in which alone it may change."""
+    changes: int = 0
+    changed_at: str = ""
+    known: MutableMapping[int, Any] | None = None
+    """While its elements are known: the arrays that lie in it, oldest first."""
+    is_borrowed: bool = False
+    """Whether it is that of an array from outside the trace."""
+
+
+class Strides(enum.IntFlag):
+    """How an array may differ from one that is contiguous in C's order."""
+
+    CONTIGUOUS = 0
+    GAPS = enum.auto()
+    SHUFFLED = enum.auto()
+    """Its axes may be in another order."""
+    ASSUMED = enum.auto()
+    """The rest holds only if the arguments of the call are contiguous."""
+    DOUBTED = enum.auto()
+    """So do its elements, which were written through such a view."""
+
+
+class View(NamedTuple):
+    """How an array is taken from another, whose memory it surely shares."""
+
+    base: Any
+    read: Callable[[], Any]
+    write: Callable[[Any], Any] | None
+    """Gives the base's value for a new value of the view. It is None for a read-only view."""
+    is_assumed: bool = False
+    """Whether it is a view only if the arguments of the call are contiguous."""
+
+
+class StandIn:
+    """The state of a `Traced` or a `Known`. They have it in common, since the second may turn into the first."""
+
+    __slots__ = (
+        *("__weakref__", "_again", "_changes_seen", "_held", "_is_matrix"),
+        *("_memory", "_ssa", "_strides", "_trace", "_view"),
+    )
+    _again: Callable[[], Any] | None
+    _held: Any
+    _ssa: SSAValue
+
+    def __init__(self, memory: Memory) -> None:
+        self._trace, self._memory, self._changes_seen = memory.trace, memory, memory.changes
+        self._is_matrix, self._strides = False, Strides.SHUFFLED
+        self._view: View | None = None
+
+
+def strides_of(x: Any) -> Strides:
+    if isinstance(x := plain(x), np.ndarray):
+        strides = Strides.CONTIGUOUS if x.flags.c_contiguous else Strides.GAPS | Strides.SHUFFLED
+    else:
+        strides = x._strides if isinstance(x, StandIn) else Strides.SHUFFLED
+    return strides if getattr(x, "ndim", 0) > 1 else strides & ~Strides.SHUFFLED
