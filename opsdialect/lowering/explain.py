@@ -52,7 +52,9 @@ def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
             yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, MapOp))
         elif primitive and primitive.lowering is Lowering.HOST_CALL:
             yield f"host call: {primitive.name}"
-        elif primitive and primitive.lowering in (Lowering.ROUTINE, Lowering.NATIVE_CALL):
+        elif primitive and primitive.lowering is Lowering.NATIVE_CALL:
+            yield f"kernel {next(numbers)}: {primitive.name}, a library call that always runs on the host"
+        elif primitive and primitive.lowering is Lowering.ROUTINE:
             yield f"kernel {next(numbers)}: {primitive.name}"
         elif primitive and primitive.lowering is Lowering.FLOW:
             for region in op.regions:

@@ -22,7 +22,7 @@ from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.lapack import expect_matrices, getrf
 from opsdialect.dialects.prim.markers import with_derivative
 from opsdialect.dialects.prim.scan import scan
-from opsdialect.dialects.prim.small_matrices import is_small, small_lu
+from opsdialect.dialects.prim.small_matrices import is_small, small_determinant, small_lu
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import INT32, INT64
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, tensor
@@ -93,7 +93,7 @@ class Determinant(OnStacks):
         return None if tangents[0] is None else fold(scale(tangents[0], slopes), "sum", 2)
 
     def expand(self, a: Value, *, where: str) -> Sequence[Value]:
-        return [dense_factorisation(a).determinant()]
+        return [small_determinant(a) if is_small(a) else dense_factorisation(a).determinant()]
 
 
 class Lu(OnStacks):

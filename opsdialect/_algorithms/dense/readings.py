@@ -4,14 +4,9 @@ At a repeated value, that decides whether a derivative exists. Slices and transp
 counts as reading all that reaches it.
 """
 
-from typing import Any
-
-import numpy as np
-
 from opsdialect.dialects.prim.arithmetic import conj, convert, imag, real
 from opsdialect.dialects.prim.array import broadcast, full
-from opsdialect.dialects.prim.boundary import constant
-from opsdialect.dialects.prim.windows import slice_
+from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.ir.graph import Node, Value
@@ -31,23 +26,13 @@ def is_read(autodiff: Autodiff, x: Value) -> bool:
 
 def read_along(autodiff: Autodiff, x: Value, axis: int) -> Value:
     """For each place along an axis, whether the program reads it."""
-    if not isinstance(length := x.shape[axis], int):
-        return full((length,), is_read(autodiff, x), BOOL)
-    found, pending = np.zeros(length, bool), list[tuple[Value, int, Any]]([(x, axis % x.rank, np.arange(length))])
-    while pending:
-        x, axis, places = pending.pop()
-        for node in _readers(autodiff, x):
-            if (
-                node
-                and node.primitive is slice_
-                and all(isinstance(node.params[key][axis], int) for key in ("starts", "shape"))
-            ):
-                start, step, count = (node.params[key][axis] for key in ("starts", "steps", "shape"))
-                pending.append((node.result, axis, places[start + step * np.arange(count)]))
-            elif node and node.primitive is broadcast:
-                pending.append((node.result, node.params["axes"][axis], places))
-            elif node and node.primitive in (conj, convert, real, imag):
-                pending.append((node.result, axis, places))
-            else:
-                found[places] = True
-    return constant(found, BOOL)
+    axis, readers = axis % x.rank, _readers(autodiff, x)
+    shape = (x.shape[axis],)
+    followed = [node for node in readers if node and node.primitive in (slice_, broadcast, conj, convert, real, imag)]
+    found = full(shape, len(followed) < len(readers), BOOL)
+    for node in followed if len(followed) == len(readers) else ():
+        further = read_along(autodiff, node.result, node.params["axes"][axis] if node.primitive is broadcast else axis)
+        if node.primitive is slice_:
+            further = pad(further, shape=shape, **{key: (node.params[key][axis],) for key in ("starts", "steps")})
+        found |= further
+    return found

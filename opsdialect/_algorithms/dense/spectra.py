@@ -1,8 +1,4 @@
-"""Eigenvalues and singular values, with their vectors.
-
-A vector turns towards each other one by the change between them, over the gap between their values. Within a repeated
-value that is left out, which is right for symmetric functions of the values, and for functions of the projector.
-"""
+"""Eigenvalues and singular values, with their vectors and derivatives."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,34 +7,37 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from opsdialect._algorithms.dense import stacks
-from opsdialect._algorithms.dense.inverses import dense_solve
+from opsdialect._algorithms.dense.inverses import inv
 from opsdialect._algorithms.dense.readings import is_read, read_along
+from opsdialect._algorithms.dense.repeats import (
+    any_read,
+    first_order_only,
+    inverse_gaps,
+    is_repeated,
+    tolerance,
+    weighed_alike,
+)
 from opsdialect._algorithms.dense.stacks import (
     OnStacks,
     adjoint,
     all_of,
     by_column,
     by_row,
-    columns,
     corner,
     flipped,
     fold,
-    rows,
     times,
 )
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.joining import roll
 from opsdialect.dialects.prim import lapack
-from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, imag, maximum, real, scale, where
+from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, imag, real, scale, where
 from opsdialect.dialects.prim.array import broadcast
 from opsdialect.dialects.prim.boundary import check, extent_value
 from opsdialect.dialects.prim.markers import stop_gradient
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, tensor
 from opsdialect.ir.primitive import Autodiff, Tangents
-
-_DIGITS_OF_A_REPEAT = 0.75
-"""Values that agree in this share of the largest one's digits count as one."""
 
 
 def _finite(a: Value) -> Value:
@@ -47,33 +46,14 @@ def _finite(a: Value) -> Value:
     return flipped(where(a - a == 0, a, 0))
 
 
-def _tolerance(values: Value) -> Value:
-    largest = maximum(fold(abs_(stop_gradient(values)), "max"), 0)
-    return by_row(largest, values.shape) * float(np.finfo(values.dtype).eps ** _DIGITS_OF_A_REPEAT)
+def _guarded(node: Node, values: Value, read: Value, *bases: Value, is_kink: Value | None = None) -> list[Value]:
+    """The vectors, for use in the derivative of the values."""
+    is_rough = is_repeated(values) if is_kink is None else is_repeated(values) | is_kink
+    return [first_order_only(x, any_read(is_rough, read), where=node.params["where"]) for x in bases]
 
 
-def _inverse_gaps(values: Value, read_values: Value, *read_vectors: Value) -> Value:
-    """`1 / (values[j] - values[i])`, or 0 within a repeated value. It raises where no derivative exists."""
-    shape = (*values.shape, values.shape[-1])
-    gaps = by_column(values, shape) - by_row(values, shape)
-    is_repeat = abs_(gaps) <= by_row(_tolerance(values), shape)
-    first, second = (
-        [broadcast(x, axes=(len(shape) - n,), shape=shape) for x in (read_values, *read_vectors)] for n in (2, 1)
-    )
-    is_pair = is_repeat & (rows(shape) != columns(shape))
-    for own, other in zip(first, second):
-        check(
-            all_of(~(is_pair & (own != other))),
-            LinAlgError,
-            "there is no derivative of only some copies of a repeated value, or of their vectors",
-        )
-    for own in first[1:]:
-        check(
-            all_of(~(is_pair & own & first[0])),
-            LinAlgError,
-            "there is no derivative of a repeated value together with its own vectors",
-        )
-    return where(is_repeat, 0, 1 / where(is_repeat, 1, gaps))
+def _weighed(node: Node, change: Value, values: Value) -> Value:
+    return weighed_alike(change, stop_gradient(values), where=node.params["where"])
 
 
 def _diagonal_of_product(left: Value, right: Value) -> Value:
@@ -91,13 +71,15 @@ class Eigh(OnStacks):
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         (values, basis), (change,) = self.apply(node.operands, {**node.params, "vectors": True}), tangents
         assert change is not None
+        read = [read_along(autodiff, x, -1) for x in node.results]
         with current_graph().at(node.params["where"]):
-            gaps = _inverse_gaps(values, *(read_along(autodiff, x, -1) for x in node.results))
+            gaps = inverse_gaps(values, *read)
+        (basis,) = _guarded(node, values, read[0], basis)
         moved = times(stacks.hermitian(change), basis)
         if not any(is_read(autodiff, x) for x in node.results[1:]):
-            return [real(_diagonal_of_product(basis, moved)), None]
+            return [_weighed(node, real(_diagonal_of_product(basis, moved)), values), None]
         inner = times(adjoint(basis), moved)
-        return [real(stacks.diagonal(inner)), times(basis, scale(inner, gaps))]
+        return [_weighed(node, real(stacks.diagonal(inner)), values), times(basis, scale(inner, gaps))]
 
     def expand(self, a: Value, *, vectors: bool, where: str) -> Sequence[Value]:
         n, is_complex = a.shape[-1], dtypes.is_complex(a.dtype)
@@ -108,6 +90,14 @@ class Eigh(OnStacks):
             basis, values, *_, status = lapack.syevd.apply([given], {"vectors": vectors, "shape": lengths})
             check(all_of(status == 0), LinAlgError, "the eigenvalues did not converge")
         return [values, *[flipped(basis)] * vectors]
+
+
+def _expect_a_basis(values: Value, duals: Value, read: Sequence[Value]) -> None:
+    """Nearly parallel vectors of nearly equal values stand for a defective one, and leave a derivative no digits."""
+    is_parallel = fold(abs_(duals), "max") > float(np.finfo(duals.dtype).eps ** -0.6)
+    for own in read:
+        message = "there is no derivative at a defective eigenvalue, which has fewer vectors than copies"
+        check(~any_read(is_parallel & is_repeated(values, 0.2), own), LinAlgError, message)
 
 
 class Eig(OnStacks):
@@ -123,17 +113,21 @@ class Eig(OnStacks):
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         (values, basis), (change,) = self.apply(node.operands, {**node.params, "vectors": True}), tangents
         assert change is not None
+        read = [read_along(autodiff, x, -1) for x in node.results]
+        (basis,) = _guarded(node, values, read[0], basis)
         with current_graph().at(f"{node.params['where']}: its eigenvectors, which a derivative needs"):
-            inner = dense_solve(basis, times(change, basis))
+            duals = inv(basis)
         with current_graph().at(node.params["where"]):
-            gaps = _inverse_gaps(values, *(read_along(autodiff, x, -1) for x in node.results))
+            gaps = inverse_gaps(values, *read)
+            _expect_a_basis(values, stop_gradient(duals), read)
+        inner = times(duals, change, basis)
         turned, sizes = times(basis, scale(inner, gaps)), where(imag(basis) == 0, abs_(stop_gradient(basis)), 0)
         is_largest = sizes == by_column(fold(flipped(sizes), "max"), sizes.shape)
         anchors = where(is_largest, basis, 0) / by_column(
             fold(flipped(where(is_largest, real(basis) * real(basis), 0)), "sum"), sizes.shape
         )
         drift = complex_(real(_diagonal_of_product(basis, turned)), imag(_diagonal_of_product(anchors, turned)))
-        return [stacks.diagonal(inner), turned - scale(by_column(drift, basis.shape), basis)]
+        return [_weighed(node, stacks.diagonal(inner), values), turned - scale(by_column(drift, basis.shape), basis)]
 
     def expand(self, a: Value, *, vectors: bool, **params: Any) -> Sequence[Value]:
         n, is_complex = a.shape[-1], dtypes.is_complex(a.dtype)
@@ -169,10 +163,10 @@ class Svd(OnStacks):
         (change,), (m, n), (k,) = tangents, node.operands[0].shape[-2:], node.result.shape[-1:]
         assert change is not None
         values, u, vh = node.results if node.results[1:] else self.apply(node.operands, {**node.params, "job": "S"})
-        u, v, is_zero = corner(u, k), corner(adjoint(vh), k), values <= _tolerance(values)
+        u, v, is_zero = corner(u, k), corner(adjoint(vh), k), stop_gradient(values) <= tolerance(values)
         read = [read_along(autodiff, x, axis) for x, axis in zip(node.results, (-1, -1, -2))]
         with current_graph().at(node.params["where"]):
-            gaps = _inverse_gaps(values, *(corner(own, k) for own in read))
+            gaps = inverse_gaps(values, *(corner(own, k) for own in read))
             for own, length in zip(read[1:], (m, n)):
                 is_further = own & (stacks.places(own.shape[0]) >= extent_value(k))
                 check(
@@ -186,9 +180,10 @@ class Svd(OnStacks):
                     LinAlgError,
                     "the vector of a zero singular value has no derivative",
                 )
+        u, v = _guarded(node, values, read[0], u, v, is_kink=is_zero)
         moved = times(change, v)
         if not any(is_read(autodiff, x) for x in node.results[1:]):
-            return [real(_diagonal_of_product(u, moved)), None, None]
+            return [_weighed(node, real(_diagonal_of_product(u, moved)), values), None, None]
         inner = times(adjoint(u), moved)
         sums, are_zero = (
             (by_row(values, inner.shape) + by_column(values, inner.shape)),
@@ -206,7 +201,7 @@ class Svd(OnStacks):
         if n != k:
             dv += scale(times(adjoint(change), u) - times(v, adjoint(inner)), by_column(reciprocals, v.shape))
         return [
-            real(stacks.diagonal(inner)),
+            _weighed(node, real(stacks.diagonal(inner)), values),
             *map(stacks.padded, (du, adjoint(dv)), (x.shape for x in node.results[1:])),
         ]
 

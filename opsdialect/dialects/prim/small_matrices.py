@@ -40,6 +40,14 @@ class SmallLu(_OnSmall):
         return [a.spec, *vectors, tensor(INT32, a.shape[:-2])]
 
 
+class SmallDeterminant(_OnSmall):
+    """The product of the pivots, whose factors are not stored."""
+
+    def infer(self, a: Value) -> Spec:
+        self._expect(a)
+        return tensor(a.dtype, a.shape[:-2])
+
+
 class SmallLuSolve(_OnSmall):
     def infer(self, columns: Value, pivots: Value, scales: Value, b: Value, *, adjoint: bool) -> Spec:
         self._expect(columns, b)
@@ -62,5 +70,5 @@ class SmallTriangularSolve(_OnSmall):
         return b.spec
 
 
-small_lu, small_lu_solve = SmallLu(), SmallLuSolve()
+small_lu, small_lu_solve, small_determinant = SmallLu(), SmallLuSolve(), SmallDeterminant()
 small_cholesky, small_triangular_solve = SmallCholesky(), SmallTriangularSolve()

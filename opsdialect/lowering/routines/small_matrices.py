@@ -2,26 +2,26 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import cast
 
 import numpy as np
 
 from opsdialect.dialects.prim import small_matrices as prim
 from opsdialect.dialects.schedules import CpuSchedule
 from opsdialect.ir import dtypes
-from opsdialect.ir.dtypes import INT32
+from opsdialect.ir.dtypes import INT32, DType
 from opsdialect.lowering import math
 from opsdialect.lowering.builder.control import for_range
 from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.numbers import Number, inverse_power
-from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, sqrt
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, smaller, sqrt
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Nest, Point
 from opsdialect.lowering.tiles.launch import launch_nests
 
 Matrix = Callable[[int, int], Number]
+_Solve = Callable[[list[Number]], list[Number]]
 
 
 class _Member:
@@ -39,6 +39,10 @@ class _Member:
     def load(self, x: Buffer, *at: Scalar | int) -> Number:
         flat, place = self._place(x, at)
         return Number(*parts_of(flat.load(place, self._point.mask)))
+
+    def matrix(self, x: Buffer) -> Matrix:
+        elements = {(i, j): self.load(x, i, j) for i, j in np.ndindex(x.shape[-1].known, x.shape[-1].known)}
+        return lambda i, j: elements[i, j]
 
     def store(self, x: Buffer, value: Number | Scalar, *at: Scalar | int) -> None:
         flat, place = self._place(x, at)
@@ -77,6 +81,38 @@ def _exchange(rows: list[list[Number]], step: int, pivot: Scalar) -> None:
         rows[step], rows[other] = map(list, zip(*pairs))
 
 
+def _scaled_rows(member: _Member, a: Buffer, scaled: bool) -> tuple[list[list[Number]], list[Scalar]]:
+    size, one = a.shape[-1].known, constant(1, dtypes.real_part(a.dtype))
+    rows = [[member.load(a, i, j) for j in range(size)] for i in range(size)]
+    scales = [inverse_power(functools.reduce(larger, (x.size for x in row))) if scaled else one for row in rows]
+    return [[x * scale for x in row] for row, scale in zip(rows, scales)], scales
+
+
+def _eliminate(rows: list[list[Number]]) -> list[Scalar]:
+    """Turn the rows into those of both factors. Gives the row that each step exchanges with, as a float."""
+    pivots = []
+    for step in range(len(rows)):
+        largest = rows[step][step].bound
+        pivot = constant(step, largest.dtype)
+        for i in range(step + 1, len(rows)):
+            pivot = select(rows[i][step].bound > largest, float(i), pivot)
+            largest = larger(rows[i][step].bound, largest)
+        _exchange(rows, step, pivot)
+        pivots.append(pivot)
+        divide = _divided_by(rows[step][step].where(largest != 0, rows[step][step].like(1)))
+        for row in rows[step + 1 :]:
+            row[step] = divide(row[step])
+            row[step + 1 :] = [x - row[step] * y for x, y in zip(row[step + 1 :], rows[step][step + 1 :])]
+    return pivots
+
+
+def _has_lost_rank(rows: Sequence[Sequence[Number]], real: DType) -> Scalar:
+    """Whether a pivot is no larger than the rounding errors of its column."""
+    rounding = float(len(rows) ** 0.5 * np.finfo(real).eps)
+    noises = (functools.reduce(larger, (row[n].size for row in rows[: n + 1])) * rounding for n in range(len(rows)))
+    return functools.reduce(Scalar.__or__, (rows[n][n].bound <= noise for n, noise in enumerate(noises)))
+
+
 @lowers(prim.small_lu)
 def _(launcher: Launcher, a: Buffer, scaled: bool) -> list[Buffer]:
     size, real = a.shape[-1].known, dtypes.real_part(a.dtype)
@@ -84,40 +120,43 @@ def _(launcher: Launcher, a: Buffer, scaled: bool) -> list[Buffer]:
     columns, pivots, scales, statuses = results = [Buffer(*like).allocate() for like in likes]
 
     def factorise(member: _Member) -> None:
-        rows, total, is_singular = (
-            [[member.load(a, i, j) for j in range(size)] for i in range(size)],
-            constant(0, real),
-            None,
-        )
-        for i, row in enumerate(rows):
-            scale = inverse_power(functools.reduce(larger, (x.size for x in row))) if scaled else constant(1, real)
+        rows, factors = _scaled_rows(member, a, scaled)
+        total = functools.reduce(Scalar.__add__, (x.bound for row in rows for x in row))
+        for i, (scale, pivot) in enumerate(zip(factors, _eliminate(rows))):
             member.store(scales, scale, i)
-            rows[i] = [x * scale for x in row]
-            total = functools.reduce(Scalar.__add__, (x.bound for x in rows[i]), total)
-        for step in range(size):
-            pivot, largest = constant(step, real), rows[step][step].bound
-            for i in range(step + 1, size):
-                pivot, largest = (
-                    select(rows[i][step].bound > largest, float(i), pivot),
-                    larger(rows[i][step].bound, largest),
-                )
-            _exchange(rows, step, pivot)
-            member.store(pivots, (pivot + 1).to(INT32), step)
-            noise = functools.reduce(larger, (row[step].size for row in rows[: step + 1])) * float(
-                size**0.5 * np.finfo(real).eps
-            )
-            is_singular = largest <= noise if is_singular is None else is_singular | (largest <= noise)
-            divide = _divided_by(rows[step][step].where(largest != 0, rows[step][step].like(1)))
-            for row in rows[step + 1 :]:
-                row[step] = divide(row[step])
-                row[step + 1 :] = [x - row[step] * y for x, y in zip(row[step + 1 :], rows[step][step + 1 :])]
+            member.store(pivots, (pivot + 1).to(INT32), i)
         for i, j in np.ndindex(size, size):
             member.store(columns, rows[j][i], i, j)
-        status = cast(Scalar, is_singular).to(INT32) * int(prim.Status.SINGULAR)
+        status = _has_lost_rank(rows, real).to(INT32) * int(prim.Status.SINGULAR)
         member.store(statuses, select(total < np.inf, status, int(prim.Status.NOT_FINITE)))
 
     _for_each(launcher, a, factorise)
     return results
+
+
+def _unscaled(x: Number, scales: Sequence[Scalar]) -> Number:
+    """`x` over the product of these powers of two, which may itself be out of range."""
+    limits, bits = np.finfo(scales[0].dtype), np.dtype(f"i{scales[0].dtype.itemsize}")
+    bias = limits.maxexp - 1
+    exponent = functools.reduce(Scalar.__add__, (bias - (scale.view(bits) >> limits.nmant) for scale in scales))
+    for _ in range(3):  # so many steps take any number out of range
+        step = smaller(larger(exponent, 1 - bias), bias)
+        x, exponent = x * ((step + bias) << limits.nmant).view(scales[0].dtype), exponent - step
+    return x
+
+
+@lowers(prim.small_determinant)
+def _(launcher: Launcher, a: Buffer) -> Buffer:
+    result = Buffer(a.dtype, a.shape[:-2]).allocate()
+
+    def multiply_pivots(member: _Member) -> None:
+        rows, scales = _scaled_rows(member, a, scaled=True)
+        signed = [rows[n][n].where(pivot == n, -rows[n][n]) for n, pivot in enumerate(_eliminate(rows))]
+        product = functools.reduce(Number.__mul__, signed)
+        member.store(result, _unscaled(product + product.like(0), scales))  # the sum makes a zero positive
+
+    _for_each(launcher, a, multiply_pivots)
+    return result
 
 
 def _substitute(a: Matrix, b: Sequence[Number], lower: bool, adjoint: bool, unit: bool) -> list[Number]:
@@ -130,14 +169,15 @@ def _substitute(a: Matrix, b: Sequence[Number], lower: bool, adjoint: bool, unit
     return x
 
 
-def _by_columns(
-    launcher: Launcher, a: Buffer, b: Buffer, solve: Callable[[_Member, list[Number]], list[Number]]
-) -> Buffer:
+def _by_columns(launcher: Launcher, a: Buffer, b: Buffer, solver: Callable[[_Member], _Solve]) -> Buffer:
+    """The `solver` loads its matrix once for all columns, since each load gathers across the stack."""
     result = Buffer(b.dtype, b.shape).allocate()
 
     def solve_all(member: _Member) -> None:
+        solve = solver(member)
+
         def solve_one(column: Scalar, _: object) -> None:
-            for i, x in enumerate(solve(member, [member.load(b, i, column) for i in range(a.shape[-1].known)])):
+            for i, x in enumerate(solve([member.load(b, i, column) for i in range(a.shape[-1].known)])):
                 member.store(result, x, i, column)
 
         for_range(index(0), b.shape[-1], 1, solve_one)
@@ -148,27 +188,34 @@ def _by_columns(
 
 @lowers(prim.small_triangular_solve)
 def _(launcher: Launcher, a: Buffer, b: Buffer, **options: bool) -> Buffer:
-    return _by_columns(launcher, a, b, lambda member, x: _substitute(functools.partial(member.load, a), x, **options))
+    return _by_columns(launcher, a, b, lambda member: functools.partial(_substitute, member.matrix(a), **options))
 
 
 @lowers(prim.small_lu_solve)
 def _(launcher: Launcher, columns: Buffer, pivots: Buffer, scales: Buffer, b: Buffer, adjoint: bool) -> Buffer:
-    def solve(member: _Member, x: list[Number]) -> list[Number]:
+    def solver(member: _Member) -> _Solve:
+        factors, steps = member.matrix(columns), range(columns.shape[-1].known)
+        row_scales = [member.load(scales, i) for i in steps]
+        exchanges = [(step, member.load(pivots, step).parts[0] - 1) for step in steps[:-1]]
+
         def scaled(x: list[Number]) -> list[Number]:
-            return [own * member.load(scales, i) for i, own in enumerate(x)]
+            return [own * scale for own, scale in zip(x, row_scales)]
 
         def exchanged(x: list[Number]) -> list[Number]:
             rows = [[own] for own in x]
-            for step in range(len(x) - 1)[:: -1 if adjoint else 1]:
-                _exchange(rows, step, member.load(pivots, step).parts[0] - 1)
+            for step, pivot in exchanges[:: -1 if adjoint else 1]:
+                _exchange(rows, step, pivot)
             return [own for (own,) in rows]
 
-        x = x if adjoint else exchanged(scaled(x))
-        for lower in (not adjoint, adjoint):
-            x = _substitute(lambda i, j: member.load(columns, j, i), x, lower, adjoint, unit=lower)
-        return scaled(exchanged(x)) if adjoint else x
+        def solve(x: list[Number]) -> list[Number]:
+            x = x if adjoint else exchanged(scaled(x))
+            for lower in (not adjoint, adjoint):
+                x = _substitute(lambda i, j: factors(j, i), x, lower, adjoint, unit=lower)
+            return scaled(exchanged(x)) if adjoint else x
 
-    return _by_columns(launcher, columns, b, solve)
+        return solve
+
+    return _by_columns(launcher, columns, b, solver)
 
 
 @lowers(prim.small_cholesky)

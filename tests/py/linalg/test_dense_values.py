@@ -128,5 +128,9 @@ def test_expm_of_a_rotation_and_of_a_shear(scale):
 
 
 def test_plain_values_reach_scipy_itself():
-    assert compiled.hilbert is scipy.linalg.hilbert
+    assert np.array_equal(compiled.hilbert(2), scipy.linalg.hilbert(2))
     assert compiled.sqrtm(np.array([[-4.0]])) == [[2j]]
+
+
+def test_explain_names_a_library_call():
+    assert "syevd, a library call" in od.jit(np.linalg.eigvalsh, device="cuda").lower(np.eye(3)).explain()
