@@ -25,7 +25,7 @@ from opsdialect.dialects.prim.patterns import assemble, expect_pattern, pattern_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, INT64
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, expect, expect_tensor, may_equal, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents
+from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents, on_everything
 from opsdialect.ir.regions import Region, Structured, own_operands, own_params
 from opsdialect.transforms.linearize import Differentiation
 
@@ -48,6 +48,7 @@ class Solve(Structured):
 
     lowering, effect = Lowering.EXPANDED, Effect.MAY_FAIL
     is_algorithm = True
+    dependence = on_everything
 
     def parameters(self, values: Value, b: Value, *rest: Value, **params: Any) -> list[Spec]:
         return [tensor(b.dtype, b.shape[:1])]

@@ -17,7 +17,7 @@ _programs: dict[Hashable, Program] = {}
 
 
 def run(name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
-    """The results of the function `name`, such as "symbolic.column_counts".
+    """The results of the function `name`, such as "symbolic.column_counts", or of one that is named with its package.
 
     The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes.
     """
@@ -37,8 +37,10 @@ def _compile(name: str, likes: Sequence[Any], layouts: Sequence[ArrayLayout], op
         return type(like)(*(next(flat) for _ in like)) if isinstance(like, tuple) else next(flat)
 
     def body(*crossing: Any) -> Any:
-        flat, (module, member) = iter(crossing), name.split(".")
-        function = getattr(importlib.import_module(f"{__package__}.native.{module}"), member)
+        flat, (module, member) = iter(crossing), name.rsplit(".", 1)
+        function = getattr(
+            importlib.import_module(module if "." in module else f"{__package__}.native.{module}"), member
+        )
         return function(*(nested(like, flat) for like in likes), **options)
 
     with compiling, collector.paused():

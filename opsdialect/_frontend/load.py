@@ -28,6 +28,7 @@ from opsdialect.dialects.ops.batching import Vmap, element_of
 from opsdialect.dialects.ops.callbacks import debug_print
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, callee_of
+from opsdialect.dialects.ops.jacobians import JACOBIAN_OPS
 from opsdialect.dialects.prim.text import ConstantOp
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
@@ -193,6 +194,8 @@ def _retrace_op(op: Operation, operands: list[Traced], values: Mapping[SSAValue,
     if isinstance(op, DerivativeOp):
         arguments, given = operands[: op.param("arity")], operands[op.param("arity") :]
         callee = recording(callee_of(op).body.block, [x._spec for x in arguments])
+        if op.mode in JACOBIAN_OPS:
+            return [trace.sparse_derivative(op.mode, callee, arguments, op.wrt)]
         return trace.differentiate(op.mode, callee, arguments, op.wrt, given, op.is_quiet)
     raise located(
         TypeError("only a file of the ops dialect can be used in a traced function"), position_of(op), op.name

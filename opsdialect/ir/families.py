@@ -15,7 +15,9 @@ from opsdialect.ir.primitive import (
     Specs,
     Tangents,
     all_members_at_once,
+    as_first_operand,
     member_by_member,
+    moves_elements,
     zero_derivative,
 )
 
@@ -49,6 +51,7 @@ class View(Linear):
     """Each element is one of the first operand's, or zero."""
 
     indexing, lowering = Indexing.VIEW, Lowering.FUSED
+    dependence = moves_elements
 
     def lookups(self, node: Node) -> Sequence[Value]:
         """The vectors that a kernel must read, at an element's first index, to locate that element."""
@@ -90,7 +93,7 @@ class Marker(Primitive):
     """It equals its first operand, and matters only until autodiff is done."""
 
     indexing, lowering = Indexing.ALIGNED, Lowering.EXPANDED
-    batch = all_members_at_once
+    batch, dependence = all_members_at_once, as_first_operand
 
     def expand(self, x: Value, *others: Value, **params: Any) -> Sequence[Value]:
         return [x]

@@ -178,7 +178,7 @@ class Value(Operators):
 class Node:
     """One application of a primitive."""
 
-    __slots__ = ("inputs", "operands", "params", "primitive", "results", "serial")
+    __slots__ = ("inputs", "operands", "origin", "params", "primitive", "results", "serial")
 
     def __init__(self, primitive: Primitive, operands: tuple[Value, ...], params: dict[str, Any]) -> None:
         self.primitive = primitive
@@ -189,6 +189,8 @@ class Node:
         """The operands, and then the run-time extents among the parameters."""
         self.results: tuple[Value, ...] = ()
         self.serial = next(_serials)
+        self.origin = ""
+        """The user's line and op that it computes, or whose derivative it does."""
 
     @property
     def result(self) -> Value:
@@ -234,6 +236,8 @@ class Graph:
         """Whether it repeats code that has run already, so that its ordered effects are left out."""
         self.position = ""
         """The user's line and op, for run-time checks to name."""
+        self.origin = ""
+        """That of the node which is being differentiated or built again, if one is."""
         self._parameters: dict[tuple[int, int, Spec], Value] = {}
 
     def __enter__(self) -> Graph:
@@ -258,20 +262,32 @@ class Graph:
         """Build a region."""
         outer, self.scope = self.scope, Scope()
         self.depth += 1
-        yield self.scope
-        self.scope, self.depth = outer, self.depth - 1
+        try:
+            yield self.scope
+        finally:
+            self.scope, self.depth = outer, self.depth - 1
 
     @contextmanager
     def quiet(self, is_quiet: bool = True) -> Iterator[None]:
         outer, self.is_quiet = self.is_quiet, is_quiet
-        yield
-        self.is_quiet = outer
+        try:
+            yield
+        finally:
+            self.is_quiet = outer
 
     @contextmanager
     def at(self, position: str) -> Iterator[None]:
         outer, self.position = self.position, position
         yield
         self.position = outer
+
+    @contextmanager
+    def on_behalf_of(self, node: Node) -> Iterator[None]:
+        outer, self.origin = self.origin, node.origin
+        try:
+            yield
+        finally:
+            self.origin = outer
 
 
 _current: ContextVar[Graph] = ContextVar("graph")

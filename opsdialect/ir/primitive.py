@@ -139,6 +139,54 @@ class Batch(Protocol):
         """The node's results, from a native loop over the batch."""
 
 
+Shadows = Sequence[Value | None]
+"""What the search for a Jacobian's pattern has in place of some values.
+
+For a tangent that is a *label* for each element: an integer that names the set of unknowns which reach it. For an index
+or a pattern it is the value itself. None stands for other numbers, and for an index that the unknowns may change.
+"""
+
+
+class Sparsity(Protocol):
+    """What a `dependence` rule may ask of that search. Most rules are one of its last five methods."""
+
+    def shadow(self, x: Value) -> Value | None:
+        """That of an input of the node."""
+
+    def labels(self, x: Value) -> Value:
+        """Those of a floating operand. If it is no tangent they are zero, which names the empty set."""
+
+    def shape(self, shape: Shape) -> Shape:
+        """A shape of the node's, for building with labels."""
+
+    def union(self, *labels: Value) -> Value:
+        """Element by element."""
+
+    def collected(self, labels: Value, targets: Value, shape: Shape) -> Value:
+        """The union, for each element of `shape`, of the labels whose target is its row-major position."""
+
+    def through(self, region: Region, arguments: Shadows) -> Shadows:
+        """The shadows of a region's results."""
+
+    def closure(self, step: Callable[..., Sequence[Value]], initial: Sequence[Value]) -> Sequence[Value]:
+        """The union of the labels after any number of steps."""
+
+    def same(self, node: Node) -> None:
+        """The result is the first operand."""
+
+    def scaled(self, node: Node) -> None:
+        """An element is a combination of the operands' at its own index."""
+
+    def moved(self, node: Node) -> None:
+        """An element is one of an operand's, or zero. So the primitive itself can move the labels."""
+
+    def reduced(self, node: Node, keep: Sequence[int]) -> None:
+        """An element is a sum over all the other axes."""
+
+    def mixed(self, node: Node, stack: Sequence[int]) -> None:
+        """An element may depend on all that agree with it on these axes, which operands and results have in common."""
+
+
 class Sample(NamedTuple):
     """A request for some elements of a value."""
 
@@ -201,6 +249,14 @@ class Primitive(abc.ABC):
         """The results for all the members of a batch, in which at least one operand varies."""
 
     # Elements
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
+        """If tangents pass through it: the results' labels, unless a method of `sparsity` has set them."""
+        return on_everything(self, node, sparsity)
+
+    def conjugates(self, node: Node) -> bool:
+        """Whether it takes the conjugate of a complex operand, and so may be linear over the real numbers alone."""
+        return False
 
     def indexing_of(self, node: Node) -> Indexing:
         return self.indexing
@@ -268,7 +324,8 @@ class Primitive(abc.ABC):
         return found.results
 
     def _create(self, operands: Sequence[Value], params: dict[str, Any], specs: Specs) -> Node:
-        node = Node(self, tuple(operands), params)
+        node, graph = Node(self, tuple(operands), params), current_graph()
+        node.origin = graph.origin or graph.position
         node.results = tuple(Value(spec, node) for spec in ([specs] if isinstance(specs, Spec) else specs))
         for result in node.results:
             result.name_extents()
@@ -288,6 +345,18 @@ def zero_derivative(self: Primitive, node: Node, tangents: Tangents, autodiff: A
 def no_derivative(self: Primitive, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
     """For a primitive that only arises after autodiff."""
     raise TypeError(f"{self!r} has no derivative")
+
+
+def on_everything(self: Primitive, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
+    return sparsity.mixed(node, ())
+
+
+def as_first_operand(self: Primitive, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
+    return sparsity.same(node)
+
+
+def moves_elements(self: Primitive, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
+    return sparsity.moved(node)
 
 
 def member_by_member(self: Primitive, node: Node, batch: Batch) -> Sequence[Value]:

@@ -190,6 +190,7 @@ def reapply(node: Node, values: Mapping[Value, Value], override: Any = lambda no
 
     operands = [values.get(value, value) for value in own_operands(node)]
     params = {name: moved(param) for name, param in own_params(node).items()}
-    if isinstance(node.primitive, Structured):
-        return node.primitive.build(operands, [body_of(region) for region in node.params["regions"]], **params)
-    return node.primitive.apply(operands, params)
+    with current_graph().on_behalf_of(node):
+        if isinstance(node.primitive, Structured):
+            return node.primitive.build(operands, [body_of(region) for region in node.params["regions"]], **params)
+        return node.primitive.apply(operands, params)

@@ -1,4 +1,4 @@
-"""`ops-autodiff`: `ops.grad`, `ops.vjp`, `ops.jvp` and `ops.vmap` become the primitives that compute them.
+"""`ops-autodiff`: `ops.grad`, `ops.vjp`, `ops.jvp`, `ops.vmap` and the sparse Jacobians become primitives.
 
 A sparse tensor is differentiated for its values, so no rule knows of sparsity.
 """
@@ -17,6 +17,7 @@ from opsdialect.dialects.ops.batching import Vmap
 from opsdialect.dialects.ops.control import expect_fixed_patterns
 from opsdialect.dialects.ops.declare import DeclaredOp
 from opsdialect.dialects.ops.derivatives import DerivativeOp, conform
+from opsdialect.dialects.ops.jacobians import JACOBIAN_OPS
 from opsdialect.dialects.ops.layouts import is_sparse, numbers_of, with_numbers
 from opsdialect.dialects.prim.array import reshape, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import constant, same_extent
@@ -27,6 +28,7 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Value, current_graph
 from opsdialect.ir.primitive import Body
 from opsdialect.ir.syntax import params_of
+from opsdialect.transforms.jacobians import sparse_hessian, sparse_jacobian
 from opsdialect.transforms.linearize import Differentiation, fresh_variable
 from opsdialect.transforms.rebuild import Reader, rebuild
 from opsdialect.transforms.vmap import batch
@@ -50,13 +52,16 @@ class Differentiator(Reader):
         variables = [fresh_variable(numbers_of(primal)) for primal in primals]
         for position, variable in zip(op.wrt, variables):
             arguments[position] = with_numbers(arguments[position], variable)
-        graph.derivatives += 1
+        order = 2 if op.mode == "sparse_hessian" else 1
+        graph.derivatives += order
         with graph.quiet(graph.is_quiet or op.is_quiet):
             results = self.call_function(op, arguments)
-        graph.derivatives -= 1
+        graph.derivatives -= order
         floating = [result for result in results if dtypes.is_inexact(result.dtype)]
         outputs = [numbers_of(result) for result in floating]
 
+        if op.mode in JACOBIAN_OPS:
+            return [sparse_hessian(variables, *outputs) if order == 2 else sparse_jacobian(variables, outputs)]
         derivative = Differentiation()
         if op.mode == "jvp":
             tangents = derivative.push_forward(variables, list(map(conform, given, primals)), outputs)

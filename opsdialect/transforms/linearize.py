@@ -100,7 +100,8 @@ class Differentiation:
                 active = tuple(tangent is not None for tangent in incoming)
                 outgoing = _linear_part.apply([t for t in incoming if t is not None], {"of": node, "active": active})
             else:
-                outgoing = node.primitive.jvp(node, incoming, self)
+                with self._graph.on_behalf_of(node):
+                    outgoing = node.primitive.jvp(node, incoming, self)
             for result, tangent in zip(node.results, outgoing if isinstance(outgoing, Sequence) else [outgoing]):
                 if tangent is not None and is_inexact(result.dtype):
                     known[result] = fit(tangent, result)
@@ -132,7 +133,8 @@ class Differentiation:
             for node in reversed(nodes):
                 arriving = [known.get(result) for result in node.results]
                 if any(cotangent is not None for cotangent in arriving):
-                    accumulate(node.operands, self._leaving(node, arriving, linear))
+                    with self._graph.on_behalf_of(node):
+                        accumulate(node.operands, self._leaving(node, arriving, linear))
         return [known.get(value) for value in inputs]
 
     def _leaving(self, node: Node, arriving: Tangents, linear: Container[Value]) -> Iterable[Value | None]:

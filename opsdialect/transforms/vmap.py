@@ -10,7 +10,7 @@ from opsdialect.dialects.prim.array import broadcast
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor
 from opsdialect.dialects.prim.region_rules import fixed_specs
 from opsdialect.dialects.prim.scan import scan
-from opsdialect.ir.graph import Extent, Kind, Node, Size, Value, tensor
+from opsdialect.ir.graph import Extent, Kind, Node, Size, Value, current_graph, tensor
 from opsdialect.ir.primitive import Body, Effect
 from opsdialect.ir.regions import Region, reapply
 
@@ -41,7 +41,8 @@ class _Batch:
         if not any(map(self.varies, node.inputs)):
             reapply(node, {})  # for its effect, if it has one
             return
-        results = node.primitive.batch(node, self)
+        with current_graph().on_behalf_of(node):
+            results = node.primitive.batch(node, self)
         self._batched.update(zip(node.results, [results] if isinstance(results, Value) else results))
 
     def varies(self, x: Value) -> bool:

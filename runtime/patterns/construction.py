@@ -4,7 +4,7 @@ import numpy as np
 
 from opsdialect.runtime.patterns import canonical
 from opsdialect.runtime.patterns.pattern import Indices, Pattern
-from opsdialect.runtime.patterns.plans import plan
+from opsdialect.runtime.patterns.plans import plan, ranges
 
 Derived = tuple[Pattern, Indices]
 """A pattern, and for each of its entries the place that its value comes from."""
@@ -92,7 +92,7 @@ def selected(pattern: Pattern, rows: Indices) -> Derived:
         own = pattern.coordinate(0)
         starts = own.searchsorted(rows.astype(own.dtype))
         counts = own.searchsorted(rows.astype(own.dtype), "right") - starts
-        source = np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+        source = ranges(starts, counts)
         rest = [coordinate[source] for coordinate in pattern.coordinates()[1:]]
         return Pattern((len(rows), *pattern.shape[1:]), [np.repeat(np.arange(len(rows)), counts), *rest]), source
 

@@ -133,6 +133,11 @@ def find(wanted: Indices, present: Indices, missing: int) -> Indices:
     return np.where(np.append(present, -1)[places] == wanted, places, missing).astype(np.int64)
 
 
+def ranges(starts: Indices, counts: Indices) -> Indices:
+    """So many successive numbers from each start, one run after another."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
 @row_plan
 def pointers(pattern: Pattern) -> Indices:
     return pattern.pointers()

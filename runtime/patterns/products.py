@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from opsdialect.runtime.patterns import canonical
 from opsdialect.runtime.patterns.pattern import Indices, Pattern, index_dtype
-from opsdialect.runtime.patterns.plans import keys_of, plan
+from opsdialect.runtime.patterns.plans import find, keys_of, plan, ranges
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -52,6 +53,18 @@ def multiplied_within(left: Pattern, right: Pattern, mask: Pattern) -> Pattern:
         kept = mask if reached.all() else Pattern(mask.shape, [c[reached] for c in mask.coordinates()])
         by_right.setdefault(right, kept)
     return by_right[right]
+
+
+@plan
+def paired(left: Pattern, right: Pattern, both: Pattern) -> tuple[Indices, Indices, Indices]:
+    def build() -> tuple[Indices, Indices, Indices]:
+        rows, inner = left.coordinates()
+        counts = np.diff(right.pointers())[inner]
+        first, second = np.repeat(np.arange(left.nnz), counts), ranges(right.pointers()[inner], counts)
+        third = find(*keys_of(both.shape, [rows[first], right.coordinate(1)[second]], both.coordinates()), -1)
+        return first[third >= 0], second[third >= 0], third[third >= 0]
+
+    return canonical.recall(("paired", left.serial, right.serial, both.serial), [], build)
 
 
 def _places_with_terms(left: Pattern, right: Pattern, mask: Pattern) -> Iterator[Indices]:

@@ -14,8 +14,8 @@ from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, sa
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, DType
-from opsdialect.ir.graph import Extent, Shape, Value, as_extent, current_graph, may_equal
-from opsdialect.ir.primitive import Effect, Indexing, Lowering, Primitive, all_members_at_once
+from opsdialect.ir.graph import Extent, Node, Shape, Value, as_extent, current_graph, may_equal
+from opsdialect.ir.primitive import Effect, Indexing, Lowering, Primitive, Sparsity, all_members_at_once
 
 
 class OnStacks(Primitive):
@@ -24,6 +24,9 @@ class OnStacks(Primitive):
     indexing, lowering, effect = Indexing.WHOLE, Lowering.EXPANDED, Effect.MAY_FAIL
     is_algorithm = True
     batch = all_members_at_once
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> None:
+        sparsity.mixed(node, range(node.operands[0].rank - 2))
 
     def here(self, *operands: Value, **params: Any) -> tuple[Value, ...]:
         return self.apply(operands, {**params, "where": current_graph().position})

@@ -37,6 +37,7 @@ from opsdialect.dialects.ops.batching import VmapOp, batched_types
 from opsdialect.dialects.ops.callbacks import debug_print
 from opsdialect.dialects.ops.declare import Declaration, YieldOp, describe_call, result_types
 from opsdialect.dialects.ops.derivatives import DERIVATIVE_OPS, derivative_types
+from opsdialect.dialects.ops.jacobians import JACOBIAN_OPS, matrix_type
 from opsdialect.ir import dtypes, literals
 from opsdialect.ir.errors import USER_ERRORS, located
 from opsdialect.ir.graph import Kind, Spec, scalar, tensor
@@ -270,6 +271,16 @@ class Trace:
         except USER_ERRORS as error:
             raise at_users_line(error, "vmap") from None
         return self.emit(VmapOp.of(operands, types, {"callee": symbol, "arity": len(operands), "wrt": list(mapped)}))
+
+    def sparse_derivative(self, mode: str, callee: Recording, arguments: Sequence[Any], wrt: Sequence[int]) -> Traced:
+        """The result of `ops.sparse_jacobian` or `ops.sparse_hessian`."""
+        symbol, operands = self.refer_to(callee, arguments)
+        try:
+            type_ = matrix_type(mode, [x.type for x in operands], callee.result_types, wrt)
+        except USER_ERRORS as error:
+            raise at_users_line(error, mode.replace("_", ".")) from None
+        params = {"callee": symbol, "arity": len(operands), "wrt": list(wrt)}
+        return self.emit(JACOBIAN_OPS[mode].of(operands, [type_], params))[0]
 
     def differentiate(
         self,

@@ -18,6 +18,7 @@ from opsdialect.dialects.ops import (
     floats,
     fourier,
     indexing,
+    jacobians,
     joining,
     layers,
     linalg,
@@ -54,6 +55,7 @@ __all__ = [
     "floats",
     "fourier",
     "indexing",
+    "jacobians",
     "joining",
     "layers",
     "linalg",
@@ -76,4 +78,5 @@ ConstantOp = define_op("ops.constant", text.ConstantOp)
 
 def dialect() -> Dialect:
     declared = (declaration.op for declaration in DECLARATIONS.values())
-    return Dialect("ops", [ConstantOp, YieldOp, batching.VmapOp, *derivatives.DERIVATIVE_OPS.values(), *declared], [])
+    transforms = [batching.VmapOp, *derivatives.DERIVATIVE_OPS.values(), *jacobians.JACOBIAN_OPS.values()]
+    return Dialect("ops", [ConstantOp, YieldOp, *transforms, *declared], [])

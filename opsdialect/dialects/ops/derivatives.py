@@ -139,6 +139,16 @@ class DerivativeOp(CompactOp):
         return cls.of(parser.resolve_operands(names, type_.inputs.data, start), type_.outputs.data, params)
 
 
+def expect_variables(arguments: Sequence[Attribute], wrt: Sequence[int]) -> list[Attribute]:
+    if len(set(wrt)) != len(wrt) or not all(position in range(len(arguments)) for position in wrt):
+        raise ValueError(f"wrt must name distinct arguments among {len(arguments)}, not {list(wrt)}")
+    variables = [arguments[position] for position in wrt]
+    for type_ in variables:
+        if not is_floating(type_):
+            raise TypeError(f"cannot differentiate for an argument of type {spec_of(type_)}; it must be floating")
+    return variables
+
+
 def derivative_types(
     mode: str,
     arguments: Sequence[Attribute],
@@ -147,12 +157,7 @@ def derivative_types(
     given: Sequence[Attribute],
 ) -> list[Attribute]:
     """The type rule of the three ops."""
-    if len(set(wrt)) != len(wrt) or not all(position in range(len(arguments)) for position in wrt):
-        raise ValueError(f"wrt must name distinct arguments among {len(arguments)}, not {list(wrt)}")
-    variables = [arguments[position] for position in wrt]
-    for type_ in variables:
-        if not is_floating(type_):
-            raise TypeError(f"cannot differentiate for an argument of type {spec_of(type_)}; it must be floating")
+    variables = expect_variables(arguments, wrt)
     outputs = [type_ for type_ in results if is_floating(type_)]
     primals = {"grad": [], "vjp": outputs, "jvp": variables}[mode]
     expect(len(given) == len(primals), f"{len(primals)} {'tangents' if mode == 'jvp' else 'cotangents'}")

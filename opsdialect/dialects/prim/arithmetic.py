@@ -328,7 +328,14 @@ imag = Elementwise(
     cost=0,
     identities=lambda x: node.operands[1] if (node := x.made_by(complex_)) else None,
 )
-conj: Elementwise = Elementwise(
+
+
+class _Conjugate(Elementwise):
+    def conjugates(self, node: Node) -> bool:
+        return True
+
+
+conj: Elementwise = _Conjugate(
     "conj",
     1,
     INEXACT,

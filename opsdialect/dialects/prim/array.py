@@ -28,6 +28,7 @@ from opsdialect.ir.primitive import (
     Growth,
     Indexing,
     Sample,
+    Sparsity,
     Tangents,
     member_by_member,
     zero_derivative,
@@ -160,6 +161,9 @@ class Reduce(Fold):
         keep = batched_axes(node.params["keep"])
         return self(batch.of(node.operands[0]), combiner=node.params["combiner"], keep=keep)
 
+    def dependence(self, node: Node, sparsity: Sparsity) -> None:
+        sparsity.reduced(node, node.params["keep"])
+
     def sample(self, node: Node, sample: Sample) -> Recursion[Value | None]:
         keep, source = node.params["keep"], node.operands[0]
         inner = {keep[axis]: index for axis, index in sample.at.items()}
@@ -259,6 +263,11 @@ def transpose(x: Value, order: Sequence[int]) -> Value:
 def index_along(axis: int, shape: Shape) -> Value:
     """Each element's own index on one axis."""
     return broadcast(iota(shape=(shape[axis],)), axes=(axis,), shape=shape)
+
+
+def positions_in(shape: Shape) -> Value:
+    """Each element's own place in row-major order."""
+    return reshape(iota(shape=(size_of(shape),)), shape=shape)
 
 
 def full(shape: Shape, fill: Number, dtype: DType) -> Value:

@@ -10,7 +10,15 @@ from opsdialect.ir.dtypes import DType
 from opsdialect.ir.errors import ERRORS, failure
 from opsdialect.ir.families import Aligned, Bookkeeping, Index, Linear
 from opsdialect.ir.graph import PRIMITIVES, Extent, Kind, Node, Size, Spec, Value, current_graph, expect, scalar, tensor
-from opsdialect.ir.primitive import Batch, Effect, Indexing, Primitive, member_by_member, zero_derivative
+from opsdialect.ir.primitive import (
+    Batch,
+    Effect,
+    Indexing,
+    Primitive,
+    as_first_operand,
+    member_by_member,
+    zero_derivative,
+)
 
 
 class Constant(Aligned):
@@ -76,7 +84,7 @@ def _as_a_vector(self: Primitive, node: Node, batch: Batch) -> Sequence[Value]:
 
 
 class FromScalar(Aligned, Linear):
-    batch = _as_a_vector
+    batch, dependence = _as_a_vector, as_first_operand
 
     def infer(self, x: Value) -> Spec:
         expect(x.kind is Kind.SCALAR, "a scalar")
@@ -95,7 +103,7 @@ class FromScalar(Aligned, Linear):
 
 
 class ToScalar(Bookkeeping, Linear):
-    batch = _as_a_vector
+    batch, dependence = _as_a_vector, as_first_operand
 
     def infer(self, x: Value) -> Spec:
         expect(x.kind is Kind.TENSOR and not x.rank, "a tensor of rank 0")

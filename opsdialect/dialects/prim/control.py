@@ -14,12 +14,13 @@ from opsdialect.dialects.prim.region_rules import (
     for_floating_results,
     present,
     scattered,
+    shadowed_carries,
     specs_of,
 )
-from opsdialect.ir.dtypes import BOOL
+from opsdialect.ir.dtypes import BOOL, is_inexact
 from opsdialect.ir.graph import Node, Shape, Spec, Value, expect, scalar, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Lowering, Tangents
-from opsdialect.ir.regions import PulledBack, Region
+from opsdialect.ir.primitive import Autodiff, Body, Lowering, Shadows, Sparsity, Tangents
+from opsdialect.ir.regions import PulledBack, Region, own_operands
 
 
 class While(PulledBack):
@@ -37,6 +38,18 @@ class While(PulledBack):
 
     def overwritten(self, count: int, params: Mapping[str, Any]) -> Sequence[int]:
         return range(1, count)
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Shadows:
+        """That of any number of steps."""
+        (step,), carries = node.params["regions"], own_operands(node)[1:]
+        initial = [sparsity.shadow(x) if is_inexact(x.dtype) else None for x in carries]
+        kept = shadowed_carries(lambda *given: sparsity.through(step, given)[1:], carries, initial, sparsity)
+
+        def following(*labels: Value) -> list[Value]:
+            results = sparsity.through(step, scattered(len(carries), kept, labels))[1:]
+            return or_zeros([results[n] for n in kept], labels)
+
+        return scattered(len(carries), kept, sparsity.closure(following, [sparsity.labels(carries[n]) for n in kept]))
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         operands = Operands.moved_by(node, tangents)
@@ -74,6 +87,13 @@ class Cond(PulledBack):
 
     def overwritten(self, count: int, params: Mapping[str, Any]) -> Sequence[int]:
         return range(1, count)
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Shadows:
+        """That of both branches."""
+        arguments = list(map(sparsity.shadow, own_operands(node)[1:]))
+        pairs = list(zip(*(sparsity.through(region, arguments) for region in node.params["regions"])))
+        labels = [present(pairs[n]).values() for n in floating(node.results)]
+        return for_floating_results(node, [sparsity.union(*some) if some else None for some in labels])
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
         operands = Operands.moved_by(node, tangents)

@@ -9,11 +9,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from opsdialect.dialects.prim.arithmetic import conj, convert, copy, maximum, minimum, product, rint, where
-from opsdialect.dialects.prim.array import broadcast, expect_shape, index_along, reduce, reshape, size_of
+from opsdialect.dialects.prim.array import (
+    broadcast,
+    expect_shape,
+    index_along,
+    positions_in,
+    reduce,
+    reshape,
+    size_of,
+    transpose,
+)
 from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
-from opsdialect.dialects.prim.control import cond
+from opsdialect.dialects.prim.control import cond, loop_while
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.fourier import Axes, cropped, fft, fft_from_real, fft_to_real, padded, with_extents
+from opsdialect.dialects.prim.indexing import gather
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64
@@ -38,6 +48,7 @@ from opsdialect.ir.primitive import (
     Indexing,
     Lowering,
     Primitive,
+    Sparsity,
     Tangents,
     member_by_member,
     no_derivative,
@@ -123,6 +134,26 @@ class Convolution(Primitive):
         axes = tuple(axis + 1 for axis in node.params["axes"])
         return self(*map(batch.of, node.operands), **{**node.params, "axes": axes})
 
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value:
+        """An element depends on a window of `x`, and on all of `w`."""
+        (x, w), axes = map(sparsity.labels, node.operands), node.params["axes"]
+        shape, starts = sparsity.shape(node.result.shape), sparsity.shape(node.params["starts"])
+        stack = tuple(axis for axis in range(x.rank) if axis not in axes)
+        parts = []
+        if sparsity.shadow(node.operands[0]) is not None:
+            for axis, start in zip(axes, starts):
+                first = start if node.params["correlates"] else start - w.shape[axis] + 1
+                x = _windows_united(x, axis, first, w.shape[axis], shape[axis], sparsity)
+            parts.append(reshape(x, shape=shape))
+        if sparsity.shadow(node.operands[1]) is not None:
+            problems = tuple(w.shape[axis] for axis in stack)
+            whole = sparsity.collected(w, broadcast(positions_in(problems), axes=stack, shape=w.shape), problems)
+            parts.append(broadcast(whole, axes=stack, shape=shape))
+        return sparsity.union(*parts)
+
+    def conjugates(self, node: Node) -> bool:
+        return bool(node.params["correlates"])
+
     def expand(
         self, x: Value, w: Value, *, axes: Axes, starts: Shape, lengths: Shape, correlates: bool, method: str
     ) -> Sequence[Value]:
@@ -202,6 +233,29 @@ def _has_border(problem: _Problem) -> bool:
     if not all(isinstance(n, int) for n in (*problem.x.shape, *problem.w.shape, *problem.starts, *problem.shape)):
         return True
     return any(node.primitive is pad for node in ancestors([_by_shorter_fold(problem)], given={problem.x, problem.w}))
+
+
+def _windows_united(
+    labels: Value, axis: int, first: Extent, width: Extent, length: Extent, sparsity: Sparsity
+) -> Value:
+    """For each `i` below `length`, the union of the `width` labels from `first + i` on. The windows double in width."""
+    places = index_along(0, (length + width - 1,))
+
+    def at(rows: Value, index: Value) -> Value:
+        """Beyond their ends there is a row of zeros."""
+        count = extent_value(rows.shape[0])
+        longer = padded(rows, (0,) * rows.rank, (rows.shape[0] + 1, *rows.shape[1:]))
+        return gather(longer, where((index >= 0) & (index < count), index, count))
+
+    def widened(covered: Value, rows: Value) -> list[Value]:
+        more = minimum(covered, extent_value(width) - covered)
+        return [covered + more, sparsity.union(rows, at(rows, places + more))]
+
+    order = [axis, *(other for other in range(labels.rank) if other != axis)]
+    initial = [constant(1, dtypes.INT64), at(transpose(labels, order), places + extent_value(first))]
+    _, rows = loop_while(lambda covered, _: [covered < extent_value(width)], widened, initial)
+    kept = cropped(rows, (0,) * rows.rank, (length, *rows.shape[1:]))
+    return broadcast(kept, axes=tuple(order), shape=with_extents(labels.shape, [axis], [length]))
 
 
 # Folds

@@ -17,8 +17,17 @@ from opsdialect.dialects.prim.region_rules import (
 from opsdialect.ir.dtypes import is_inexact
 from opsdialect.ir.families import Bookkeeping, Linear
 from opsdialect.ir.graph import Node, Spec, Value, expect, expect_tensor
-from opsdialect.ir.primitive import Autodiff, Body, Lowering, Tangents, all_members_at_once
-from opsdialect.ir.regions import PulledBack
+from opsdialect.ir.primitive import (
+    Autodiff,
+    Body,
+    Lowering,
+    Shadows,
+    Sparsity,
+    Tangents,
+    all_members_at_once,
+    as_first_operand,
+)
+from opsdialect.ir.regions import PulledBack, own_operands
 
 
 class _Call(PulledBack):
@@ -29,6 +38,9 @@ class _Call(PulledBack):
 
     def expand(self, *operands: Value, regions: Sequence[Body]) -> Sequence[Value]:
         return regions[0](*operands)
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Shadows:
+        return sparsity.through(node.params["regions"][0], list(map(sparsity.shadow, own_operands(node))))
 
     def _refuse_captures(self, operands: Operands) -> None:
         if operands.captured:
@@ -63,7 +75,7 @@ class After(Bookkeeping, Linear):
     """`x`, but only once the others are computed. Nothing that is built on it is shared with what is built on `x`."""
 
     aliases = 0
-    batch = all_members_at_once
+    batch, dependence = all_members_at_once, as_first_operand
 
     def infer(self, x: Value, *others: Value) -> Spec:
         expect_tensor(x, *others)

@@ -13,7 +13,7 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
 from opsdialect.ir.families import Aligned, Index, sample_operands
 from opsdialect.ir.graph import PRIMITIVES, Kind, Node, Recursion, Spec, Value, expect, may_equal
-from opsdialect.ir.primitive import Autodiff, Batch, Growth, Sample, Tangents
+from opsdialect.ir.primitive import Autodiff, Batch, Growth, Sample, Sparsity, Tangents
 
 Slope = Callable[..., Value]
 """`slope(result, *operands, **params)` is the derivative for one operand."""
@@ -170,6 +170,9 @@ class Elementwise(Aligned):
             return broadcast(batch.of(x), axes=(0,), shape=(batch.length, *node.result.shape))
 
         return node.reapply(*map(spread, node.operands))
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> None:
+        sparsity.scaled(node)
 
     def element(self, node: Node, index: Index, operands: Sequence[Value]) -> Value:
         return node.reapply(*operands)

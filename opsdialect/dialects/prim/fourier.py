@@ -18,7 +18,7 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import DType
 from opsdialect.ir.families import HostCall, Linear
 from opsdialect.ir.graph import Extent, Node, Shape, Spec, Value, expect, expect_tensor, may_equal, tensor
-from opsdialect.ir.primitive import Batch
+from opsdialect.ir.primitive import Batch, Sparsity
 
 Axes = tuple[int, ...]
 
@@ -70,6 +70,9 @@ class _Transform(HostCall, Linear):
     def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
         axes = tuple(axis + 1 for axis in node.params["axes"])
         return self.apply([batch.of(node.operands[0])], {**node.params, "axes": axes})
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> None:
+        sparsity.mixed(node, [axis for axis in range(node.result.rank) if axis not in node.params["axes"]])
 
 
 def _opposite(node: Node) -> dict[str, Any]:

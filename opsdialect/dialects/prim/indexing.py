@@ -11,6 +11,7 @@ from opsdialect.dialects.prim.array import (
     extreme_tangent,
     fold_widely,
     or_zeros,
+    positions_in,
     transpose,
     zeros_like,
 )
@@ -24,8 +25,10 @@ from opsdialect.ir.primitive import (
     Growth,
     Primitive,
     Sample,
+    Sparsity,
     Tangents,
     member_by_member,
+    moves_elements,
     no_derivative,
 )
 
@@ -123,6 +126,11 @@ class Scatter(Fold):
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         return gather(cotangent, *node.operands[1:])
 
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value:
+        shape = sparsity.shape(node.result.shape)
+        targets = gather(positions_in(shape), *map(sparsity.shadow, node.operands[1:]))
+        return sparsity.collected(sparsity.labels(node.operands[0]), targets, shape)
+
 
 class Accumulate(Routine):
     """A `scatter` of a vector that the fuser has chosen to run as written, on a CPU."""
@@ -175,7 +183,7 @@ class Put(Routine):
     """`base`, with row `index[t]` replaced by `x[t]`. The indices are distinct; a negative one is skipped."""
 
     overwrites = 0
-    batch = member_by_member
+    batch, dependence = member_by_member, moves_elements
 
     def infer(self, base: Value, x: Value, index: Value) -> Spec:
         expect_tensor(base, x)

@@ -1,10 +1,10 @@
 """What the rules of the primitives with regions have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from opsdialect.ir.dtypes import is_inexact
 from opsdialect.ir.graph import Node, Size, Spec, Value, expect, expect_tensor, may_equal
-from opsdialect.ir.primitive import Tangents
+from opsdialect.ir.primitive import Shadows, Sparsity, Tangents
 from opsdialect.ir.regions import Region, own_operands
 
 Regions = Sequence[Region]
@@ -43,8 +43,26 @@ def scattered(count: int, positions: Iterable[int], derivatives: Tangents) -> Ta
     return [placed.get(position) for position in range(count)]
 
 
-def for_floating_results(node: Node, tangents: Sequence[Value]) -> Tangents:
+def for_floating_results(node: Node, tangents: Tangents) -> Tangents:
     return scattered(len(node.results), floating(node.results), tangents)
+
+
+def shadowed_carries(
+    step: Callable[..., Shadows], carries: Sequence[Value], initial: Shadows, sparsity: Sparsity
+) -> list[int]:
+    """Which carries have a shadow in a loop: the tangents that any step gives one, and the indices that all do."""
+    kept = list(present(initial))
+    while True:
+        given = [sparsity.labels(carries[n]) if is_inexact(carries[n].dtype) else initial[n] for n in kept]
+        results = step(*scattered(len(carries), kept, given))
+        following = [
+            n
+            for n, x in enumerate(carries)
+            if (any if is_inexact(x.dtype) else all)([n in kept, results[n] is not None])
+        ]
+        if following == kept:
+            return kept
+        kept = following
 
 
 class Operands:

@@ -19,11 +19,12 @@ from opsdialect.dialects.prim.region_rules import (
     for_floating_results,
     present,
     scattered,
+    shadowed_carries,
     specs_of,
 )
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import Extent, Kind, Node, Shape, Spec, Value, expect, may_equal, scalar, tensor
-from opsdialect.ir.primitive import Autodiff, Batch, Body, Lowering, Tangents, member_by_member
+from opsdialect.ir.primitive import Autodiff, Batch, Body, Lowering, Shadows, Sparsity, Tangents, member_by_member
 from opsdialect.ir.regions import PulledBack, Region, own_operands
 
 
@@ -91,6 +92,27 @@ class Scan(PulledBack):
         sequences = [*history, *loop.sequences, *of_stacked.values()]
         found = scan(step_back, initial, sequences, loop.length, not loop.reverse)
         return scattered(len(node.operands), [*loop.carried, *loop.operands.captured, *loop.scanned], found)
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Shadows:
+        """The same loop, on the shadows."""
+        (step,), count, own = node.params["regions"], node.params["carries"], own_operands(node)
+        shadows, (length,) = list(map(sparsity.shadow, own)), sparsity.shape(node.params["shape"])
+        sequences, stacked = present([None] * count + shadows[count:]), list[int]()
+
+        def tried(*carries: Value | None) -> Shadows:
+            rows = [None if x is None else Value(tensor(x.dtype, x.shape[1:])) for x in shadows[count:]]
+            return sparsity.through(step, [Value(scalar(INT64)), *carries, *rows])
+
+        kept = shadowed_carries(tried, own[:count], shadows[:count], sparsity)
+
+        def on_shadows(index: Value, *arguments: Value) -> list[Value]:
+            results = sparsity.through(step, [index, *scattered(len(own), [*kept, *sequences], arguments)])
+            stacked[:] = [n for n in present(results) if n >= count]
+            return [*or_zeros([results[n] for n in kept], arguments), *present(results[count:]).values()]
+
+        initial = [sparsity.labels(own[n]) if (x := shadows[n]) is None else x for n in kept]
+        results = scan(on_shadows, initial, list(sequences.values()), length, node.params["reverse"])
+        return scattered(len(node.results), [*kept, *stacked], results)
 
     def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
         """Small members take each step together, which fills the lanes. Large ones stay in the cache, one by one."""

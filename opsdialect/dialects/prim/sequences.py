@@ -1,14 +1,15 @@
 """The primitives that run along one axis in order: scans, the recurrence that differentiates them, and sorting."""
 
 from opsdialect.dialects.prim.arithmetic import conj, scale, where
-from opsdialect.dialects.prim.array import full, index_along, iota, reshape, size_of
+from opsdialect.dialects.prim.array import broadcast, full, index_along, iota, reshape, size_of, transpose
 from opsdialect.dialects.prim.elementwise import fit, total
 from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
+from opsdialect.dialects.prim.scan import scan
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.families import Linear, Routine
 from opsdialect.ir.graph import Node, Spec, Value, expect, expect_tensor, may_equal, tensor
-from opsdialect.ir.primitive import Autodiff, Batch, Tangents, all_members_at_once, zero_derivative
+from opsdialect.ir.primitive import Autodiff, Batch, Sparsity, Tangents, all_members_at_once, zero_derivative
 
 
 def previous(x: Value, axis: int, reverse: bool = False) -> Value:
@@ -38,6 +39,16 @@ def _expect_sequence(x: Value, axis: int, kinds: str, *beside: Value) -> None:
 class _AlongAnAxis(Routine):
     def batch(self, node: Node, batch: Batch) -> Value:
         return self(*map(batch.of, node.operands), **{**node.params, "axis": node.params["axis"] + 1})
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value:
+        """An element depends on those up to its own."""
+        labels, axis = sparsity.labels(node.operands[0]), node.params["axis"]
+        order = [axis, *(other for other in range(labels.rank) if other != axis)]
+        rows = transpose(labels, order)
+        none = full(rows.shape[1:], 0, rows.dtype)
+        reverse = node.params.get("reverse", False)
+        _, so_far = scan(lambda _, *pair: [sparsity.union(*pair)] * 2, [none], [rows], rows.shape[0], reverse)
+        return broadcast(so_far, axes=tuple(order), shape=labels.shape)
 
 
 class RunningSum(_AlongAnAxis, Linear):

@@ -6,13 +6,28 @@ product's. They are each other's derivatives, so every order costs the same and 
 If they are `masked`, the product's pattern is any of its shape, and the pairs that it has no entry for are left out.
 """
 
+from typing import cast
+
 from opsdialect.dialects.prim.arithmetic import conj
+from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.elementwise import total
+from opsdialect.dialects.prim.indexing import gather
 from opsdialect.dialects.prim.patterns import entry_count, expect_pattern, permute_values, permuted
 from opsdialect.ir import dtypes
 from opsdialect.ir.families import Plan, Routine, plan
-from opsdialect.ir.graph import Node, Shape, Spec, Value, expect, expect_tensor, may_equal, pattern_spec, tensor
-from opsdialect.ir.primitive import Autodiff, Tangents, member_by_member
+from opsdialect.ir.graph import (
+    UNKNOWN,
+    Node,
+    Shape,
+    Spec,
+    Value,
+    expect,
+    expect_tensor,
+    may_equal,
+    pattern_spec,
+    tensor,
+)
+from opsdialect.ir.primitive import Autodiff, Sparsity, Tangents, member_by_member
 
 _SWAP = (1, 0)
 
@@ -31,6 +46,14 @@ def multiplied_within(left: Value, right: Value, mask: Value) -> Spec:
     expect_pattern(left, right, mask)
     _expect_a_product(left, right, mask)
     return mask.spec
+
+
+@plan
+def paired(left: Value, right: Value, both: Value) -> list[Spec]:
+    """For each term of the product that `both` has an entry for, the places of its entries in the three patterns."""
+    expect_pattern(left, right, both)
+    _expect_a_product(left, right, both)
+    return [tensor(dtypes.INT64, (UNKNOWN,))] * 3
 
 
 class BlockDiagonal(Plan):
@@ -57,6 +80,15 @@ class DiagonalBlocks(Plan):
 
 class _Bilinear(Routine):
     batch = member_by_member
+    lie_on: tuple[int, int, int]
+    """Which of the three patterns the two operands and the result do."""
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value:
+        places = paired.apply([cast(Value, sparsity.shadow(pattern)) for pattern in node.operands[2:]], {})
+        *sources, targets = (reshape(places[n], shape=places[0].shape) for n in self.lie_on)
+        moving = [(x, source) for x, source in zip(node.operands, sources) if sparsity.shadow(x) is not None]
+        terms = sparsity.union(*(gather(sparsity.labels(x), source) for x, source in moving))
+        return sparsity.collected(terms, targets, sparsity.shape(node.result.shape))
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
         (x, b, *patterns), (dx, db, *_) = node.operands, tangents
@@ -65,6 +97,8 @@ class _Bilinear(Routine):
 
 class SparseProduct(_Bilinear):
     """`a @ b`. The values `a` lie on `left`, `b` on `right`, and the result on `both`, which is those multiplied."""
+
+    lie_on = 0, 1, 2
 
     def infer(self, a: Value, b: Value, left: Value, right: Value, both: Value, *, masked: bool = False) -> Spec:
         return _product_spec(a, b, left, right, both, on=both)
@@ -78,6 +112,8 @@ class SparseProduct(_Bilinear):
 
 class SampledProduct(_Bilinear):
     """`c @ b.T` at the entries of `left`. The values `c` lie on `both`."""
+
+    lie_on = 2, 1, 0
 
     def infer(self, c: Value, b: Value, left: Value, right: Value, both: Value, *, masked: bool = False) -> Spec:
         return _product_spec(c, b, left, right, both, on=left)

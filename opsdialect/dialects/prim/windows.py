@@ -33,7 +33,7 @@ from opsdialect.ir.graph import (
     may_equal,
     tensor,
 )
-from opsdialect.ir.primitive import Autodiff, Batch, Sample, Tangents, no_derivative
+from opsdialect.ir.primitive import Autodiff, Batch, Sample, Tangents, moves_elements, no_derivative
 
 _SMALL_SHARE = 8
 
@@ -190,6 +190,7 @@ class Update(Routine):
     """`base`, with `x` in the window that `slice` would read. An `x` of rank 0 fills the window."""
 
     overwrites = 0
+    dependence = moves_elements
 
     def infer(self, base: Value, x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Spec:
         expect_tensor(x)
@@ -229,6 +230,8 @@ def is_small_part(window: Shape, whole: Shape) -> bool:
 
 
 class Concat(Routine):
+    dependence = moves_elements
+
     def infer(self, *parts: Value, axis: int) -> Spec:
         expect(bool(parts) and axis in range(parts[0].rank), "operands that have the axis")
         expect_tensor(*parts)

@@ -1,0 +1,109 @@
+"""The host calls and plans of `dialects/prim/sparsity.py`. The search itself is imported when one first runs."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from opsdialect._sparsity.tables import Lists
+from opsdialect.runtime.host_calls import host_function
+from opsdialect.runtime.patterns import canonical
+from opsdialect.runtime.patterns.pattern import Indices, Pattern
+from opsdialect.runtime.patterns.plans import plan
+
+if TYPE_CHECKING:
+    from opsdialect._sparsity.search import Outcome, Search
+
+_FEW_TO_SORT = 1024
+
+
+class _Visit:
+    """What one run of a program has of a search. Of two runs that race, both take the first one's outcome."""
+
+    search: Search
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self.outcomes = outcomes
+        _visits[id(self)] = self
+
+
+_visits: weakref.WeakValueDictionary[int, _Visit] = weakref.WeakValueDictionary()
+
+
+@host_function
+def begin_search(*keys: Any, digest: str, shape: tuple[int, int], factors: bool) -> tuple[int, bool, _Visit]:
+    """The last result is only there to be kept."""
+    arrays = [x for x in keys if isinstance(x, np.ndarray)]
+    others = [x.serial if isinstance(x, Pattern) else x for x in keys if not isinstance(x, np.ndarray)]
+    key = (digest, shape, *others, *(x.shape for x in arrays))
+    visit = _Visit(canonical.recall(key, [x.reshape(-1) for x in arrays], lambda *_: []))
+    is_done = bool(visit.outcomes)
+    if not is_done:
+        from opsdialect._sparsity.search import Search
+
+        visit.search = Search(shape[1], factors)
+    return id(visit), is_done, visit
+
+
+@host_function
+def unite_labels(handle: int, *labels: Indices, weights: tuple[float, ...], where: str) -> Indices:
+    items = np.stack(labels, axis=-1).ravel()
+    groups = Lists(np.arange(0, len(items) + 1, len(labels)), items)
+    return _visits[handle].search.add(groups, weights, where).reshape(labels[0].shape)
+
+
+@host_function
+def collect_labels(handle: int, labels: Indices, targets: Indices, *, shape: tuple[int, ...], where: str) -> Indices:
+    size, targets = math.prod(shape), targets.ravel()
+    pointers = np.concatenate([[0], np.cumsum(np.bincount(targets, minlength=size))])
+    order = targets.argsort(kind="stable") if len(targets) < _FEW_TO_SORT else canonical.stable_order(targets, size)
+    return _visits[handle].search.add(Lists(pointers, labels.ravel()[order]), (1.0,), where).reshape(shape)
+
+
+@host_function
+def scale_labels(handle: int, labels: Indices, **params: Any) -> Indices:
+    from opsdialect._sparsity.factors import Scaling
+
+    return _visits[handle].search.scale(Scaling(labels.flatten(), **params)).reshape(labels.shape)
+
+
+@host_function
+def open_labels(handle: int, labels: Indices, *others: Any, serial: int) -> Indices:
+    return _visits[handle].search.unions.open(labels.ravel()).reshape(labels.shape)
+
+
+@host_function
+def grow_labels(handle: int, *labels: Indices, where: str) -> tuple[Indices, ...]:
+    opened, added = labels[: len(labels) // 2], labels[len(labels) // 2 :]
+    for pair in zip(opened, added):
+        _visits[handle].search.unions.grow(*(x.ravel() for x in pair), where)
+    return tuple(x.copy() for x in opened)
+
+
+@host_function
+def end_search(handle: int, labels: Indices, *, where: str, **params: Any) -> int:
+    visit = _visits[handle]
+    visit.outcomes.append(visit.search.end(labels, **params))
+    del visit.search, visit.outcomes[1:]
+    return handle
+
+
+@plan
+def found_pattern(handle: int, *, shape: tuple[int, int]) -> tuple[Pattern, bool]:
+    pattern, _, factors = _visits[handle].outcomes[0]
+    return pattern, bool(factors)
+
+
+@plan
+def found_colours(handle: int, *, axis: int, shape: tuple[int]) -> tuple[Any, ...]:
+    return _visits[handle].outcomes[0].colours[axis]
+
+
+@plan
+def found_factor(handle: int, *, number: int) -> tuple[Any, ...]:
+    from opsdialect._sparsity.factors import no_factor
+
+    return _visits[handle].outcomes[0].factors.get(number) or no_factor()

@@ -1,0 +1,114 @@
+"""The search for a linear function's pattern, as a branch that runs only for new index arrays and patterns."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from opsdialect.dialects.prim import sparsity as steps
+from opsdialect.dialects.prim.arithmetic import convert
+from opsdialect.dialects.prim.array import iota, zeros_like
+from opsdialect.dialects.prim.boundary import as_scalar, as_tensor
+from opsdialect.dialects.prim.control import cond
+from opsdialect.dialects.prim.custom import after
+from opsdialect.dialects.prim.sparsity import LABEL
+from opsdialect.ir.dtypes import INT64, is_inexact
+from opsdialect.ir.families import Plan
+from opsdialect.ir.graph import Kind, Node, Size, Spec, Value, ancestors, current_graph, tensor
+from opsdialect.ir.primitive import Lowering
+from opsdialect.ir.regions import Region, dependents, reapply
+from opsdialect.transforms.dependence import Scaling, Search, vectors_read_by
+
+
+class Found(NamedTuple):
+    handle: Value
+    scalings: Sequence[Scaling] | None
+    """The function's factors, if they may be cheaper than a colouring."""
+    reads: tuple[int, ...]
+    """Those of them that the result comes from."""
+    is_complex_linear: bool
+
+
+def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversible: bool) -> Found:
+    """For a function from a vector to a vector. The pattern holds for all values of the `variables`."""
+    (vector,), (result,) = linear.parameters, linear.results
+    nodes = ancestors(linear.captures)
+    varying = dependents(nodes, variables)
+    fixed = [x for x in linear.captures if not is_inexact(x.dtype) and x not in varying]
+    if any(isinstance(extent, Size) and extent.value not in fixed for extent in result.shape):
+        raise TypeError("the size of the result must not depend on the values of the argument")
+
+    def steps_with(keeps_factors: bool) -> tuple[Region, Search, tuple[int, ...]]:
+        made: list[Any] = []
+
+        def body(token: Value) -> list[Value]:
+            walk = Search(as_scalar(token), _made_after(token, fixed), keeps_factors)
+            (labels,) = walk.through(linear, [convert(iota(shape=vector.shape) + 1, dtype=LABEL)])
+            labels = convert(zeros_like(result), dtype=LABEL) if labels is None else labels
+            made.extend([walk, vectors_read_by(labels)])
+            params = {"symmetric": symmetric, "reversible": reversible, "where": current_graph().position}
+            return [as_tensor(steps.end_search(as_scalar(token), labels, reads=made[1], **params))]
+
+        return Region(body, [tensor(INT64)]), *made
+
+    region, walk, reads = steps_with(keeps_factors=False)
+    if factors := walk.has_factors and walk.has_indices:  # a stencil's batch needs no index, so it is always quicker
+        region, walk, reads = steps_with(keeps_factors=True)
+    digest = _Digest(region)
+    handle, is_done = steps.begin_search.apply(
+        digest.keys, {"digest": digest.text, "shape": (*result.shape, *vector.shape), "factors": factors}
+    )
+    (done,) = cond.build([is_done, as_tensor(handle)], [lambda token: [token], region])
+    return Found(as_scalar(done), walk.scalings if factors else None, reads, walk.is_complex_linear)
+
+
+def _made_after(token: Value, values: Sequence[Value]) -> dict[Value, Value]:
+    """The values again. Index arrays are computed anew after the token, so that other calls need not store them."""
+    late: dict[Value, Value] = {}
+
+    def made(x: Value) -> Value:
+        return late[x] if x in late else after(x, token) if x.kind is Kind.TENSOR and x.rank else x
+
+    for node in ancestors(values):
+        is_exact = not any(is_inexact(x.dtype) for x in (*node.inputs, *node.results))
+        if is_exact and node.primitive.lowering is Lowering.FUSED and node.result.rank and node.operands:
+            (late[node.result],) = reapply(node, {x: made(x) for x in node.operands})
+    return {x: made(x) for x in values}
+
+
+class _Digest:
+    """A name for what a region computes, but for the user's positions, and the values that it computes that from."""
+
+    def __init__(self, region: Region) -> None:
+        self.keys: list[Value] = []
+        self._names: dict[Value, str] = {}
+        self.text = hashlib.sha256("\n".join(self._lines(region)).encode()).hexdigest()[:32]
+
+    def _lines(self, region: Region) -> Iterator[str]:
+        yield self._defined(region.parameters)
+        for node in region.nodes:
+            yield f"{self._call(node)} {self._defined(node.results)}"
+        yield str(list(map(self._name, region.results)))
+
+    def _defined(self, values: Sequence[Value]) -> str:
+        return str([(self._names.setdefault(x, f"%{len(self._names)}"), str(x.spec)) for x in values])
+
+    def _call(self, node: Node) -> str:
+        params = [(name, self._param(param)) for name, param in sorted(node.params.items()) if name != "where"]
+        return f"{node.primitive.name}{list(map(self._name, node.operands))}{params}"
+
+    def _param(self, param: object) -> object:
+        if isinstance(param, Region):
+            return list(self._lines(param))
+        if isinstance(param, tuple):
+            return list(map(self._param, param))
+        return self._name(param.value) if isinstance(param, Size) else str(param) if isinstance(param, Spec) else param
+
+    def _name(self, x: Value) -> str:
+        if x not in self._names:
+            node = x.node
+            if node and (not node.operands or (isinstance(node.primitive, Plan) and x.kind is Kind.TENSOR)):
+                self._names[x] = f"{self._call(node)}[{node.results.index(x)}]"  # a pattern is quicker to compare
+            else:
+                self._names[x] = f"key{len(self.keys)}"
+                self.keys.append(x)
+        return self._names[x]
