@@ -6,6 +6,7 @@ modules of `od.scipy` spell out their names, and need none.
 
 import ast
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from types import ModuleType
 
 import opsdialect as od
 import opsdialect.typing
+from opsdialect._forms.registry import forms_of
 from opsdialect._functions.elementwise import ALIASES
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration, Operand
 
@@ -24,6 +26,13 @@ ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/api.md"
 MODULES = [od, od.debug, od.fft, od.linalg, od.nn, od.random, od.sparse]
 LIST_BEGINS = "<!-- tools/document_api.py writes what follows. -->\n"
+COMPILED_BEGINS = """# What compiles
+
+<!-- tools/document_api.py writes this page. -->
+
+These names of `opsdialect.numpy` and `opsdialect.scipy` take traced values. An option that one lacks raises `TypeError`.
+[Coming from NumPy and SciPy](from-numpy-and-scipy.md) has the rules.
+"""
 BY_NAME = {
     "dtype": "DTypeLike",
     **dict.fromkeys(("shape", "reps"), "Shape"),
@@ -114,9 +123,27 @@ def page() -> str:
     return written + LIST_BEGINS + "".join("\n" + textwrap.fill(x, 120, subsequent_indent="  ") for x in items) + "\n"
 
 
+def compiled_names() -> str:
+    """The page of the compiled forms, by the module or the object that holds them."""
+    holders: dict[str, list[str]] = {}
+    for full in sorted({**forms_of("numpy"), **forms_of("scipy")}):
+        module = next(prefix for prefix in prefixes_of(full) if inspect.ismodule(pkgutil.resolve_name(prefix)))
+        holders.setdefault(module, []).append(f"`{full.removeprefix(f'{module}.')}`")
+    sections = (f"## `{name}`\n\n{textwrap.fill(', '.join(holders[name]), 120)}\n" for name in sorted(holders))
+    return "\n".join([COMPILED_BEGINS, *sections])
+
+
+def prefixes_of(name: str) -> list[str]:
+    """Longest first."""
+    return [name.rsplit(".", count)[0] for count in range(1, name.count(".") + 1)]
+
+
 def files() -> dict[Path, str]:
     paths = {module: ROOT / "opsdialect" / f"{Path(module.__file__).stem}.pyi" for module in MODULES}
-    return {path: stub(module, path) for module, path in paths.items()} | {PAGE: page()}
+    return {path: stub(module, path) for module, path in paths.items()} | {
+        PAGE: page(),
+        ROOT / "docs/compiled.md": compiled_names(),
+    }
 
 
 def main() -> None:

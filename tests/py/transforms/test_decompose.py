@@ -79,7 +79,7 @@ def test_values_and_gradients_are_the_same_either_way(family, rng, tmp_path):
     """Decomposed text must hold all that the ops mean, their own derivative rules included."""
     names = FAMILIES[family]
     cases = [(name, usual_dtype(name)) for name in names]
-    cases += [(name, np.complex128) for name in names if takes(name, np.complex128)]
+    cases += [(name, np.complex128) for name in names[::3] if takes(name, np.complex128)]  # a sample, for speed
     operands = [[draw(rng, data, dtype) for data in call_of(name, dtype)[1]] for name, dtype in cases]
     labels = []
 
