@@ -4,6 +4,7 @@ import functools
 import importlib
 import importlib.util
 import operator
+import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -21,6 +22,7 @@ from opsdialect._interop.numpy_dispatch import call_form, call_ufunc
 
 _OURS = "opsdialect."
 _INDEXED = {"numpy.c_", "numpy.mgrid", "numpy.ogrid", "numpy.r_"}
+_PLAIN = frozenset((bool, complex, float, int, str, type(None), np.complex128, np.float64, np.int64, np.ndarray))
 _DRAW_NOTHING = {"get_bit_generator", "get_state", "seed", "set_bit_generator", "set_state"}
 
 
@@ -34,7 +36,7 @@ class Mirror:
         self._dispatches = name.startswith("numpy.")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._dispatches and current_trace() is None:
+        if current_trace() is None and (self._dispatches or _PLAIN.issuperset(map(type, (*args, *kwargs.values())))):
             return self._own(*args, **kwargs)
         return self._apply(self._own, [x._own if isinstance(x, Mirror) else x for x in args], kwargs)
 
@@ -85,7 +87,7 @@ class Mirror:
         return hash(self._own)
 
     def __reduce__(self) -> Any:
-        return self.__name__ if self.__module__ in sys.modules else (getattr, (self._own.__self__, self.__name__))
+        return pkgutil.resolve_name, (_OURS + self._name,)
 
     def __repr__(self) -> str:
         return repr(self._own)
@@ -103,11 +105,11 @@ def mirror(module: dict[str, Any]) -> None:
     library = module["__name__"].removeprefix(_OURS)
 
     def get(name: str) -> Any:
+        if name.startswith("_") and name not in ("__all__", "__array_namespace_info__", "__version__"):
+            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         original = importlib.import_module(library)
         if name == "__all__":
             return getattr(original, name, None) or [key for key in vars(original) if not key.startswith("_")]
-        if name.startswith("_") and name not in getattr(original, "__all__", ()) and name != "__version__":
-            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         return module.setdefault(name, _stand_in_for(f"{library}.{name}", getattr(original, name)))
 
     module.update(__getattr__=get, __dir__=lambda: dir(importlib.import_module(library)))
