@@ -88,6 +88,8 @@ class ArrayMethods(Operators):
     def _operate(self, name: str, *operands: object) -> Self:
         if name in ("equal", "not_equal") and any(operand is None for operand in operands):
             return NotImplemented  # type: ignore[no-any-return]  # so that `A in [None, A]` compares identities
+        if name in ("multiply", "matmul") and hasattr(type(operands[1]), "matvec"):
+            return NotImplemented  # type: ignore[no-any-return]  # a `LinearOperator` has the reflected operator
         return cast(Self, _apply(name, *operands))
 
     if TYPE_CHECKING:  # these give a sparse or a dense array, by the other operand
