@@ -17,13 +17,17 @@ _programs: dict[Hashable, Program] = {}
 
 
 def run(name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
-    """The results of the function `name`, such as "symbolic.column_counts".
+    """The results of the function `name`, such as "symbolic.column_counts"."""
+    return run_in(f"{__package__}.native", name, *arguments, **options)
 
-    The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes.
-    """
-    arrays = [
-        np.asarray(x) for argument in arguments for x in (argument if isinstance(argument, tuple) else [argument])
-    ]
+
+def _leaves(arguments: Sequence[Any]) -> list[Any]:
+    return [x for argument in arguments for x in (_leaves(argument) if isinstance(argument, tuple) else [argument])]
+
+
+def run_in(package: str, name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
+    """The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes."""
+    arrays, name = list(map(np.asarray, _leaves(arguments))), f"{package}.{name}"
     key = name, *options.items(), *(array.dtype for array in arrays)
     if key not in _programs:
         layouts = [ArrayLayout(array.dtype, (ANY_EXTENT,) * array.ndim) for array in arrays]
@@ -34,11 +38,11 @@ def run(name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
 
 def _compile(name: str, likes: Sequence[Any], layouts: Sequence[ArrayLayout], options: dict[str, Hashable]) -> Binary:
     def nested(like: Any, flat: Iterator[Any]) -> Any:
-        return type(like)(*(next(flat) for _ in like)) if isinstance(like, tuple) else next(flat)
+        return type(like)(*(nested(part, flat) for part in like)) if isinstance(like, tuple) else next(flat)
 
     def body(*crossing: Any) -> Any:
-        flat, (module, member) = iter(crossing), name.split(".")
-        function = getattr(importlib.import_module(f"{__package__}.native.{module}"), member)
+        flat, (module, member) = iter(crossing), name.rsplit(".", 1)
+        function = getattr(importlib.import_module(module), member)
         return function(*(nested(like, flat) for like in likes), **options)
 
     with compiling, collector.paused():

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
+from opsdialect._algorithms.krylov.linearity import adjoint
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.batching import vmap
-from opsdialect._frontend.derivatives import vjp
+from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.dispatch import apply_named as op
 from opsdialect._frontend.tracing.known import concrete
-from opsdialect._frontend.tracing.trace import trace_function
-from opsdialect._frontend.tracing.traced import Traced, is_sparse
+from opsdialect._frontend.tracing.trace import active_trace, trace_function
+from opsdialect._frontend.tracing.traced import Traced, is_sparse, spec_of_leaf
 from opsdialect._functions.construct import asarray
+from opsdialect.ir import dtypes
 from opsdialect.ir.specs import spec_of
 
 Product = Callable[[Any], Any]
@@ -186,9 +188,11 @@ def from_functions(
         dtype = spec_of(trace_function(lambda: forward(op("zeros", shape[1], np.int8)), []).result_types[0]).dtype
 
     def transposed(y: Any) -> Any:
-        kind = np.result_type(dtype, y.dtype, 1.0)
-        image, pull_back = vjp(forward, op("zeros", shape[1], kind))
-        return pull_back(y.astype(image.dtype))[0]
+        def record(y: Traced) -> Traced:
+            like = op("zeros", shape[1], y.dtype)
+            return active_trace().record(adjoint, [like, y], {}, [trace_function(forward, [spec_of_leaf(like)])])[0]
+
+        return run_traced(record, y.astype(dtypes.computed_as(np.result_type(dtype, y.dtype, 1.0))), "rmatvec")
 
     backward = _either_rank(shape[1], rmatvec or (None if rmatmat else transposed), rmatmat)
     return Operator(shape, dtype, forward, backward)

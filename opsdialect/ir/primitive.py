@@ -94,6 +94,9 @@ class Autodiff(Protocol):
     ) -> tuple[list[Value], list[Value]]:
         """A region's results and their tangents, given those of some arguments, by position, and of some captures."""
 
+    def moved(self, function: Body, point: Sequence[Value], tangents: Sequence[Value]) -> Tangents:
+        """The tangents of a function's results. Unlike those of `forward`, reverse mode can transpose them."""
+
     def backward(
         self,
         region: Region,

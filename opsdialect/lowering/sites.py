@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from opsdialect.dialects.prim.text import fill_extents
-from opsdialect.ir.errors import failure
-from opsdialect.runtime.host_calls import HOST_FUNCTIONS
+from opsdialect.ir.errors import ConvergenceError, failure
+from opsdialect.runtime.host_calls import HOST_FUNCTIONS, host_function
 from opsdialect.runtime.libraries import fourier, lapack, schur, special  # noqa: F401 (they register host functions)
 from opsdialect.runtime.patterns import construction, products  # noqa: F401 (they register plans)
 from opsdialect.runtime.patterns.plans import PLANS
@@ -28,6 +28,12 @@ def call_host(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
 
 def fail(*description: Any) -> None:
     raise failure(*description)
+
+
+@host_function
+def not_converged(x: Any, residual: float, steps: int, *, name: str, where: str) -> None:
+    problem = f"{name} did not converge: the relative residual is {residual:.3g} after {steps} steps"
+    raise ConvergenceError(f"{where}: {problem}" if where else problem, residual, steps, x.copy())
 
 
 def moved(sites: Sequence[Site], old: Sequence[str], new: Sequence[str]) -> Sequence[Site]:

@@ -44,7 +44,7 @@ class Differentiation:
     """One derivative that is being taken. What it builds repeats the function's code, so it builds quietly."""
 
     def __init__(self) -> None:
-        self.is_transposing = False
+        self.is_transposing = self._to_transpose = False
         self._graph = current_graph()
         self._began_quiet = self._graph.is_quiet
         self._stand_ins: dict[Primitive, int] = {}
@@ -91,7 +91,7 @@ class Differentiation:
                 if value is not None:
                     readers.setdefault(value, []).append(reader)
         for node in nodes:
-            self._readers = readers  # a region's rule may have put its own there
+            self._readers, self._to_transpose = readers, to_transpose  # a region's rule may have put its own there
             incoming = [known.get(operand) for operand in node.operands]
             if all(tangent is None for tangent in incoming) or not any(is_inexact(x.dtype) for x in node.results):
                 continue
@@ -155,6 +155,10 @@ class Differentiation:
         variables, results = _on_variables(region, arguments, list(tangents), {value: value for value in captured})
         moved = self.push_forward(variables, [*tangents.values(), *captured.values()], results)
         return results, or_zeros(moved, results)
+
+    def moved(self, function: Body, point: Sequence[Value], tangents: Sequence[Value]) -> Tangents:
+        variables = list(map(fresh_variable, point))
+        return self._tangents(variables, tangents, function(*variables), self._to_transpose)
 
     def backward(
         self,

@@ -76,6 +76,22 @@ class SparseInverse(_OfFactors):
         return [tensor(factors.dtype, (entry_count(wanted),)), scalar(BOOL)]
 
 
+class Multigrid(_OfFactors):
+    """The levels of algebraic multigrid. Like factors, they stand for the inverse, though only roughly."""
+
+    def infer(self, values: Value, pattern: Value) -> Spec:
+        expect_square(values, pattern)
+        return Spec(Kind.FACTORS, values.dtype)
+
+
+class MultigridCycle(_OfFactors):
+    def infer(self, levels: Value, b: Value) -> Spec:
+        expect_floating(b)
+        expect(levels.spec == Spec(Kind.FACTORS, b.dtype) and b.rank == 1, "levels, and a vector")
+        return b.spec
+
+
+multigrid, multigrid_cycle = Multigrid(), MultigridCycle()
 dense_factors = DenseFactors()
 sparse_factors, sparse_solve = SparseFactors(), SparseSolve()
 sparse_slogdet, sparse_inverse = SparseSlogdet(), SparseInverse()

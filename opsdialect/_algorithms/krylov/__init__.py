@@ -1,0 +1,1 @@
+"""Iterative solvers, as loops of primitives."""
