@@ -11,6 +11,7 @@ import numpy as np
 from opsdialect.dialects.ops.contraction import contract
 from opsdialect.dialects.prim.arithmetic import abs_, conj, floor, imag, maximum, minimum, real, root, square, where
 from opsdialect.dialects.prim.array import full, reduce, transpose
+from opsdialect.dialects.prim.custom import after
 from opsdialect.dialects.prim.elementary import exp2, log2
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Value
@@ -37,6 +38,11 @@ def on_columns(body: Body) -> Operator:
         return body(x)[0] if x.rank == 1 else transpose(batch(body, [transpose(x, (1, 0))], x.shape[1])[0], (1, 0))
 
     return apply
+
+
+def stored(x: Value) -> Value:
+    """The fuser would rather compute a cheap vector again, which a sparse product then does for each of its entries."""
+    return after(x)
 
 
 def _fold(x: Value, combiner: str) -> Value:
@@ -71,7 +77,7 @@ def largest_of_all(x: Value) -> Value:
 def normaliser(size: Value) -> Value:
     """The power of two that takes `size` to about 1. Multiplying by it rounds nothing."""
     reach = -np.finfo(size.dtype).minexp
-    return exp2(-minimum(maximum(floor(log2(size)), -reach), reach))
+    return stored(exp2(-minimum(maximum(floor(log2(size)), -reach), reach)))
 
 
 def norm_of_any_scale(x: Value) -> Value:

@@ -1,97 +1,105 @@
 """GMRES, preconditioned on the right.
 
-Its time goes into reading the basis `V`, so a step reads only the filled rows, and only twice. Gram-Schmidt done twice
-would take four passes. But the second round's overlaps follow from the first's, `h`, as `(I - V.H @ V) @ h`, and the
-newest column of that small matrix comes from the same pass as `h`.
+Its time goes into reading the basis, so a step reads only the filled rows. In modified Gram-Schmidt, one pass takes a
+row's part away and finds the overlap with the next row. Each row then comes from memory once, and from the cache again.
 """
 
 from collections.abc import Sequence
 
-from opsdialect._algorithms.krylov.columns import System, for_each, in_any, largest, norm, normaliser, ratio
+from opsdialect._algorithms.krylov.columns import (
+    System,
+    dot,
+    for_each,
+    in_any,
+    largest,
+    norm,
+    normaliser,
+    ratio,
+    stored,
+)
 from opsdialect.dialects.ops.contraction import contract
-from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, convert, minimum, where
-from opsdialect.dialects.prim.array import full, index_along, reduce, reshape, zeros_like
-from opsdialect.dialects.prim.boundary import as_scalar, constant
+from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, convert, maximum, minimum, where
+from opsdialect.dialects.prim.array import full, index_along, reshape, transpose, zeros_like
+from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
 from opsdialect.dialects.prim.control import loop_while
 from opsdialect.dialects.prim.scan import scan
 from opsdialect.dialects.prim.windows import pad, slice_, update
 from opsdialect.ir.dtypes import INT64
-from opsdialect.ir.graph import Extent, Size, Value
+from opsdialect.ir.graph import Extent, Shape, Value, as_extent
 
 
-def _product(x: Value, y: Value, formula: str) -> Value:
-    """As `einsum`, for each column of the system."""
-    left, right, result = (f"{axes}c"[: len(axes) + x.rank - formula.index(",")] for axes in formula.split(","))
-    return contract([(x, left), (y, right)], result)
+def _window(x: Value, first: Extent, count: Extent) -> dict[str, Shape]:
+    return {"starts": (first, *[0] * (x.rank - 1)), "steps": (1,) * x.rank, "shape": (count, *x.shape[1:])}
 
 
-def _first_rows(x: Value, count: Extent) -> Value:
-    return slice_(x, starts=(0,) * x.rank, steps=(1,) * x.rank, shape=(count, *x.shape[1:]))
+def _extent(number: Value) -> Extent:
+    return as_extent(as_scalar(number))
 
 
-def _padded(x: Value, count: Extent) -> Value:
-    return pad(x, starts=(0,) * x.rank, steps=(1,) * x.rank, shape=(count, *x.shape[1:]))
+def _row(x: Value, number: Value) -> Value:
+    return reshape(slice_(x, **_window(x, _extent(number), 1)), shape=x.shape[1:])
 
 
 def _with_row(x: Value, number: Value, row: Value) -> Value:
-    shape, starts = (1, *row.shape), (Size(as_scalar(number)), *[0] * row.rank)
-    return update(x, reshape(row, shape=shape), starts=starts, steps=(1,) * x.rank, shape=shape)
+    return update(x, reshape(row, shape=(1, *row.shape)), **_window(x, _extent(number), 1))
 
 
-def _row(x: Value, number: Value | int) -> Value:
-    """Of a small array."""
-    return reduce(where(index_along(0, x.shape) == number, x, 0), combiner="sum", keep=tuple(range(1, x.rank)))
+def _transposed(x: Value) -> Value:
+    return transpose(x, (1, 0, *range(2, x.rank)))
 
 
-def _first_column(x: Value) -> Value:
-    return reduce(where(index_along(1, x.shape) == 0, x, 0), combiner="sum", keep=(0, *range(2, x.rank)))
+def _combination(rows: Value, weights: Value) -> Value:
+    """For each column of the system."""
+    columns = ["column"] * (weights.rank - 1)
+    return contract([(rows, ["row", "place", *columns]), (weights, ["row", *columns])], ["place", *columns])
+
+
+def _orthogonalised(w: Value, basis: Value, last: Value) -> tuple[Value, Value]:
+    """`w` without its parts along the rows up to the `last`, and those parts, followed by zeros."""
+
+    def take_away(number: Value, w: Value, overlap: Value) -> list[Value]:
+        w = w - overlap * _row(basis, number)
+        return [w, dot(_row(basis, number + 1), w), overlap]
+
+    w, overlap, earlier = scan(take_away, [w, dot(_row(basis, constant(0, INT64)), w)], [], _extent(last))
+    overlaps = pad(earlier, **_window(earlier, 0, basis.shape[0] + 1))
+    return w - overlap * _row(basis, last), where(index_along(0, overlaps.shape) == last, overlap, overlaps)
 
 
 def gmres(system: System, r: Value, goal: Value, budget: Value, restart: int) -> Sequence[Value]:
     """`rotations` takes Arnoldi's Hessenberg matrix to a triangle, whose columns are the rows of `triangle`."""
-    most, dtype, length = min(r.shape[0] or 1, restart) if isinstance(r.shape[0], int) else restart, r.dtype, norm(r)
+    most, dtype, length = _extent(maximum(minimum(extent_value(r.shape[0]), restart), 1)), r.dtype, norm(r)
     small = (most + 1, most + 1, *r.shape[1:])
-    rows, columns, places = index_along(0, small), index_along(1, small), index_along(0, small[1:])
+    places, first = index_along(0, small[1:]), constant(0, INT64)
 
     def unfinished(j: Value, is_active: Value, *rest: Value) -> list[Value]:
-        return [in_any(is_active) & (j < minimum(budget, most))]
-
-    def orthogonalise(basis: Value, v: Value, defect: Value, j: Value) -> tuple[Value, Value, Value, Value]:
-        """The next direction, times a power of two; that power; its overlaps; and `V.H @ V - I`."""
-        w, count = system.multiply(system.precondition(v)), Size(as_scalar(j + 1))
-        filled = _first_rows(basis, count)
-        first, newest = (_padded(_product(conj(filled), x, "in,n,i"), most + 1) for x in (w, v))
-        newest = newest - convert(places == j, dtype=dtype)
-        as_column = reshape(newest, shape=(most + 1, 1, *r.shape[1:]))
-        defect = where(columns == j, as_column, where(rows == j, conj(newest), defect))
-        overlaps, unit = first - _product(defect, first, "ij,j,i"), normaliser(largest(w))
-        return (w - _product(filled, _first_rows(overlaps, count), "in,i,n")) * unit, unit, overlaps, defect
+        return [in_any(is_active) & (j < minimum(budget, extent_value(most)))]
 
     def step(j: Value, is_active: Value, w: Value, inverse: Value, *matrices: Value) -> list[Value]:
-        basis, defect, rotations, triangle = matrices
-        v = w * where(is_active, inverse, 0)
-        basis = _with_row(basis, j, v)
-        w, unit, overlaps, defect = orthogonalise(basis, v, defect, j)
-        column, below = _product(rotations, overlaps, "ij,j,i"), norm(w) / unit
-        diagonal = _row(column, j)
+        basis, rotations, triangle = matrices
+        v = stored(w * where(is_active, inverse, 0))
+        basis, w = _with_row(basis, j, v), system.multiply(system.precondition(v))
+        unit, (w, overlaps) = normaliser(largest(w)), _orthogonalised(w, basis, j)
+        w, column = w * unit, _combination(_transposed(rotations), overlaps)
+        diagonal, below = _row(column, j), norm(w) / unit
         radius = abs_(complex_(abs_(diagonal), below))
         cosine, sine = ratio(diagonal, radius), ratio(below, radius)
-        upper, lower = _row(rotations, j), _row(rotations, j + 1)
+        upper, lower = _row(rotations, j), convert(places == j + 1, dtype=dtype)
         upper, lower = conj(cosine) * upper + sine * lower, cosine * lower - sine * upper
-        rotations = where(rows == j, upper, where(rows == j + 1, lower, rotations))
-        triangle = where(rows == j, where(places == j, convert(radius, dtype=dtype), column), triangle)
-        is_active = length * abs_(_row(lower, 0)) > goal
-        return [j + 1, is_active, w, ratio(for_each(r, 1), norm(w)), basis, defect, rotations, triangle]
+        rotations = _with_row(_with_row(rotations, j, upper), j + 1, lower)
+        triangle = _with_row(triangle, j, where(places == j, convert(radius, dtype=dtype), column))
+        is_active = length * abs_(_row(lower, first)) > goal
+        return [j + 1, is_active, w, ratio(for_each(r, 1), norm(w)), basis, rotations, triangle]
 
-    identity = convert(rows == columns, dtype=dtype)
-    matrices = [full((most, *r.shape), 0, dtype), zeros_like(identity), identity, zeros_like(identity)]
-    start = [constant(0, INT64), length > goal, r, ratio(for_each(r, 1), length), *matrices]
-    steps, *_, basis, _, rotations, triangle = loop_while(unfinished, step, start)
+    identity = convert(index_along(0, small) == index_along(1, small), dtype=dtype)
+    matrices = [full((most, *r.shape), 0, dtype), identity, zeros_like(identity)]
+    start = [first, length > goal, r, ratio(for_each(r, 1), length), *matrices]
+    steps, *_, basis, rotations, triangle = loop_while(unfinished, step, start)
 
-    def back_substitute(j: Value, remaining: Value, column: Value) -> list[Value]:
-        weight = ratio(_row(remaining, j), _row(column, j))
+    def back_substitute(j: Value, remaining: Value) -> list[Value]:
+        weight = ratio(_row(remaining, j), _row(column := _row(triangle, j), j))
         return [remaining - weight * column, weight]
 
-    _, weights = scan(back_substitute, [length * _first_column(rotations)], [triangle], most + 1, reverse=True)
-    count = Size(as_scalar(steps))
-    return system.precondition(_product(_first_rows(basis, count), _first_rows(weights, count), "in,i,n")), steps
+    target = length * _row(_transposed(rotations), first)
+    _, weights = scan(back_substitute, [target], [], _extent(steps), reverse=True)
+    return system.precondition(_combination(slice_(basis, **_window(basis, 0, _extent(steps))), weights)), steps

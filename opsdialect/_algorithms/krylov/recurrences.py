@@ -5,7 +5,7 @@ Each is a `Cycle`. A column that has reached its goal takes steps of length zero
 
 from collections.abc import Sequence
 
-from opsdialect._algorithms.krylov.columns import System, dot, for_each, in_any, ratio, squared_norm, unchanged
+from opsdialect._algorithms.krylov.columns import System, dot, for_each, in_any, ratio, squared_norm, stored, unchanged
 from opsdialect.dialects.prim.arithmetic import abs_, complex_, maximum, real, root, square, where
 from opsdialect.dialects.prim.array import zeros_like
 from opsdialect.dialects.prim.boundary import constant
@@ -31,7 +31,7 @@ def conjugate_gradients(system: System, r: Value, goal: Value, budget: Value) ->
     def step(x: Value, squared: Value, r: Value, p: Value, before: Value) -> list[Value]:
         z = system.precondition(r)
         rz = squared if system.precondition is unchanged else real(dot(r, z))
-        p = z + ratio(rz, before) * p
+        p = stored(z + ratio(rz, before) * p)
         ap = system.multiply(p)
         alpha = where(root(squared) > goal, ratio(rz, real(dot(p, ap))), 0)
         r = r - alpha * ap

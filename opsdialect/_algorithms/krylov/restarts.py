@@ -14,6 +14,7 @@ from opsdialect._algorithms.krylov.columns import (
     norm,
     norm_of_any_scale,
     normaliser,
+    stored,
     unchanged,
 )
 from opsdialect.dialects.prim.arithmetic import convert, where
@@ -53,7 +54,8 @@ def solve_iteratively(cycle: Cycle, problem: Problem, rtol: Value, maxiter: Valu
     b = problem.b * unit
     balance = normaliser(largest(precondition(b))) if problem.has_any_scale else 1 / gain
     system = System(
-        lambda x: multiply(x) * gain, unchanged if precondition is unchanged else lambda r: precondition(r) * balance
+        lambda x: multiply(stored(x)) * gain,
+        unchanged if precondition is unchanged else lambda r: precondition(r) * balance,
     )
     goal = convert(rtol, dtype=dtypes.real_part(b.dtype)) * norm(b)
 

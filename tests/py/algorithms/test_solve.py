@@ -144,7 +144,7 @@ def test_lu_tells_singular_from_badly_scaled(store):
         (((2, 2), 2), {"method": "qr"}, "one of lu, cg"),
         (((2, 2), 2), {"rtol": -1.0}, "negative"),
         (((2, 2), 2), {"M": np.eye(2)}, "no preconditioner"),
-        (((2, 2), 2), {"method": "cg", "M": scipy.sparse.linalg.aslinearoperator(np.eye(2))}, "LinearOperator"),
+        (((2, 2), 2), {"x0": np.ones(2)}, "lu takes no x0"),
     ],
 )
 def test_mistakes(shapes, options, message):
