@@ -138,7 +138,7 @@ class Solve(Structured):
         captured = Operands.moved_by(node, tangents).captured_tangents(tangents)
 
         def moved(region: Region, vectors: Value) -> Value | None:
-            moving = {value: tangent for value, tangent in captured.items() if value in region.captures}
+            moving = {value: tangent for value, tangent in captured.items() if value in {*region.captures}}
 
             def product(*variables: Value) -> list[Value]:
                 return [on_columns(partial(region, captures=dict(zip(moving, variables))))(vectors)]

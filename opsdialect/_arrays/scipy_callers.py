@@ -70,6 +70,8 @@ def _name_called(frames: list[FrameType]) -> str | None:
 def _advice(frames: list[FrameType]) -> str:
     name = _name_called(frames) or "function"
     counterpart = _COUNTERPARTS.get(name, "it with od's functions")
+    if _module_of(frames[-1]) == "scipy.sparse.linalg._interface":
+        counterpart = "aslinearoperator(A) of opsdialect.scipy.sparse.linalg for the operator A"
     return f"SciPy's {name} cannot be compiled, so write {counterpart}"
 
 

@@ -6,16 +6,24 @@ from numpy.linalg import LinAlgError
 
 from opsdialect._algorithms.krylov.columns import Operator, on_columns
 from opsdialect.dialects.ops.einsum import diagonal
-from opsdialect.dialects.prim.arithmetic import abs_
+from opsdialect.dialects.ops.layouts import is_sparse
+from opsdialect.dialects.prim.arithmetic import abs_, convert, where
 from opsdialect.dialects.prim.array import broadcast, reduce, reshape
 from opsdialect.dialects.prim.boundary import check
 from opsdialect.dialects.prim.factors import multigrid, multigrid_cycle
-from opsdialect.dialects.prim.patterns import pattern_of, values_of
+from opsdialect.dialects.prim.indexing import scatter
+from opsdialect.dialects.prim.patterns import coordinates, pattern_of, values_of
+from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import Value
 
 
 def _diagonal(matrix: Value, name: str) -> Value:
-    elements: Value = diagonal(matrix)
+    if is_sparse(matrix):  # as a sum along the rows, it needs no plan
+        rows, columns = coordinates(pattern_of(matrix))
+        terms = where(convert(rows, dtype=INT64) == convert(columns, dtype=INT64), values_of(matrix), 0)
+        elements = scatter(terms, rows, combiner="sum", shape=matrix.shape[:1])
+    else:
+        elements = diagonal(matrix)
     has_no_zero = reduce(elements != 0, combiner="min", keep=())
     check(has_no_zero, LinAlgError, f'M="{name}" needs a matrix with no zero on its diagonal')
     return elements
