@@ -1,22 +1,18 @@
 """Time direct sparse solves, each contestant in its own process."""
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import scipy.sparse
 
 from benchmarks.measure import set_environment
 from benchmarks.report import markdown, milliseconds
 from benchmarks.solves.problems import problems
+from benchmarks.solves.processes import Times, expect_same_gradients, take_turns
 
 _LIBRARIES = ("pardiso", "cholmod", "mumps")
-Times = dict[str, dict[str, Any]]
 
 
 def _options() -> argparse.Namespace:
@@ -29,27 +25,9 @@ def _options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _run(python: str, contestant: str, path: Path) -> dict[str, Any]:
-    done = subprocess.run([python, "-m", "benchmarks.solves.timing", contestant, path], capture_output=True, text=True)
-    if done.returncode:
-        print(f"{path.stem}: {contestant} failed: {done.stderr.strip().splitlines()[-1:]}", file=sys.stderr)
-    return {} if done.returncode else json.loads(done.stdout.splitlines()[-1])
-
-
-def _measure(path: Path, pythons: dict[str, str], rounds: int) -> Times:
-    if "gradient_ours" in pythons:
-        _run(sys.executable, "gradient_ours", path)  # it fills the code cache
-    best: Times = {}
-    for contestant in list(pythons) * rounds:
-        found = _run(pythons[contestant], contestant, path)
-        best[contestant] = {key: min(x, best.get(contestant, {}).get(key, x)) for key, x in found.items()}
-    return {contestant: found for contestant, found in best.items() if found}
-
-
 def _gradient_row(times: Times) -> list[str]:
     ours, theirs = times["gradient_ours"], times["gradient_scipy"]
-    if not np.allclose(ours["digest"], theirs["digest"], 1e-6, 0):
-        sys.exit(f"error: the gradients differ: {ours['digest']} and {theirs['digest']}")
+    expect_same_gradients(ours, theirs)
     ratios = (f"{theirs['seconds'] / ours[key]:.2f}" for key in ("seconds", "first"))
     return [
         *(milliseconds(x["seconds"]) for x in (ours, theirs)),
@@ -79,7 +57,9 @@ def main() -> None:
             )
             own = ["gradient_ours", "gradient_scipy"] * (name in generated) + ["factorise_ours", "logdet_ours"]
             peers = {f"factorise_{library}": options.peer_python for library in _LIBRARIES if options.peer_python}
-            times = _measure(path, dict.fromkeys(own, sys.executable) | peers, options.rounds)
+            times = take_turns(
+                "benchmarks.solves.timing", path, dict.fromkeys(own, sys.executable) | peers, options.rounds
+            )
             if not times.keys() >= {*own}:
                 sys.exit(f"error: {name} could not be measured")
             gradients += [[name, *_gradient_row(times)]] if name in generated else []

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import scipy.spatial
 
 
-def _laplacian(*sides: int) -> Any:
+def laplacian(*sides: int) -> Any:
     return reduce(sp.kronsum, [sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n)) for n in sides])
 
 
@@ -30,18 +30,18 @@ def mesh(unknowns: int) -> Any:
 def helmholtz(side: int) -> Any:
     """With 16 points to a wavelength, and a border that absorbs."""
     depth = np.maximum(1 - np.minimum(np.arange(side), np.arange(side)[::-1]) / 16, 0) ** 2
-    return _laplacian(side, side) - sp.diags_array((2 * np.pi / 16) ** 2 * (1 + 1j * (depth[:, None] + depth)).ravel())
+    return laplacian(side, side) - sp.diags_array((2 * np.pi / 16) ** 2 * (1 + 1j * (depth[:, None] + depth)).ravel())
 
 
 def convection(side: int) -> Any:
     """By central differences, in a flow that goes round."""
     x = np.linspace(-0.8, 0.8, side)
     slope = sp.diags_array([-1.0, 1.0], offsets=[-1, 1], shape=(side, side))
-    return _laplacian(side, side) + sp.kron(sp.diags_array(x), slope) - sp.kron(slope, sp.diags_array(x))
+    return laplacian(side, side) + sp.kron(sp.diags_array(x), slope) - sp.kron(slope, sp.diags_array(x))
 
 
 def poisson(side: int) -> Any:
-    return _laplacian(side, side, side)
+    return laplacian(side, side, side)
 
 
 def _read(path: Path) -> Any:

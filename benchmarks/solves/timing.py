@@ -20,11 +20,11 @@ _SHIFT = 1e-6
 """Of the diagonal. Each call has new values, so nothing can be found again."""
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
-def _timed(call: Callable[[Any], Any], argument: Any) -> tuple[float, Any]:
+def timed(call: Callable[[Any], Any], argument: Any) -> tuple[float, Any]:
     start = time.perf_counter()
     result = call(argument)
     return time.perf_counter() - start, result
@@ -33,24 +33,30 @@ def _timed(call: Callable[[Any], Any], argument: Any) -> tuple[float, Any]:
 def _median(call: Callable[[Any], Any], draw: Callable[[], Any]) -> float:
     samples, end = list[float](), time.perf_counter() + _SECONDS
     while (len(samples) < _FEWEST_SAMPLES and sum(samples) < _LONG_CALL) or time.perf_counter() < end:
-        samples.append(_timed(call, draw())[0])
+        samples.append(timed(call, draw())[0])
     return statistics.median(samples)
 
 
+def _inputs(A: Any) -> tuple[Any, Callable[[], Any]]:
+    """A right-hand side, and what draws new shifts."""
+    random, sizes = np.random.default_rng(0), abs(A.diagonal())
+    return random.standard_normal(A.shape[0]).astype(A.dtype), lambda: _SHIFT * sizes * random.random(len(sizes))
+
+
+def measure_gradient(build: Callable[[Any, Any], Any], A: Any, is_ours: bool) -> dict[str, Any]:
+    b, shifts = _inputs(A)
+    build(sp.eye_array(9, dtype=A.dtype, format="csr"), b[:9])(np.ones(9))  # the imports
+    call, before = build(A, b), peak_bytes()
+    first, (value, gradient) = timed(call, shifts())
+    seconds = first if first > _LONG_CALL and not is_ours else _median(call, shifts)
+    digest = [float(value), float(np.linalg.norm(gradient)), float(gradient @ b.real)]
+    return {"seconds": seconds, "first": first, "bytes": peak_bytes() - before, "digest": digest}
+
+
 def measure(name: str, A: Any) -> dict[str, Any]:
-    random, build = np.random.default_rng(0), getattr(contestants, name)
-    b, sizes = random.standard_normal(A.shape[0]).astype(A.dtype), abs(A.diagonal())
-
-    def shifts() -> Any:
-        return _SHIFT * sizes * random.random(len(sizes))
-
+    (b, shifts), build = _inputs(A), getattr(contestants, name)
     if name.startswith("gradient"):
-        build(sp.eye_array(9, dtype=A.dtype, format="csr"), b[:9])(np.ones(9))  # the imports
-        call, before = build(A, b), _peak_bytes()
-        first, (value, gradient) = _timed(call, shifts())
-        seconds = first if first > _LONG_CALL and name != "gradient_ours" else _median(call, shifts)
-        digest = [float(value), float(np.linalg.norm(gradient)), float(gradient @ b.real)]
-        return {"seconds": seconds, "first": first, "bytes": _peak_bytes() - before, "digest": digest}
+        return measure_gradient(build, A, name == "gradient_ours")
 
     def shifted() -> Any:
         matrix = A.copy()

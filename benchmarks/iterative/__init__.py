@@ -1,0 +1,1 @@
+"""Iterative solves, beside SciPy's GMRES and PyAMG."""
