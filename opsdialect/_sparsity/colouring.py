@@ -31,7 +31,7 @@ def no_colours(length: int) -> Colours:
 def dense_rows(matrix: Matrix, symmetric: bool, reversible: bool) -> tuple[np.ndarray[Any, Any], int]:
     """Those that are better taken apart, and about how many passes that leaves.
 
-    The other rows take as many as the longest has entries. These take as many as share a column, or one each by symmetry.
+    The others take as many as the longest has entries. These take as many as share a column, or by symmetry one each.
     """
     lengths = np.diff(matrix.indptr)
     limit = longest = int(lengths.max(initial=0))

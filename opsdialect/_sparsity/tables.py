@@ -38,7 +38,7 @@ class Sets(NamedTuple, Generic[_A]):
 
 
 def run(name: str, *arguments: Any) -> tuple[Any, ...]:
-    return routines.run(f"{__package__}.native.{name}", *arguments)
+    return routines.run_in(f"{__package__}", f"native.{name}", *arguments)
 
 
 def with_room(array: NDArray[Any], length: int) -> NDArray[Any]:
