@@ -1,15 +1,18 @@
 """Checks random programs against NumPy, SciPy and finite differences, and fused code against one op at a time.
 
 With `--mode python`, the programs are plain Python with mutation, aliases, captured arrays and integers. With
-`--mode updates`, they change parts of arrays in loops and branches.
+`--mode updates`, they change parts of arrays in loops and branches. With `--mode jacobians`, small programs of
+the usual kind and of that one have their sparse Jacobians and Hessians compared with the dense ones.
 """
 
+import functools
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import fuzz_jacobians
 import fuzz_python
 import fuzz_updates
 import fuzzing
@@ -68,14 +71,14 @@ class Value:
 
 
 class Program:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, extents: Sequence[int] = EXTENTS) -> None:
         self.random, self.rng = random.Random(seed), np.random.default_rng(seed)
         self.dtypes = self.random.choice([DOUBLES, DTYPES, [self.random.choice(DTYPES)]])
         shape = (MAX_ELEMENTS + 1,)
         while math.prod(extent or 1 for extent in shape) > MAX_ELEMENTS:
-            shape = tuple(self.random.choices(EXTENTS, k=self.random.choice([1, 2, 2, 2, 2, 3, 4])))
+            shape = tuple(self.random.choices(extents, k=self.random.choice([1, 2, 2, 2, 2, 3, 4])))
         thinned = [tuple(self.random.choice([n, n, 1]) for n in shape)[self.random.choice([0, 0, 1]) :] for _ in "ab"]
-        self.values = [self._input(extents) for extents in (shape, *thinned)]
+        self.values = [self._input(own) for own in (shape, *thinned)]
         self.inputs = list(self.values)
         length = len(self.inputs) + self.random.randint(2, 9)
         while len(self.values) < length:
@@ -258,4 +261,5 @@ def case(seed: int, describe: Callable[[str], None]) -> str:
 
 
 if __name__ == "__main__":
-    fuzzing.main(case, __doc__, python=fuzz_python.case, updates=fuzz_updates.case)
+    jacobians = functools.partial(fuzz_jacobians.case, program_of=functools.partial(Program, extents=EXTENTS[:10]))
+    fuzzing.main(case, __doc__, python=fuzz_python.case, updates=fuzz_updates.case, jacobians=jacobians)

@@ -113,7 +113,7 @@ _NUMPY = SimpleNamespace(
 )
 
 
-def _function(source: str, xp: Any, at: Callable[[Any], Any]) -> Any:
+def function_of(source: str, xp: Any, at: Callable[[Any], Any]) -> Any:
     exec(source, names := {"xp": xp, "np": np, "at": at})
     return names["f"]
 
@@ -131,7 +131,7 @@ def case(seed: int, describe: Callable[[str], None], device: str = "cpu") -> str
     describe(f"{writer.source}\n# {dtype}{writer.shape}, donating {donated}, {dynamic=}")
     arrays, directions, weights = rng.integers(-3, 4, (3, 3, *writer.shape)).astype(dtype)
     rows = rng.integers(0, writer.shape[0], 3)
-    plain, traced = _function(writer.source, _NUMPY, _OnCopy), _function(writer.source, od, lambda x: x.at)
+    plain, traced = function_of(writer.source, _NUMPY, _OnCopy), function_of(writer.source, od, lambda x: x.at)
     expected = np.array(plain(*arrays, rows))
 
     given = [x.copy() for x in arrays]

@@ -1,6 +1,6 @@
 """Solvers, as programs in our own primitives. Each adds its op and its primitive to the dialects."""
 
-from opsdialect._algorithms import determinants, retired, solve
+from opsdialect._algorithms import determinants, retired, roots, solve
 from opsdialect._algorithms.dense import functions, orthogonal
 
-__all__ = ["determinants", "functions", "orthogonal", "retired", "solve"]
+__all__ = ["determinants", "functions", "orthogonal", "retired", "roots", "solve"]

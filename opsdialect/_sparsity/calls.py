@@ -23,29 +23,36 @@ _FEW_TO_SORT = 1024
 class _Visit:
     """What one run of a program has of a search. Of two runs that race, both take the first one's outcome."""
 
-    search: Search
-
-    def __init__(self, outcomes: list[Outcome]) -> None:
-        self.outcomes = outcomes
+    def __init__(self, outcomes: list[Outcome], unknowns: int, keeps_steps: bool, where: str) -> None:
+        self.outcomes, self._problem, self._search = outcomes, (unknowns, keeps_steps, where), list["Search"]()
         _visits[id(self)] = self
+
+    @property
+    def search(self) -> Search:
+        if not self._search:
+            from opsdialect._sparsity.search import Search
+
+            self._search.append(Search(*self._problem))
+        return self._search[0]
+
+    def end(self, labels: Indices, **params: Any) -> None:
+        self.outcomes.append(self.search.end(labels, **params))
+        del self._search[:], self.outcomes[1:]
 
 
 _visits: weakref.WeakValueDictionary[int, _Visit] = weakref.WeakValueDictionary()
 
 
 @host_function
-def begin_search(*keys: Any, digest: str, shape: tuple[int, int], factors: bool) -> tuple[int, bool, _Visit]:
+def begin_search(
+    *keys: Any, digest: str, shape: tuple[int, int], factors: bool, where: str
+) -> tuple[int, bool, _Visit]:
     """The last result is only there to be kept."""
     arrays = [x for x in keys if isinstance(x, np.ndarray)]
     others = [x.serial if isinstance(x, Pattern) else x for x in keys if not isinstance(x, np.ndarray)]
     key = (digest, shape, *others, *(x.shape for x in arrays))
-    visit = _Visit(canonical.recall(key, [x.reshape(-1) for x in arrays], lambda *_: []))
-    is_done = bool(visit.outcomes)
-    if not is_done:
-        from opsdialect._sparsity.search import Search
-
-        visit.search = Search(shape[1], factors)
-    return id(visit), is_done, visit
+    visit = _Visit(canonical.recall(key, [x.reshape(-1) for x in arrays], lambda *_: []), shape[1], factors, where)
+    return id(visit), bool(visit.outcomes), visit
 
 
 @host_function
@@ -84,10 +91,8 @@ def grow_labels(handle: int, *labels: Indices, where: str) -> tuple[Indices, ...
 
 
 @host_function
-def end_search(handle: int, labels: Indices, *, where: str, **params: Any) -> int:
-    visit = _visits[handle]
-    visit.outcomes.append(visit.search.end(labels, **params))
-    del visit.search, visit.outcomes[1:]
+def end_search(handle: int, labels: Indices, **params: Any) -> int:
+    _visits[handle].end(labels, **params)
     return handle
 
 

@@ -27,8 +27,8 @@ class Outcome(NamedTuple):
 class Search:
     """If it `keeps_steps`, each element of each step gets a label of its own, by which factors can be traced."""
 
-    def __init__(self, unknowns: int, keeps_steps: bool) -> None:
-        self.unions, self._unknowns = Unions(unknowns), unknowns
+    def __init__(self, unknowns: int, keeps_steps: bool, where: str) -> None:
+        self.unions, self._unknowns = Unions(unknowns, where), unknowns
         self._steps: list[Step] | None = [] if keeps_steps else None
         self._sets = np.arange(unknowns + 1 if keeps_steps else 0, dtype=np.int32)
         """The label of each element's set."""

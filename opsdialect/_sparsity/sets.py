@@ -13,15 +13,13 @@ _SAMPLED_ROWS, _DENSE_BY_CHANCE = 64, 8
 
 
 class Unions:
-    def __init__(self, unknowns: int) -> None:
+    def __init__(self, unknowns: int, where: str) -> None:
         self._unknowns, self._most = unknowns, most_entries()
-        if unknowns > self._most:
-            raise MemoryError(f"there is not enough memory for a Jacobian of {unknowns:,} unknowns")
         dtypes = (np.int64, np.int32, np.int8, np.int64, np.int32)
         self._sets: Sets[Any] = Sets(*(np.zeros(2, dtype) for dtype in dtypes), np.array([unknowns + 1, 0]))
-        self._firsts, self._origins = [0], [""]
+        self._firsts, self._origins = [0], [where]
         """The first label that each op made, and that op."""
-        self._reserve(0, 0, "")
+        self._reserve(0, 0, where)
 
     def _reserve(self, more_labels: int, more_members: int, where: str) -> None:
         pointers, members, widths, marks, recent, counters = self._sets
@@ -29,10 +27,10 @@ class Unions:
         if where != self._origins[-1]:
             self._firsts.append(count)
             self._origins.append(where)
+        if count + more_labels > self._most or pointers[min(count, len(pointers) - 1)] + more_members > 4 * self._most:
+            raise _too_dense(where, "the sets of unknowns on the way to it would not fit")
         pointers, widths, marks = (with_room(x, count + more_labels + 1) for x in (pointers, widths, marks))
         needed = int(pointers[count]) + more_members
-        if needed > 4 * self._most or count + more_labels > self._most:
-            raise _too_dense(where, "its dependences alone would fill the memory")
         if len(recent) < count + more_labels:
             recent = np.zeros(1 << (count + more_labels).bit_length(), np.int32)
         self._sets = Sets(pointers, with_room(members, needed + 1), widths, marks, recent, counters)

@@ -62,36 +62,54 @@ def _has_users_rule(node: Node) -> bool:
     return node.primitive in (custom_jvp, custom_vjp) or any(map(_has_users_rule, inner))
 
 
+class _Derivative:
+    """That of some outputs for some variables, as linear functions between vectors."""
+
+    def __init__(self, variables: Sequence[Value], outputs: Sequence[Value]) -> None:
+        self._variables, self._outputs = variables, outputs
+        self.x, self.y = _joined(variables).spec, _joined(outputs).spec
+
+    def forward(self, tangent: Value) -> Value:
+        moved = Differentiation().push_forward(self._variables, _split(tangent, self._variables), self._outputs)
+        return _joined(or_zeros(moved, self._outputs), self.y.dtype)
+
+    def backward(self, cotangent: Value) -> Value:
+        """The transpose, and not the adjoint."""
+        if is_complex(self.y.dtype) and not is_complex(self.x.dtype):
+            return complex_(self._pulled(conj(cotangent)), self._pulled(conj(cotangent) * 1j))
+        return conj(self._pulled(conj(cotangent)))
+
+    def _pulled(self, cotangent: Value) -> Value:
+        autodiff, variables = Differentiation(), self._variables
+        found = or_zeros(autodiff.pull_back(variables, self._outputs, _split(cotangent, self._outputs)), variables)
+        return _joined(autodiff.finish(variables, found), self.x.dtype)
+
+    def modes(self) -> tuple[bool, bool]:
+        """Whether to use each. Some primitives have only one; without either, forward mode is left to say why."""
+        has_backward = _is_possible(self.backward, self.y)
+        return not has_backward or _is_possible(self.forward, self.x), has_backward
+
+
 def sparse_jacobian(variables: Sequence[Value], outputs: Sequence[Value], symmetric: bool = False) -> Value:
     """A CSR matrix, with a row for each element of the outputs and a column for each of the variables."""
-    x, y = _joined(variables).spec, _joined(outputs).spec
-
-    def forward(tangent: Value) -> Value:
-        moved = Differentiation().push_forward(variables, _split(tangent, variables), outputs)
-        return _joined(or_zeros(moved, outputs), y.dtype)
-
-    def backward(cotangent: Value) -> Value:
-        """The transpose, and not the adjoint."""
-        if is_complex(y.dtype) and not is_complex(x.dtype):
-            return complex_(pulled(conj(cotangent)), pulled(conj(cotangent) * 1j))
-        return conj(pulled(conj(cotangent)))
-
-    def pulled(cotangent: Value) -> Value:
-        derivative = Differentiation()
-        found = or_zeros(derivative.pull_back(variables, outputs, _split(cotangent, outputs)), variables)
-        return _joined(derivative.finish(variables, found), x.dtype)
-
-    try:
-        linear = _region(forward, x)
-    except TypeError:
-        if not _is_possible(backward, y):
-            raise
-        transposed, values = _matrix(_region(backward, y), None, variables, False, is_complex(x.dtype))
-        pattern, values = permuted(transposed, axes=(1, 0)), permute_values(values, transposed, (1, 0))
+    of = _Derivative(variables, outputs)
+    has_forward, has_backward = (True, False) if symmetric else of.modes()
+    if has_forward:
+        transpose = of.backward if has_backward else None
+        pattern, values = _matrix(_region(of.forward, of.x), transpose, variables, symmetric, is_complex(of.x.dtype))
     else:
-        transpose = backward if not symmetric and _is_possible(backward, y) else None
-        pattern, values = _matrix(linear, transpose, variables, symmetric, is_complex(x.dtype))
-    return assemble(pattern, convert(values, dtype=y.dtype), format="csr")
+        transposed, values = _matrix(_region(of.backward, of.y), None, variables, False, is_complex(of.x.dtype))
+        pattern, values = permuted(transposed, axes=(1, 0)), permute_values(values, transposed, (1, 0))
+    return assemble(pattern, convert(values, dtype=of.y.dtype), format="csr")
+
+
+def dense_jacobian(variable: Value, output: Value) -> Value:
+    """For a few real unknowns, whose pattern is not worth a search."""
+    of = _Derivative([variable], [output])
+    function, spec, axes = (of.forward, of.x, (1, 0)) if of.modes()[0] else (of.backward, of.y, (0, 1))
+    units = convert(index_along(0, spec.shape * 2) == index_along(1, spec.shape * 2), dtype=spec.dtype)
+    (products,) = batch(lambda unit: [function(unit)], [units], spec.shape[0])
+    return broadcast(products, axes=axes, shape=(*of.y.shape, *of.x.shape))
 
 
 def _region(function: Map, spec: Spec) -> Region:

@@ -31,10 +31,9 @@ class Found(NamedTuple):
 def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversible: bool) -> Found:
     """For a function from a vector to a vector. The pattern holds for all values of the `variables`."""
     (vector,), (result,) = linear.parameters, linear.results
-    nodes = ancestors(linear.captures)
-    varying = dependents(nodes, variables)
+    varying, where = dependents(ancestors(linear.captures), variables), current_graph().position
     fixed = [x for x in linear.captures if not is_inexact(x.dtype) and x not in varying]
-    if any(isinstance(extent, Size) and extent.value not in fixed for extent in result.shape):
+    if any(isinstance(extent, Size) and extent.value not in {*fixed} for extent in result.shape):
         raise TypeError("the size of the result must not depend on the values of the argument")
 
     def steps_with(keeps_factors: bool) -> tuple[Region, Search, tuple[int, ...]]:
@@ -45,7 +44,7 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
             (labels,) = walk.through(linear, [convert(iota(shape=vector.shape) + 1, dtype=LABEL)])
             labels = convert(zeros_like(result), dtype=LABEL) if labels is None else labels
             made.extend([walk, vectors_read_by(labels)])
-            params = {"symmetric": symmetric, "reversible": reversible, "where": current_graph().position}
+            params = {"symmetric": symmetric, "reversible": reversible}
             return [as_tensor(steps.end_search(as_scalar(token), labels, reads=made[1], **params))]
 
         return Region(body, [tensor(INT64)]), *made
@@ -54,9 +53,8 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
     if factors := walk.has_factors and walk.has_indices:  # a stencil's batch needs no index, so it is always quicker
         region, walk, reads = steps_with(keeps_factors=True)
     digest = _Digest(region)
-    handle, is_done = steps.begin_search.apply(
-        digest.keys, {"digest": digest.text, "shape": (*result.shape, *vector.shape), "factors": factors}
-    )
+    problem = {"digest": digest.text, "shape": (*result.shape, *vector.shape), "factors": factors, "where": where}
+    handle, is_done = steps.begin_search.apply(digest.keys, problem)
     (done,) = cond.build([is_done, as_tensor(handle)], [lambda token: [token], region])
     return Found(as_scalar(done), walk.scalings if factors else None, reads, walk.is_complex_linear)
 

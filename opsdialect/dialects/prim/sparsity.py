@@ -3,8 +3,6 @@
 A search is known by a handle. Its steps are host calls on labels: each gives the labels of new sets of unknowns.
 """
 
-from typing import Any
-
 from opsdialect.dialects.prim.array import expect_shape
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT32, INT64
 from opsdialect.ir.families import HostCall, plan
@@ -29,7 +27,7 @@ class BeginSearch(_OfSearch):
     If it has not, the labels from 1 on stand for the unknowns. With `factors` it records each step too.
     """
 
-    def infer(self, *keys: Value, digest: str, shape: Shape, factors: bool) -> list[Spec]:
+    def infer(self, *keys: Value, digest: str, shape: Shape, factors: bool, where: str) -> list[Spec]:
         expect(len(shape) == 2 and all(x.kind is not Kind.FACTORS for x in keys), "a matrix's shape, and indices")
         expect_shape(shape)
         return [scalar(INT64), scalar(BOOL)]
@@ -87,9 +85,8 @@ class GrowLabels(_OfSearch):
 class EndSearch(_OfSearch):
     """The handle, once the matrix with a row for each label has its pattern and a way to be computed."""
 
-    def infer(self, search: Value, labels: Value, **params: Any) -> Spec:
+    def infer(self, search: Value, labels: Value, *, reads: tuple[int, ...], symmetric: bool, reversible: bool) -> Spec:
         _expect_search(search, labels)
-        expect(params.keys() == {"reads", "symmetric", "reversible", "where"}, "what the search needs to know")
         return search.spec
 
 
