@@ -109,6 +109,6 @@ def found_colours(handle: int, *, axis: int, shape: tuple[int]) -> tuple[Any, ..
 
 @plan
 def found_factor(handle: int, *, number: int) -> tuple[Any, ...]:
-    from opsdialect._sparsity.factors import no_factor
+    from opsdialect._sparsity.factors import NO_FACTOR
 
-    return _visits[handle].outcomes[0].factors.get(number) or no_factor()
+    return _visits[handle].outcomes[0].factors.get(number, NO_FACTOR)

@@ -37,13 +37,23 @@ Step = Sum | Scaling
 class Factor(NamedTuple):
     """See `found_factor`."""
 
-    pattern: Pattern
+    slots: Indices
     weights: NDArray[np.float64]
+    places: Indices
+    longer: Pattern
+    values: NDArray[np.float64]
     elements: Indices
 
+    @staticmethod
+    def of(matrix: "scipy.sparse.csr_array[np.float64]", elements: Indices) -> "Factor":
+        firsts, places = matrix.indptr[:-1], np.flatnonzero(np.diff(matrix.indptr) > 1)
+        rows = matrix[places]
+        longer = Pattern((len(places), 2**31 - 1), [None, rows.indices], rows.indptr)
+        slots = matrix.indices[firsts].astype(np.int32)
+        return Factor(slots, matrix.data[firsts], places, longer, rows.data, elements.astype(np.int32))
 
-def no_factor() -> Factor:
-    return Factor(Pattern((0, 1), [None, np.zeros(0, np.int32)], np.zeros(1, np.int64)), np.zeros(0), np.zeros(0, int))
+
+NO_FACTOR = Factor.of(scipy.sparse.csr_array((0, 1)), np.zeros(0, np.int32))
 
 
 class _TooManyTermsError(Exception):
@@ -89,7 +99,7 @@ class _Terms:
         first = self._slot_count
         if step.reads:
             factor, columns = self.merged(step.labels, step.reads)
-            self.factors[step.number] = factor._replace(elements=factor.elements * (not step.is_uniform))
+            self.factors[step.number] = factor
             ends, size = np.cumsum(np.bincount(factor.elements, minlength=len(step.labels))), len(columns)
             self._append(ends, columns, first + np.arange(size), 1.0)
         else:  # all its terms are constant, so the coefficients themselves are the vector
@@ -113,7 +123,7 @@ class _Terms:
         matrix = scipy.sparse.csr_array(arrays, (len(starts), width))
         matrix.sum_duplicates()
         elements, columns = np.divmod(keys[starts], max(self._unknowns, 1))
-        return Factor(Pattern(matrix.shape, [None, matrix.indices], matrix.indptr), matrix.data, elements), columns
+        return Factor.of(matrix, elements), columns
 
 
 def factorise(

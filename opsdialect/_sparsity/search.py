@@ -13,7 +13,7 @@ from opsdialect._sparsity.tables import Lists, most_entries, with_room
 from opsdialect.runtime.patterns import canonical
 from opsdialect.runtime.patterns.pattern import Indices, Pattern
 
-_COST_OF_A_TERM = 3
+_COST_OF_A_TERM = 2
 """That of a term of a factor, in elements of a batch."""
 
 
@@ -68,7 +68,8 @@ class Search:
         )
         is_dense, passes = colouring.dense_rows(matrix, symmetric, reversible)
         if self._steps is not None and matrix.nnz == entries:
-            most = min(passes * (self._work + sum(shape)) // _COST_OF_A_TERM, most_entries())
-            if factors := factorise(self._unknowns, self._steps, labels, reads, most):
+            batch = passes * (self._work + sum(shape))
+            factors = factorise(self._unknowns, self._steps, labels, reads, min(2 * batch, most_entries() // 4))
+            if factors and _COST_OF_A_TERM * sum(len(x.slots) + len(x.values) for x in factors.values()) < batch:
                 return Outcome(pattern, (colouring.no_colours(shape[0]), colouring.no_colours(shape[1])), factors)
         return Outcome(pattern, (colouring.colour_symmetric if symmetric else colouring.colour)(matrix, is_dense), {})

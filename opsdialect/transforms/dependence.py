@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opsdialect.dialects.prim import sparsity as steps
-from opsdialect.dialects.prim.arithmetic import multiply, scale, where
+from opsdialect.dialects.prim.arithmetic import multiply, negative, scale, where
 from opsdialect.dialects.prim.array import broadcast, positions_in, size_of
 from opsdialect.dialects.prim.boundary import constant, dim
 from opsdialect.dialects.prim.patterns import pattern_of
@@ -48,8 +48,6 @@ class Search:
         self.scalings: list[Scaling] = []
         self.has_factors = True
         """Whether each primitive so far only moves, adds, or multiplies by coefficients."""
-        self.has_indices = False
-        """Whether any of them follows index arrays."""
         self.is_complex_linear = True
 
     # Values
@@ -92,6 +90,9 @@ class Search:
         weight = _weight(coefficients)
         if coefficients is None or weight is not None:
             return labels, 1.0 if weight is None else weight
+        if opposite := coefficients.made_by(negative):  # so that a flux and its opposite share their coefficients
+            labels, weight = self._weighed(labels, opposite.operands[0])
+            return labels, -weight
         if (labels, coefficients) not in self._numbers:
             self.scalings.append(Scaling(coefficients, vectors_read_by(labels)))
             self._numbers[labels, coefficients] = len(self.scalings)
@@ -174,7 +175,6 @@ class Search:
             )
             self.is_complex_linear &= not (has_parts or node.primitive.conjugates(node))
         self.has_factors &= self.is_complex_linear and not isinstance(node.primitive, Structured)
-        self.has_indices |= any(x.rank and dtypes.is_integer(x.dtype) for x in node.operands)
 
     # The rules
 
@@ -185,13 +185,15 @@ class Search:
     def scaled(self, node: Node) -> None:
         if node.primitive is where and (mask := self._known.get(node.operands[0])) is not None and _is_index(mask):
             return self.moved(node)
+        if self._keeps_factors and any(x not in self._terms and x.known is None for x in node.operands):
+            for x in node.operands:  # a plain sum goes first, so that one array of coefficients serves all its terms
+                if len(terms := self._terms.get(x, {})) > 1 and None not in map(_weight, terms.values()):
+                    self._set(x, self._settled(x))
         parts = [self._terms.get(x, {}) for x in node.operands]
-        terms: Terms = dict.fromkeys(itertools.chain(*parts))
-        if self._keeps_factors:
-            terms = {labels: _coefficients(node, parts, labels) for labels in terms}
-        self._terms[node.result] = terms
-        if self._keeps_factors and len(terms) > 1 and None not in map(_weight, terms.values()):
-            self._set(node.result, self._settled(node.result))  # so that one array of coefficients serves all
+        self._terms[node.result] = {
+            labels: _coefficients(node, parts, labels) if self._keeps_factors else None
+            for labels in itertools.chain(*parts)
+        }
 
     def moved(self, node: Node) -> None:
         shadows = {x: self.labels(x) if is_inexact(x.dtype) else self._known[x] for x in node.inputs}

@@ -4,13 +4,14 @@
   rows take cotangents instead.
 * Factors: the derivatives of each intermediate array are a constant sparse matrix times those of earlier ones.
 
-The way that is not chosen has no colours or no entries, and so costs nothing. Both are primitives like any others, so
-the result can be differentiated again.
+Each way is a branch of primitives like any others, so the result can be differentiated again.
 """
 
 import contextlib
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, convert, p
 from opsdialect.dialects.prim.array import broadcast, full, index_along, iota, or_zeros, reduce, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant
 from opsdialect.dialects.prim.control import cond
-from opsdialect.dialects.prim.custom import custom_jvp, custom_vjp
+from opsdialect.dialects.prim.custom import after, custom_jvp, custom_vjp
 from opsdialect.dialects.prim.elementary import cos, sin
 from opsdialect.dialects.prim.indexing import gather, put, scatter
 from opsdialect.dialects.prim.patterns import assemble, coordinates, entry_count, permute_values, permuted
@@ -30,7 +31,7 @@ from opsdialect.ir.dtypes import FLOAT64, DType, is_complex
 from opsdialect.ir.graph import Node, Size, Spec, Value, ancestors
 from opsdialect.ir.regions import Region
 from opsdialect.transforms.linearize import Differentiation
-from opsdialect.transforms.searching import Found, search
+from opsdialect.transforms.searching import Found, made_after, search
 from opsdialect.transforms.vmap import batch
 
 Map = Callable[[Value], Value]
@@ -132,45 +133,74 @@ def _matrix(
     if is_holomorphic and not found.is_complex_linear:
         _check_holomorphy(linear)
     pattern, uses_factors = plans.found_pattern.apply([found.handle], {"shape": (*result.shape, *vector.shape)})
-    values, _ = _coloured(lambda tangent: linear(tangent)[0], vector, found, axis=1)
-    if transpose:
-        of_rows, places = _coloured(transpose, result, found, axis=0)
-        values = put(values, convert(of_rows, dtype=values.dtype), places)
+    shape, since = (entry_count(pattern),), min(x.serial for x in variables)
 
-    def as_entries(x: Value) -> list[Value]:
-        return [reshape(x, shape=(entry_count(pattern),))]
+    def confined(token: Value, values: Value) -> list[Value]:
+        return [reshape(convert(made_after(token, [values], since)[values], dtype=result.dtype), shape=shape)]
+
+    def by_colours(token: Value) -> list[Value]:
+        (values,) = confined(token, _coloured(lambda tangent: linear(tangent)[0], vector, found, axis=1).values)
+        if transpose is None:
+            return [values]
+        rows = _coloured(transpose, result, found, axis=0)
+
+        def with_rows(token: Value, values: Value) -> list[Value]:
+            return [
+                put(
+                    values,
+                    convert(made_after(token, [rows.values], since)[rows.values], dtype=values.dtype),
+                    rows.places,
+                )
+            ]
+
+        return list(cond.build([rows.are_any, token, values], [with_rows, lambda _, values: [values]]))
 
     if found.scalings is None:
-        return pattern, *as_entries(values)
-    ways = [uses_factors, convert(_by_factors(found, dtypes.computed_as(result.dtype)), dtype=values.dtype), values]
-    return pattern, *cond.build(ways, [lambda x, _: as_entries(x), lambda _, x: as_entries(x)])
+        return pattern, *by_colours(as_tensor(found.handle))
+    values = _by_factors(found, dtypes.computed_as(result.dtype))
+    return pattern, *cond.build([uses_factors, as_tensor(found.handle)], [partial(confined, values=values), by_colours])
 
 
-def _coloured(function: Map, like: Value, found: Found, axis: int) -> tuple[Value, Value]:
-    """The entries that the colours of one axis give, and their places."""
+class _Entries(NamedTuple):
+    values: Value
+    places: Value
+    are_any: Value
+
+
+def _coloured(function: Map, like: Value, found: Found, axis: int) -> _Entries:
+    """Those that the colours of one axis give."""
     colours, count, sources, places = plans.found_colours.apply([found.handle], {"axis": axis, "shape": like.shape})
     shape = (Size(count), *like.shape)
     seeds = broadcast(convert(colours, dtype=dtypes.INT64), axes=(1,), shape=shape) == index_along(0, shape)
     (products,) = batch(lambda seed: [function(seed)], [convert(seeds, dtype=like.dtype)], shape[0])
-    return gather(_joined([products]), sources), places if axis else reshape(places, shape=sources.shape)
+    return _Entries(gather(_joined([products]), sources), reshape(places, shape=sources.shape), count > 0)
 
 
 def _by_factors(found: Found, dtype: DType) -> Value:
     assert found.scalings is not None
-    vectors = [full((1,), 1, dtype)]
+    vectors = [after(full((1,), 1, dtype))]
 
     def derivatives(number: int, reads: Sequence[int]) -> tuple[Value, Value]:
-        pattern, weights, elements = plans.found_factor.apply([found.handle], {"number": number})
-        rows, columns = coordinates(pattern)
-        weights = convert(reshape(weights, shape=rows.shape), dtype=dtypes.real_part(dtype))
-        terms = product(weights, gather(concat(*(vectors[n] for n in (0, *reads)), axis=0), columns))
-        return scatter(terms, rows, combiner="sum", shape=pattern.shape[:1]), elements
+        slots, weights, places, longer, values, elements = plans.found_factor.apply([found.handle], {"number": number})
+        numbers, (rows, columns) = after(concat(*(vectors[n] for n in (0, *reads)), axis=0)), coordinates(longer)
+
+        def terms(weights: Value, slots: Value) -> Value:
+            weights = convert(reshape(weights, shape=slots.shape), dtype=dtypes.real_part(dtype))
+            return product(weights, gather(numbers, slots))
+
+        sums = scatter(terms(values, columns), rows, combiner="sum", shape=longer.shape[:1])
+        return put(terms(weights, slots), sums, reshape(places, shape=sums.shape)), elements
 
     for number, (coefficients, reads) in enumerate(found.scalings, 1):
         vector = _joined([coefficients], dtype)
         if reads:
             earlier, elements = derivatives(number, reads)
-            vector = scale(earlier, gather(vector, reshape(elements, shape=earlier.shape)))
+            vector = scale(
+                earlier,
+                gather(vector, reshape(elements, shape=earlier.shape))
+                if coefficients.rank
+                else reshape(vector, shape=()),
+            )
         vectors.append(vector)
     return derivatives(0, found.reads)[0]
 

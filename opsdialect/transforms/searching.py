@@ -1,15 +1,17 @@
 """The search for a linear function's pattern, as a branch that runs only for new index arrays and patterns."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from opsdialect.dialects.prim import sparsity as steps
 from opsdialect.dialects.prim.arithmetic import convert
 from opsdialect.dialects.prim.array import iota, zeros_like
-from opsdialect.dialects.prim.boundary import as_scalar, as_tensor
+from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, constant
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.custom import after
+from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.sparsity import LABEL
 from opsdialect.ir.dtypes import INT64, is_inexact
 from opsdialect.ir.families import Plan
@@ -40,8 +42,9 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
         made: list[Any] = []
 
         def body(token: Value) -> list[Value]:
-            walk = Search(as_scalar(token), _made_after(token, fixed), keeps_factors)
-            (labels,) = walk.through(linear, [convert(iota(shape=vector.shape) + 1, dtype=LABEL)])
+            walk = Search(as_scalar(token), made_after(token, fixed), keeps_factors)
+            unknowns = convert(iota(shape=vector.shape) + after(constant(1, INT64), token), dtype=LABEL)
+            (labels,) = walk.through(linear, [unknowns])
             labels = convert(zeros_like(result), dtype=LABEL) if labels is None else labels
             made.extend([walk, vectors_read_by(labels)])
             params = {"symmetric": symmetric, "reversible": reversible}
@@ -50,7 +53,7 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
         return Region(body, [tensor(INT64)]), *made
 
     region, walk, reads = steps_with(keeps_factors=False)
-    if factors := walk.has_factors and walk.has_indices:  # a stencil's batch needs no index, so it is always quicker
+    if factors := walk.has_factors:
         region, walk, reads = steps_with(keeps_factors=True)
     digest = _Digest(region)
     problem = {"digest": digest.text, "shape": (*result.shape, *vector.shape), "factors": factors, "where": where}
@@ -59,17 +62,25 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
     return Found(as_scalar(done), walk.scalings if factors else None, reads, walk.is_complex_linear)
 
 
-def _made_after(token: Value, values: Sequence[Value]) -> dict[Value, Value]:
-    """The values again. Index arrays are computed anew after the token, so that other calls need not store them."""
+def made_after(token: Value, values: Sequence[Value], since: float = math.inf) -> dict[Value, Value]:
+    """The values again, computed after a branch's token. Else their work would be done outside, at every call.
+
+    That goes for index arrays, and for the floating ones from the serial number `since` on.
+    """
     late: dict[Value, Value] = {}
 
     def made(x: Value) -> Value:
-        return late[x] if x in late else after(x, token) if x.kind is Kind.TENSOR and x.rank else x
+        is_array = x.kind is Kind.TENSOR and x.rank and not x.made_by(coordinate)  # the fuser looks for those
+        return late[x] if x in late else after(x, token) if is_array else x
 
     for node in ancestors(values):
         is_exact = not any(is_inexact(x.dtype) for x in (*node.inputs, *node.results))
-        if is_exact and node.primitive.lowering is Lowering.FUSED and node.result.rank and node.operands:
-            (late[node.result],) = reapply(node, {x: made(x) for x in node.operands})
+        if not node.operands or not (node.result.rank if is_exact else node.serial >= since):
+            continue
+        if node.primitive is after:
+            late[node.result] = after(*map(made, node.operands), token)
+        elif node.primitive.lowering in (Lowering.FUSED, Lowering.ROUTINE):
+            late.update(zip(node.results, reapply(node, {x: made(x) for x in node.operands})))
     return {x: made(x) for x in values}
 
 

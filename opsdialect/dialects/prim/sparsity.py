@@ -108,7 +108,7 @@ def found_pattern(search: Value, *, shape: Shape) -> list[Spec]:
 def found_colours(search: Value, *, axis: int, shape: Shape) -> list[Spec]:
     """The colours of the rows or the columns, and their number; then where the entries that they give are found.
 
-    That is a place in the products with the colours' indicators, and for rows the place of the entry too.
+    That is a place in the products with the colours' indicators. The last result is the entry's own place.
     """
     _expect_search(search)
     return [tensor(INT32, shape), scalar(INT64), _PLACES, _PLACES]
@@ -116,9 +116,11 @@ def found_colours(search: Value, *, axis: int, shape: Shape) -> list[Spec]:
 
 @plan
 def found_factor(search: Value, *, number: int) -> list[Spec]:
-    """A constant matrix, as a pattern and values, that gives derivatives from the vectors which a step reads.
+    """A constant matrix, which gives derivatives from the vectors that a step reads. Step 0 gives the Jacobian's.
 
-    The last result has the element that each is a derivative of. Vector 0 is the Jacobian's own.
+    Most rows have one entry, so first come the column and the value of one in each. Then come the numbers of the longer
+    rows, and those rows as a pattern and values. Last is the element that each row is a derivative of.
     """
     _expect_search(search)
-    return [pattern_spec((UNKNOWN, UNKNOWN)), tensor(FLOAT64, (UNKNOWN,)), _PLACES]
+    narrow, values = tensor(INT32, (UNKNOWN,)), tensor(FLOAT64, (UNKNOWN,))
+    return [narrow, values, _PLACES, pattern_spec((UNKNOWN, 2**31 - 1)), values, narrow]
