@@ -135,6 +135,8 @@ class Solve(Structured):
         """`dx = solve(db - dA @ x)`. A least-squares solution also moves with the matrix's range and null space."""
         own, options, regions = own_operands(node), Options(**own_params(node)), node.params["regions"]
         given, change, x = Given.of(own, options.names), Given.of(tangents[: len(own)], options.names), node.result
+        if any(dtypes.is_inexact(estimate.dtype) and autodiff.readers_of(estimate) for estimate in node.results[1:]):
+            raise TypeError("the estimates anorm and acond of lsqr have no derivative")
         captured = Operands.moved_by(node, tangents).captured_tangents(tangents)
 
         def moved(region: Region, vectors: Value) -> Value | None:

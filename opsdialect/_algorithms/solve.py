@@ -13,7 +13,7 @@ import numpy as np
 from opsdialect._algorithms import implicit
 from opsdialect._algorithms.dense.inverses import dense_solve
 from opsdialect._algorithms.implicit import HERMITIAN, METHODS, Given, Options, column_like
-from opsdialect._algorithms.krylov.columns import largest_of_all, norm_of_any_scale, ratio
+from opsdialect._algorithms.krylov.columns import largest_of_all, norm_of_any_scale
 from opsdialect._algorithms.krylov.linearity import adjoint_of, size_if_linear, vector_function
 from opsdialect._algorithms.krylov.preconditioners import PRECONDITIONERS
 from opsdialect.dialects.ops.counts import saturated
@@ -22,7 +22,7 @@ from opsdialect.dialects.ops.derivatives import stop_gradient
 from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of
 from opsdialect.dialects.ops.linalg import square_system
 from opsdialect.dialects.ops.promotion import cast, result_dtype
-from opsdialect.dialects.prim.arithmetic import complex_, conj, convert, imag, maximum, minimum, real
+from opsdialect.dialects.prim.arithmetic import complex_, conj, convert, imag, maximum, minimum, real, where
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, same_extent
 from opsdialect.dialects.prim.patterns import pattern_of
@@ -79,7 +79,8 @@ def _for_a_square(b: Value, named: Mapping[str, Value]) -> Given:
     if "x0" in named:
         given = given._replace(x0=_fitted(stop_gradient(named["x0"]), b, b.shape))
     if "atol" in named:
-        share = ratio(_tolerance(named["atol"]), _tolerance(largest_of_all(norm_of_any_scale(b))))
+        atol, length = _tolerance(named["atol"]), _tolerance(largest_of_all(norm_of_any_scale(b)))
+        share = where(atol == 0, 0, minimum(atol / length, float(np.finfo(b.dtype).max)))
         later = maximum(given.rtol, minimum(share, float(np.finfo(b.dtype).eps) ** (1 / 3)))
         given = given._replace(rtol=maximum(given.rtol, share), later_rtol=later)
     return given
@@ -112,8 +113,8 @@ def solve(
 
     `trans` is "T" for the transpose of `a`, or "H" for its adjoint. If it `keeps_precision`, that of `a` serves `b`
     too. The `preconditioner` is "jacobi" or "amg", or else a region that takes a vector and yields an approximate
-    solution. If it `allows_rounding`, a given `rtol` is no stricter than the default one. If it `reports`, it also gives
-    the number of steps.
+    solution. If it `allows_rounding`, a given `rtol` is no stricter than the default one. If it `reports`, it also
+    gives the number of steps.
     """
     named = _by_name(limits, values, method)
     if trans not in ("N", "T", "H"):
@@ -139,9 +140,9 @@ def solve(
         bodies = [adjoint_of(body, column_like(b)) for body in bodies]
 
     def solved(b: Value) -> tuple[Value, ...]:
-        matrix = {"values": numbers_of(cast(a, b.dtype)), "pattern": pattern_of(a) if is_sparse(a) else None}
+        numbers, pattern = numbers_of(cast(a, b.dtype)), pattern_of(a) if is_sparse(a) else None
         x0 = None if given.x0 is None else turned(given.x0)
-        return implicit.solve.of(given._replace(b=b, x0=x0, **matrix), bodies, options)
+        return implicit.solve.of(given._replace(b=b, x0=x0, values=numbers, pattern=pattern), bodies, options)
 
     if is_direct_and_dense:
         return convert(turned(dense_solve(a, turned(b), adjoint=options.adjoint)), dtype=result)

@@ -26,7 +26,7 @@ def _leaves(arguments: Sequence[Any]) -> list[Any]:
 
 
 def run_in(package: str, name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
-    """The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes."""
+    """The arguments are vectors, integers, and named tuples of those. The options and dtypes are compiled in."""
     arrays, name = list(map(np.asarray, _leaves(arguments))), f"{package}.{name}"
     key = name, *options.items(), *(array.dtype for array in arrays)
     if key not in _programs:

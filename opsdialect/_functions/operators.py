@@ -40,7 +40,7 @@ def _is_scalar(x: Any) -> bool:
     return np.isscalar(x) or getattr(x, "ndim", None) == 0
 
 
-class Operator(LinearOperator):  # type: ignore[misc]
+class Operator(LinearOperator):
     """A linear map whose products can be traced.
 
     `forward` and `backward`, which is the adjoint, each take a vector or a matrix of columns. `matrix` is the stored
@@ -48,8 +48,8 @@ class Operator(LinearOperator):  # type: ignore[misc]
     """
 
     def __init__(self, shape: Sequence[Any], dtype: Any, forward: Product, backward: Product, matrix: Any = None):
-        self.shape, self.dtype, self.matrix = tuple(shape), np.dtype(dtype), matrix
-        self._forward, self._backward = forward, backward
+        self.shape, self.dtype = tuple(shape), np.dtype(dtype)  # type: ignore[misc]  # SciPy's takes no traced shape
+        self._forward, self._backward, self.matrix = forward, backward, matrix
 
     def matvec(self, x: Any) -> Any:
         x = _array(x)
@@ -228,7 +228,7 @@ def _of_scipy(A: Any) -> Operator:
 
     matvec, rmatvec, matmat, rmatmat = map(given, ("matvec", "rmatvec", "matmat", "rmatmat"))
     if name and not (matvec or matmat) and (rmatvec or rmatmat):  # the adjoint of one that had no rmatvec
-        return _of_scipy(A.H).H  # type: ignore[no-any-return]
+        return _of_scipy(A.H)._adjoint()
     return from_functions(A.shape, matvec, rmatvec, matmat, A.dtype, rmatmat)
 
 

@@ -18,7 +18,7 @@ from opsdialect._functions.construct import asarray
 from opsdialect._multigrid import calls  # noqa: F401 (it registers host functions)
 from opsdialect.ir import dtypes
 from opsdialect.ir.errors import ConvergenceError
-from opsdialect.ir.graph import tensor
+from opsdialect.ir.graph import Spec, tensor
 from opsdialect.ir.specs import spec_of
 from opsdialect.runtime.users_code import users_position
 
@@ -39,11 +39,11 @@ def solve(
     """The `x` with `A @ x == b`, for a sparse or dense square `A` and a vector or a matrix `b`.
 
     "lu" factorises `A`, as `factor` does, and raises `numpy.linalg.LinAlgError` if it is singular. "cg" (for a
-    Hermitian definite `A`), "minres" (for a Hermitian one), "bicgstab" and "gmres" iterate from `x0` until `norm(b - A @
-    x) <= rtol * norm(b)`, by default 1e-10 in double precision and 1e-5 in single, for at most `maxiter` steps, by
-    default ten for each unknown; else they raise `ConvergenceError`. Without an `rtol`, a larger residual passes if
-    rounding in `A @ x` accounts for it. "lsqr" takes an `A` of any shape, and minimises `norm(b - A @ x)**2 + damp**2 *
-    norm(x - x0)**2`.
+    Hermitian definite `A`), "minres" (for a Hermitian one), "bicgstab" and "gmres" iterate from `x0` until
+    `norm(b - A @ x) <= rtol * norm(b)`, by default 1e-10 in double precision and 1e-5 in single, for at most `maxiter`
+    steps, by default ten for each unknown; else they raise `ConvergenceError`. Without an `rtol`, a larger residual
+    passes if rounding in `A @ x` accounts for it. "lsqr" takes an `A` of any shape, and minimises
+    `norm(b - A @ x)**2 + damp**2 * norm(x - x0)**2`.
 
     In an iteration, `A` may be a linear function of a vector or a `LinearOperator`. `M` approximates the inverse of `A`
     in any of these forms, or is "jacobi" or "amg".
@@ -51,7 +51,8 @@ def solve(
     Derivatives are implicit, of any order, and reach all that a function closes over. Each takes one more solve, with
     the same checks.
     """
-    return solve_with(A, b, M, {"rtol": rtol, "maxiter": maxiter, "x0": x0, "damp": damp}, method=method)  # type: ignore[no-any-return]
+    x: Array = solve_with(A, b, M, {"rtol": rtol, "maxiter": maxiter, "x0": x0, "damp": damp}, method=method)
+    return x
 
 
 def solve_with(A: Any, b: Any, M: Any, limits: Mapping[str, Any], **params: Any) -> Any:
@@ -98,7 +99,7 @@ def _as_operator(x: Any) -> Any:
     return operator if operator.matrix is None else operator.matrix
 
 
-def _region(x: Any, like: Any, name: str) -> Recording:
+def _region(x: Any, like: Spec, name: str) -> Recording:
     """The product of a matrix or of a function with a vector that has the dtype and the length of `like`."""
     product = x if callable(x) else lambda vector: apply_named("matmul", x, vector)
     return trace_function(product, [tensor(like.dtype, like.shape[:1])], name)
@@ -129,5 +130,7 @@ def _record(A: Any, b: Traced, M: Any, limits: dict[str, Any], params: Mapping[s
         result, function = widest, _region(A, tensor(widest, unknowns), "A")
     b = b.astype(widest)
     regions = [function, *([] if M is None else [_region(M, b._spec, "M")])]
-    x, *report = active_trace().record(ops.solve_function, [b, *limits.values()], _with_names(params, limits), regions)
-    return [x.astype(result), *report]
+    solution, *report = active_trace().record(
+        ops.solve_function, [b, *limits.values()], _with_names(params, limits), regions
+    )
+    return [solution.astype(result), *report]

@@ -1,5 +1,6 @@
 """The coarsening: PyAMG's aggregates on each level, and all the patterns that follow from them."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -101,7 +102,7 @@ def _last_level(matrix: Rows[Indices], most_chunks: int) -> _Level:
     chunks = min(len(columns) // _ENTRIES_IN_A_CHUNK + 1, most_chunks)
     cuts, rows = size * np.arange(chunks + 1) // chunks, np.repeat(np.arange(size, dtype=np.int32), np.diff(pointers))
     is_inside, reaches_out = np.empty(len(columns), bool), np.zeros(size, bool)
-    for start, stop in zip(cuts, cuts[1:]):
+    for start, stop in itertools.pairwise(cuts):
         own = slice(pointers[start], pointers[stop])
         is_inside[own] = (columns[own] >= int(start)) & (columns[own] < int(stop))
     reaches_out[rows[~is_inside]] = True

@@ -42,7 +42,12 @@ def printed(x):
     return ()
 
 
+def adjoint_of_a_shift(y):
+    return od.scipy.sparse.linalg.LinearOperator((3, 3), lambda x: od.roll(x, 1)).rmatvec(y)
+
+
 EXAMPLES = {
+    "adjoint": ([VECTOR], adjoint_of_a_shift),
     "arange": ([SCALAR, SCALAR], {"length": 3}),
     "astype": ([MATRIX], {"dtype": np.dtype(np.complex64)}),
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
@@ -85,6 +90,7 @@ EXAMPLES = {
     "sample": ([SPARSE, MATRIX], {}),
     "scan": ([VECTOR, MATRIX], lambda first, rows: od.scan(lambda y, row: (y * row, y), first, rows)),
     "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
+    "solve_function": ([VECTOR], lambda b: od.linalg.solve(lambda x: 2 * x, b, method="cg")),
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),
     "split_key": ([KEY], {}),

@@ -55,10 +55,7 @@ def _minres(
 ) -> tuple[Any, int]:
     if shift is not None:
         A = aslinearoperator(A)
-        if A.matrix is None:
-            A = A - shift * A**0
-        else:
-            A = A.matrix - shift * diags(od.ones(A.shape[0], A.dtype))
+        A = A - shift * A**0 if A.matrix is None else A.matrix - shift * diags(od.ones(A.shape[0], A.dtype))
     return _solved(A, b, x0, M, {"rtol": rtol, "maxiter": maxiter}, method="minres", allows_rounding=True)
 
 

@@ -60,7 +60,7 @@ class _Work:
 
         self._levels, self._sweeps, self._galerkin, self._dtype = levels, sweeps, galerkin, dtype
         self._matrices, size, most_chunks = galerkin.matrices, galerkin.choices.aggregates.size, levels.chunks[0]
-        self.numbers = Numbers(*(new(pattern.columns.size) for pattern in sweeps), new(size))
+        self.numbers = Numbers(*map(new, [*(pattern.columns.size for pattern in sweeps), size]))
         self.values, self._prolonged = new(self._matrices.columns.size), new(galerkin.prolonged.columns.size)
         self.strengths, self.doubts = Strengths(self._matrices, self.values), Array.new(INT64, most_chunks).fill(0)
         self.masses = Array.new(dtype, size)

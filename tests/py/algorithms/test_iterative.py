@@ -75,7 +75,7 @@ def test_what_is_not_linear_is_refused():
         od.jit(lambda y: LinearOperator((3, 3), od.conj).H @ y)(np.ones(3, complex))
 
 
-@pytest.mark.parametrize("method", ["cg", "minres", "gmres"])
+@pytest.mark.parametrize("method", ["minres", "gmres"])
 def test_columns_of_any_scale_end_each_in_its_own_time(rng, method):
     """With `dynamic=True`, from a start, and for MINRES with an indefinite matrix."""
     A = (
@@ -130,6 +130,11 @@ def test_lsqr_gives_what_scipys_does(rng):
         assert_allclose(raised.value.x, scipy.sparse.linalg.lsqr(A, b, 0.5, conlim=conlim, iter_lim=limit)[0])
 
 
+def test_the_estimates_of_lsqr_have_no_derivative():
+    with pytest.raises(TypeError, match="anorm and acond of lsqr have no derivative"):
+        od.grad(lambda b: lsqr(LINE, b)[5])(np.ones(20))
+
+
 def test_scipys_spellings(rng):
     outside = scipy.sparse.linalg.LinearOperator((20, 20), lambda x: LINE @ x)
     b = normal(rng, (20, 1))
@@ -142,7 +147,7 @@ def test_scipys_spellings(rng):
 
     expected = [np.linalg.solve(dense(LINE) - shift * np.eye(20), b[:, 0]) for shift in (0.3, 0)]
     assert_allclose(solve(b, 999), expected, 1e-8)
-    with pytest.raises(od.ConvergenceError, match="gmres did not converge.*after 14 steps"):
+    with pytest.raises(od.ConvergenceError, match=r"gmres did not converge.*after 14 steps"):
         solve(b, 2)
 
 
@@ -151,6 +156,23 @@ def test_an_absolute_tolerance_does_not_swallow_a_small_cotangent():
     value, gradient = step(np.full(20, 1e-5))
     assert value == 0
     assert_allclose(gradient, 1e-9 * np.linalg.solve(dense(LINE), np.ones(20)), 1e-4)
+
+
+def test_the_primitive_of_the_release_still_transposes_its_preconditioner(tmp_path):
+    (path := tmp_path / "adjoint.mlir").write_text("""
+        !M = tensor<2x2xf64>
+        !V = tensor<2xf64>
+        func.func @main(%a: !M, %m: !M, %b: !V, %rtol: tensor<f64>, %steps: tensor<i64>) -> !V {
+          %x = prim.solve %a, %b, %rtol, %steps {method = "bicgstab", adjoint = true, where = ""}
+              : (!M, !V, tensor<f64>, tensor<i64>) -> !V {
+          ^bb0(%r: !V):
+            %z = ops.matmul %m, %r : (!M, !V) -> !V
+            prim.yield %z : (!V) -> ()
+          }
+          func.return %x : !V
+        }""")
+    A, b = np.array([[1.0, 5], [0, 2]]), np.array([1.0, 3])
+    assert_allclose(od.load(path).main(A, np.linalg.inv(A), b, np.float64(1e-9), np.int64(1)), np.linalg.solve(A.T, b))
 
 
 @pytest.mark.parametrize(

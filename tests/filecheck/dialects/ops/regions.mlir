@@ -128,7 +128,7 @@ func.func @choose(%flag: i1, %x: !V) -> !V {
 // KERNEL-LABEL: @solves
 // KERNEL: prim.check {{.*}}"LinAlgError"
 // KERNEL: prim.while
-// KERNEL: prim.check {{.*}}"ConvergenceError"
+// KERNEL: prim.not_converged
 // LOOPS: func.func @solves(
 // LOOPS: scf.while
 func.func @solves(%a: !M, %b: !V, %steps: i64) -> !V {
