@@ -10,6 +10,7 @@ from opsdialect import (
     random,
     scipy,
     sparse,
+    tree,
 )
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.operations import provide as _provide
@@ -71,6 +72,7 @@ __all__ = [
     "split",
     "stack",
     "stop_gradient",
+    "tree",
     "value_and_grad",
     "vjp",
     "vmap",

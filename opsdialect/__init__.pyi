@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from opsdialect import debug, fft, linalg, nn, numpy, random, scipy, sparse
+from opsdialect import debug, fft, linalg, nn, numpy, random, scipy, sparse, tree
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend.batching import hessian, jacobian, vmap
@@ -192,6 +192,7 @@ __all__ = [
     "tile",
     "trace",
     "transpose",
+    "tree",
     "true_divide",
     "trunc",
     "value_and_grad",

@@ -22,7 +22,7 @@ from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration, Operand
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/api.md"
-MODULES = [od, od.debug, od.fft, od.linalg, od.nn, od.random, od.sparse]
+MODULES = [od, od.debug, od.fft, od.linalg, od.nn, od.random, od.sparse, od.tree]
 LIST_BEGINS = "<!-- tools/document_api.py writes what follows. -->\n"
 BY_NAME = {
     "dtype": "DTypeLike",

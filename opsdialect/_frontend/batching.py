@@ -7,6 +7,7 @@ from typing import Any, ParamSpec
 from opsdialect._arrays.argument_types import Tree
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend import trees
+from opsdialect._frontend.attributes import attributes_of, static_fields
 from opsdialect._frontend.calling.advice import ShapeCount
 from opsdialect._frontend.calling.without_jit import run_traced
 from opsdialect._frontend.derivatives import Argnums, argument_positions
@@ -24,17 +25,21 @@ from opsdialect.ir import dtypes
 from opsdialect.ir.errors import USER_ERRORS
 
 _P = ParamSpec("_P")
-MappedAxes = int | tuple[Any, ...] | list[Any] | dict[Any, Any] | None
+MappedAxes = Tree
 """An axis or None, or these nested like the values that they are for."""
 
 
 def _axes_for(axes: Any, tree: Tree, what: str) -> list[int | None]:
     """An axis for each leaf. One that stands where the tree has a container goes for all that is in it."""
-    if not isinstance(axes, tuple | list | dict):
+    if trees.is_dataclass(axes) and type(axes) is type(tree):
+        fixed, given = static_fields(type(axes)), attributes_of(axes)
+        tree = {name: x for name, x in attributes_of(tree).items() if name not in fixed}
+        axes = {name: given[name] for name in tree if name in given}
+    if not isinstance(axes, tuple | list | dict) and not trees.is_dataclass(axes):
         return [axes] * len(trees.flatten(tree)[0])
     if isinstance(axes, dict) and isinstance(tree, dict) and axes.keys() == tree.keys():
         axes, tree = [axes[key] for key in tree], list(tree.values())
-    if isinstance(axes, dict) or not isinstance(tree, tuple | list) or len(axes) != len(tree):
+    if not isinstance(axes, tuple | list) or not isinstance(tree, tuple | list) or len(axes) != len(tree):
         raise TypeError(f"{what} must be nested like the values that it is for")
     return [axis for pair in zip(axes, tree) for axis in _axes_for(*pair, what)]
 

@@ -70,7 +70,7 @@ class _WithRules(abc.ABC, Generic[_R]):
         fixed = {n: args[n] for n in sorted(argument_positions(self._nondiff, len(args), "nondiff_argnums"))}
         others = tuple(x for position, x in enumerate(args) if position not in fixed)
         for leaf in trees.flatten(others)[0]:
-            if isinstance(leaf, str) or (callable(leaf) and not is_array(leaf)):
+            if callable(leaf) and not is_array(leaf):
                 problem = f"a {type(leaf).__name__} is no array; name that argument in nondiff_argnums"
                 raise at_users_line(TypeError(problem), self._name)
         result: _R = run_traced(lambda traced: self._record(traced, _Fixed(fixed)), others, self._name)

@@ -20,6 +20,7 @@ from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.sparse_array import SparseArray, adopt
 from opsdialect._frontend.calling.executable import compile_for
 from opsdialect._frontend.calling.flattening import as_arguments
+from opsdialect._frontend.calling.nans import expect_no_nan, is_seeking_nans
 from opsdialect._frontend.tracing.recording import Recording
 from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, trace_function
 from opsdialect._frontend.tracing.traced import Traced, spec_of_leaf
@@ -103,7 +104,8 @@ class LoadedFunction:
         device = device_for(arguments, device)
         if device not in self._executables:
             self._executables[device] = compile_for(self._alone(), self.__name__, device)
-        return self._executables[device](arguments)
+        results = self._executables[device](arguments)
+        return expect_no_nan(results, arguments, self._alone, device) if is_seeking_nans() else results
 
     def __call__(self, *args: ArrayLike) -> Array:
         if len(args) != len(self._parameters):

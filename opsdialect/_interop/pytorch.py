@@ -136,7 +136,7 @@ def wrap(f: Callable[..., object]) -> Callable[..., Tree]:
 
     @functools.wraps(f, updated=())
     def wrapped(*args: Any, **kwargs: Any) -> Any:
-        leaves, rest, flat, _ = compiled._flatten(args, kwargs)
+        leaves, rest, flat, *_ = compiled._flatten(args, kwargs)
         if rest not in operations:
             operations[rest] = _Operation(flat, compiled._options)
         return operations[rest](*leaves)

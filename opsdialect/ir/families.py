@@ -49,6 +49,7 @@ class View(Linear):
     """Each element is one of the first operand's, or zero."""
 
     indexing, lowering = Indexing.VIEW, Lowering.FUSED
+    only_moves = True
 
     def lookups(self, node: Node) -> Sequence[Value]:
         """The vectors that a kernel must read, at an element's first index, to locate that element."""

@@ -12,7 +12,7 @@ from collections.abc import Container, Generator, Hashable, Iterable, Iterator, 
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
@@ -175,10 +175,21 @@ class Value(Operators):
         return f"<{self.node.primitive.name if self.node else 'input'}: {self.spec}>"
 
 
+class Origin(NamedTuple):
+    """The op that a node was first built for."""
+
+    position: str = ""
+    op: str = ""
+    is_derivative: bool = False
+
+
+_NOWHERE = Origin()
+
+
 class Node:
     """One application of a primitive."""
 
-    __slots__ = ("inputs", "operands", "params", "primitive", "results", "serial")
+    __slots__ = ("inputs", "operands", "origin", "params", "primitive", "results", "serial")
 
     def __init__(self, primitive: Primitive, operands: tuple[Value, ...], params: dict[str, Any]) -> None:
         self.primitive = primitive
@@ -189,6 +200,7 @@ class Node:
         """The operands, and then the run-time extents among the parameters."""
         self.results: tuple[Value, ...] = ()
         self.serial = next(_serials)
+        self.origin = _NOWHERE
 
     @property
     def result(self) -> Value:
@@ -234,6 +246,8 @@ class Graph:
         """Whether it repeats code that has run already, so that its ordered effects are left out."""
         self.position = ""
         """The user's line and op, for run-time checks to name."""
+        self.origin = _NOWHERE
+        """That of the nodes that are being built."""
         self._parameters: dict[tuple[int, int, Spec], Value] = {}
 
     def __enter__(self) -> Graph:
@@ -272,6 +286,14 @@ class Graph:
         outer, self.position = self.position, position
         yield
         self.position = outer
+
+    @contextmanager
+    def building(self, origin: Origin, is_derivative: bool = False) -> Iterator[None]:
+        """Build for an op, or for its derivative."""
+        outer = self.origin
+        self.origin = origin._replace(is_derivative=True) if is_derivative else origin
+        yield
+        self.origin = outer
 
 
 _current: ContextVar[Graph] = ContextVar("graph")

@@ -162,6 +162,8 @@ class Primitive(abc.ABC):
     """In a kernel, roughly the instructions that one element takes."""
     is_algorithm = False
     """Whether it is `EXPANDED` into a program of its own, and not only into its operands and regions."""
+    only_moves = False
+    """Whether each element of the result is one of a floating operand's, or zero, and the others say which."""
     aliases: int | None = None
     """The operand in whose memory the result lies."""
     overwrites: int | None = None
@@ -269,6 +271,7 @@ class Primitive(abc.ABC):
 
     def _create(self, operands: Sequence[Value], params: dict[str, Any], specs: Specs) -> Node:
         node = Node(self, tuple(operands), params)
+        node.origin = current_graph().origin
         node.results = tuple(Value(spec, node) for spec in ([specs] if isinstance(specs, Spec) else specs))
         for result in node.results:
             result.name_extents()

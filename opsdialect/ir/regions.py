@@ -131,7 +131,10 @@ class Structured(Primitive):
         graph, regions = current_graph(), list[Region]()
         for body in bodies:
             is_rule = self.running_regions is not None and len(regions) >= self.running_regions
-            with graph.quiet(graph.is_quiet and not is_rule):  # a rule has not run yet
+            with (
+                graph.quiet(graph.is_quiet and not is_rule),
+                graph.building(graph.origin, is_rule),
+            ):  # a rule is yet to run
                 regions.append(Region(body, self.parameters(*operands, regions=regions, **params)))
         params = {**params, "regions": tuple(regions)}
         if regions and not any(region.results for region in regions) and self.effect_of(params) < Effect.ORDERED:
@@ -165,10 +168,11 @@ def replay(
     override: Callable[[Node, Mapping[Value, Value]], Sequence[Value] | None] = lambda node, values: None,
 ) -> dict[Value, Value]:
     """Apply the nodes again, with `values` in place of what they were built on. `override` may give their results."""
-    values = dict(values)
+    values, graph = dict(values), current_graph()
     for node in nodes:
-        results = override(node, values)
-        values.update(zip(node.results, reapply(node, values, override) if results is None else results))
+        with graph.building(node.origin):
+            results = override(node, values)
+            values.update(zip(node.results, reapply(node, values, override) if results is None else results))
     return values
 
 

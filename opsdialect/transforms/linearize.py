@@ -96,14 +96,17 @@ class Differentiation:
             if all(tangent is None for tangent in incoming) or not any(is_inexact(x.dtype) for x in node.results):
                 continue
             outgoing: Value | Tangents | None
-            if to_transpose and isinstance(node.primitive, PulledBack):
-                active = tuple(tangent is not None for tangent in incoming)
-                outgoing = _linear_part.apply([t for t in incoming if t is not None], {"of": node, "active": active})
-            else:
-                outgoing = node.primitive.jvp(node, incoming, self)
-            for result, tangent in zip(node.results, outgoing if isinstance(outgoing, Sequence) else [outgoing]):
-                if tangent is not None and is_inexact(result.dtype):
-                    known[result] = fit(tangent, result)
+            with self._graph.building(node.origin, is_derivative=True):
+                if to_transpose and isinstance(node.primitive, PulledBack):
+                    active = tuple(tangent is not None for tangent in incoming)
+                    outgoing = _linear_part.apply(
+                        [t for t in incoming if t is not None], {"of": node, "active": active}
+                    )
+                else:
+                    outgoing = node.primitive.jvp(node, incoming, self)
+                for result, tangent in zip(node.results, outgoing if isinstance(outgoing, Sequence) else [outgoing]):
+                    if tangent is not None and is_inexact(result.dtype):
+                        known[result] = fit(tangent, result)
         return [None if output is None else known.get(output) for output in outputs]
 
     def _linearize(self, variables: Sequence[Value], outputs: Tangents) -> tuple[list[Value], Tangents]:
@@ -132,7 +135,8 @@ class Differentiation:
             for node in reversed(nodes):
                 arriving = [known.get(result) for result in node.results]
                 if any(cotangent is not None for cotangent in arriving):
-                    accumulate(node.operands, self._leaving(node, arriving, linear))
+                    with self._graph.building(node.origin, is_derivative=True):
+                        accumulate(node.operands, self._leaving(node, arriving, linear))
         return [known.get(value) for value in inputs]
 
     def _leaving(self, node: Node, arriving: Tangents, linear: Container[Value]) -> Iterable[Value | None]:

@@ -16,7 +16,7 @@ from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
 from opsdialect.ir import literals
 from opsdialect.ir.errors import USER_ERRORS, located
-from opsdialect.ir.graph import Graph, Node, Value, current_graph, new_input
+from opsdialect.ir.graph import Graph, Node, Origin, Value, current_graph, new_input
 from opsdialect.ir.primitive import Body, Effect
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import position_of
@@ -47,8 +47,12 @@ class Reader:
         name = op.name.partition(".")[2]
         context = op.describe() if isinstance(op, DeclaredOp) else ""
         position = ": ".join(filter(None, (position_of(op), name if isinstance(op, DerivativeOp) else context)))
+        graph = current_graph()
         try:
-            with current_graph().at(position):
+            with (
+                graph.at(position),
+                graph.building(Origin(position_of(op), context or name, graph.origin.is_derivative)),
+            ):
                 return self.expand(op, operands, self._bodies(op, operands, values))
         except USER_ERRORS as error:
             if self._has_failed:  # an op further in has put its position on it

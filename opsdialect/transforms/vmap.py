@@ -10,7 +10,7 @@ from opsdialect.dialects.prim.array import broadcast
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor
 from opsdialect.dialects.prim.region_rules import fixed_specs
 from opsdialect.dialects.prim.scan import scan
-from opsdialect.ir.graph import Extent, Kind, Node, Size, Value, tensor
+from opsdialect.ir.graph import Extent, Kind, Node, Size, Value, current_graph, tensor
 from opsdialect.ir.primitive import Body, Effect
 from opsdialect.ir.regions import Region, reapply
 
@@ -22,7 +22,8 @@ def batch(function: Body, batches: Sequence[Value], length: Extent) -> list[Valu
         return scan(lambda _, *members: region(*members), [], batches, length)
     members = _Batch(dict(zip(region.parameters, batches)), length)
     for node in region.nodes:
-        members.add(node)
+        with current_graph().building(node.origin):
+            members.add(node)
     return list(map(members.of, region.results))
 
 

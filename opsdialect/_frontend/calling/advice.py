@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from opsdialect._frontend import trees
 from opsdialect.runtime.users_code import users_line
 
 _PATIENCE = 8
@@ -30,6 +31,25 @@ class ShapeCount:
             self._shapes = None
             advice = "od.jit(f, dynamic=True) compiles once for all sizes"
             warn(f"{self._name} has been compiled for {_PATIENCE} different shapes; {advice}")
+
+
+class InstanceCount:
+    """How often each attribute of a method's `self` has been the reason for another version."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._reasons = name, Counter[str]()
+        self._latest: trees.Structure = None
+
+    def note(self, instance: trees.Structure) -> None:
+        changed = self._latest and instance and trees.first_difference(self._latest, instance, "self")
+        self._latest = instance
+        if changed:
+            self._reasons[changed] += 1
+            if self._reasons[changed] == _PATIENCE:
+                cause = f"{self._name} has been traced again {_PATIENCE} times because `{changed}` changed"
+                warn(
+                    f"{cause}; keep what often changes in an array of one shape, such as np.float64(x), or out of self"
+                )
 
 
 class RetraceCount:

@@ -11,6 +11,7 @@ from opsdialect._arrays.blame import at_users_line
 from opsdialect._frontend.calling.donation import safe_to_change
 from opsdialect._frontend.calling.executable import Executable, Outputs, compile_main
 from opsdialect._frontend.calling.flattening import as_arguments
+from opsdialect._frontend.calling.nans import expect_no_nan, is_seeking_nans
 from opsdialect._frontend.calling.shortcut import Shortcut, always_miss, shortcut
 from opsdialect._frontend.calling.signatures import signature_of
 from opsdialect._frontend.staleness.watching import Watch
@@ -26,7 +27,8 @@ class Bound:
         self._captured, self.results = self.recording.captured, recording.results
         captured = as_arguments(self._captured, "a traced function")
         self._captured_types = signature_of(captured)[:-1]
-        self._executable = compile_main(recording.link(donated), device_for(arguments + captured, recording.device))
+        self._device = device_for(arguments + captured, recording.device)
+        self._executable = compile_main(recording.link(donated), self._device)
         self._changed = self._executable.program.donated if isinstance(self._executable, Executable) else ()
         self._shortcuts: dict[tuple[type, ...], Shortcut] = {}
 
@@ -46,7 +48,12 @@ class Bound:
             if signature_of(captured)[:-1] != self._captured_types:
                 raise at_users_line(ValueError("a captured array has changed its shape or dtype"))
             arguments = arguments + captured
+        if is_seeking_nans():
+            return expect_no_nan(self._run_on_copies(arguments), arguments, self.recording.link, self._device)
         return self._executable(safe_to_change(arguments, self._changed, watched) if self._changed else arguments)
+
+    def _run_on_copies(self, arguments: list[Argument]) -> Outputs:
+        return self._executable([np.array(x, order="C") if n in self._changed else x for n, x in enumerate(arguments)])
 
 
 def _expect_contiguous(arguments: Sequence[Argument], position: str) -> None:

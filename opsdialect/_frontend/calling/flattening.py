@@ -1,13 +1,14 @@
 """The first step of a call: its arguments as a flat list of arrays, apart from all that is not traced."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from opsdialect._arrays.arguments import Argument, as_argument
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.traced import Traced, escaped
 from opsdialect.ir.errors import USER_ERRORS
 
@@ -21,6 +22,8 @@ class FlatCall(NamedTuple):
     """The user's function, as one of the leaves alone."""
     donated: Sequence[int] = ()
     """The positions of the leaves whose memory the call may use."""
+    instance: trees.Structure = None
+    """That of `self`, if it is an ordinary object."""
 
 
 def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
@@ -42,9 +45,8 @@ def as_positions(argnums: Any, keyword: str) -> list[int]:
 
 def names_at(positions: Sequence[int], function: Callable[..., Any], keyword: str) -> list[str]:
     """The names by which the arguments at these positions can be passed too."""
-    try:
-        parameters = inspect.signature(function).parameters.values() if positions else ()
-    except ValueError:  # a built-in function
+    parameters = _parameters_of(function) if positions else None
+    if parameters is None:
         return []
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     if any(p.kind is p.VAR_POSITIONAL for p in parameters):
@@ -53,3 +55,32 @@ def names_at(positions: Sequence[int], function: Callable[..., Any], keyword: st
         message = f"{keyword}={positions}, but the function has {len(names)} positional parameters"
         raise at_users_line(ValueError(message), "jit")
     return [names[position] for position in positions]
+
+
+def as_names(argnames: Any, keyword: str) -> list[str]:
+    names = list(argnames) if isinstance(argnames, Iterable) and not isinstance(argnames, str) else [argnames]
+    if not all(isinstance(name, str) for name in names):
+        raise at_users_line(TypeError(f"{keyword} must be a string or a sequence of them, not {argnames!r}"))
+    return names
+
+
+def positions_of(names: Sequence[str], function: Callable[..., Any], keyword: str) -> list[int]:
+    """The positions at which the arguments of these names can be passed too."""
+    parameters = _parameters_of(function) if names else None
+    if parameters is None:
+        return []
+    known = [p.name for p in parameters if p.kind is not p.VAR_POSITIONAL]
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters) and (unknown := [x for x in names if x not in known]):
+        raise at_users_line(ValueError(f"{keyword} has {unknown[0]!r}, but the function has no such parameter"), "jit")
+    return [n for n, p in enumerate(parameters) if p.name in names and p.kind <= p.POSITIONAL_OR_KEYWORD]
+
+
+def is_method(function: Callable[..., Any]) -> bool:
+    return [p.name for p in (_parameters_of(function) or [])[:1]] == ["self"]
+
+
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter] | None:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # a built-in function
+        return None

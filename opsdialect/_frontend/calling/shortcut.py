@@ -15,6 +15,7 @@ import numpy as np
 from opsdialect._arrays.arguments import Argument, as_argument, is_number
 from opsdialect._arrays.sparse_array import SparseArray, adopt, is_scipy
 from opsdialect._frontend import trees
+from opsdialect._frontend.attributes import attributes_of, with_attributes
 from opsdialect._frontend.calling.executable import Executable
 from opsdialect._frontend.staleness.watching import GONE, Watch
 from opsdialect.ir import dtypes
@@ -66,8 +67,15 @@ class _Source:
             yield name
             return
         kind, keys, children = structure
+        if kind is trees.Static:
+            differs = f"{self.constant(kind)}({name}) != {self.constant(keys[0])}"
+            is_text = type(keys[0].value) is str  # so the very same object cannot have changed
+            self.miss_if(f"{name} is not {self.constant(keys[0].value)} and {differs}" if is_text else differs)
+            return
         self.miss_if(f"type({name}) is not {self.constant(kind)}")
-        if issubclass(kind, dict):
+        if trees.has_attributes(kind):
+            name = self.variable(f"{self.constant(attributes_of)}({name})")
+        if issubclass(kind, dict) or trees.has_attributes(kind):
             self.miss_if(f"tuple({name}) != {self.constant(keys)}")
         elif issubclass(kind, trees.Container):
             name = self.variable(f"{name}._children()")
@@ -101,11 +109,15 @@ class _Source:
             return next(leaves)
         kind, keys, children = structure
         items = [self.put_together(child, leaves) for child in children]
+        if kind is trees.Static:
+            return self.constant(keys[0].value)
         if issubclass(kind, dict):
             items = [f"({self.constant(key)}, {item})" for key, item in zip(keys, items)]
         listed = f"({''.join(f'{item}, ' for item in items)})"
         if kind is tuple or kind is type(None):
             return listed if kind is tuple else "None"
+        if trees.has_attributes(kind):
+            return f"{self.constant(with_attributes)}({self.constant(kind)}, {self.constant(keys)}, {listed})"
         if issubclass(kind, trees.Container):
             return f"{self.constant(kind._of_children)}({listed})"
         return f"{self.constant(kind)}({'*' * hasattr(kind, '_fields')}{listed})"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opsdialect._arrays.arguments import Argument
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.callbacks import Handle
-from opsdialect._frontend.calling.advice import FROZEN_DRAW, RetraceCount, ShapeCount, warn
+from opsdialect._frontend.calling.advice import FROZEN_DRAW, InstanceCount, RetraceCount, ShapeCount, warn
 from opsdialect._frontend.calling.bound import Bound
 from opsdialect._frontend.calling.flattening import FlatCall
 from opsdialect._frontend.calling.signatures import signature_of
@@ -25,7 +25,7 @@ class Versions:
     def __init__(self, name: str, dynamic: bool, check_captures: bool) -> None:
         self._name, self._dynamic, self._checks_captures = name, dynamic, check_captures
         self._by_signature: dict[Hashable, Version] = {}
-        self._shapes, self._retraces = ShapeCount(name), RetraceCount(name)
+        self._shapes, self._retraces, self._instances = ShapeCount(name), RetraceCount(name), InstanceCount(name)
 
     def _key(self, call: FlatCall, arguments: list[Argument]) -> Hashable:
         return call.rest, signature_of(arguments, self._dynamic)
@@ -53,6 +53,7 @@ class Versions:
 
         arrays = [x for x in bound.recording.captured if not isinstance(x, Handle)]
         if old is None:
+            self._instances.note(call.instance)
             self._shapes.note(key, (call.rest, signature_of(arguments, dynamic=True)))
         elif changes:
             has_callbacks = len(arrays) < len(bound.recording.captured)  # they may hold anything that was computed

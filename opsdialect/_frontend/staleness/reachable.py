@@ -19,7 +19,7 @@ import numpy as np
 
 from opsdialect._arrays.sparse_array import is_scipy
 from opsdialect._frontend.staleness.operands import uses_in
-from opsdialect._frontend.trees import Container
+from opsdialect._frontend.trees import Container, Static, is_dataclass
 
 _MOST_OBJECTS, _MOST_ITEMS = 2000, 256
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "xdsl", "opsdialect"}
@@ -72,7 +72,7 @@ def state_of_generator(x: Any) -> str | None:
     return repr(getattr(x, "bit_generator", x).__getstate__()) if _is_random(x) else None
 
 
-def _is_the_users(module: object) -> bool:
+def is_the_users(module: object) -> bool:
     return str(module).partition(".")[0] not in _LIBRARIES
 
 
@@ -80,6 +80,11 @@ def _is_the_users(module: object) -> bool:
 def _names_in(code: CodeType) -> tuple[str, ...]:
     inner = (name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names_in(constant))
     return tuple(dict.fromkeys((*code.co_names, *inner)))
+
+
+def _fields_of(x: Any) -> dict[str, Any]:
+    """Transforms read all those of a dataclass, whether or not any code names them."""
+    return type(x).__dataclass_fields__ if is_dataclass(x) else {}
 
 
 def _entries(holder: Reference, namespace: Mapping[str, Any], names: Iterable[str], prefix: str) -> Iterator[Reference]:
@@ -127,11 +132,13 @@ class _Search:
             yield Reference(target.fget if isinstance(target, property) else target.__func__, at.name, at)
         elif Container in type(target).__mro__:
             yield from (Reference(child, at.name, at) for child in target._children())
+        elif type(target) is Static:
+            yield Reference(target.value, at.name, at)
         elif isinstance(target, tuple | list | dict):
             yield from self._items(at)
-        elif not is_array(target) and (not isinstance(target, ModuleType) or _is_the_users(target.__name__)):
+        elif not is_array(target) and (not isinstance(target, ModuleType) or is_the_users(target.__name__)):
             self._objects.append(at)
-            yield from self._attributes(at, self._names)
+            yield from self._attributes(at, self._names | _fields_of(target))
 
     def _from_function(self, at: Reference) -> Iterator[Reference]:
         function = at.target
@@ -139,14 +146,14 @@ class _Search:
             with suppress(ValueError):  # the cell is empty
                 yield Reference(cell.cell_contents, name, at, functools.partial(getattr, cell, "cell_contents"))
         yield from (Reference(defaults, "default", at) for defaults in (function.__defaults__, function.__kwdefaults__))
-        if _is_the_users(function.__globals__.get("__name__")):
+        if is_the_users(function.__globals__.get("__name__")):
             names = _names_in(function.__code__)
             self.uses.update(uses_in(function))
             yield from _entries(at, function.__globals__, names, "")
             new = [name for name in names if name not in self._names]
             self._names.update(dict.fromkeys(new))
             for holder in self._objects:
-                yield from self._attributes(holder, new)
+                yield from self._attributes(holder, [name for name in new if name not in _fields_of(holder.target)])
 
     def _items(self, at: Reference) -> Iterator[Reference]:
         container = at.target
@@ -164,7 +171,7 @@ class _Search:
         if type(target).__dictoffset__ and not isinstance(target, type):
             yield from _entries(at, object.__getattribute__(target, "__dict__"), names, prefix)
         for kind in (target if isinstance(target, type) else type(target)).__mro__:
-            for entry in _entries(at, vars(kind), names, prefix) if _is_the_users(kind.__module__) else ():
+            for entry in _entries(at, vars(kind), names, prefix) if is_the_users(kind.__module__) else ():
                 if not isinstance(entry.target, MemberDescriptorType):
                     yield entry
                 elif not isinstance(target, type):

@@ -78,9 +78,13 @@ def on_copies(function: Callable[..., Any]) -> Callable[..., Any]:
         return copy.copy(leaf) if isinstance(leaf, StandIn) else read_only(leaf)
 
     def passed(argument: Any) -> Any:
-        if not any(map(is_exposed, trees.flatten(argument)[0])):
+        try:
+            leaves, structure = trees.flatten(argument)
+        except trees.NestingError:  # such as a dataclass with a reference to its parent, which is no tree
             return argument
-        return trees.map_leaves(lambda leaf: shielded(leaf) if is_exposed(leaf) else leaf, argument)
+        if not any(map(is_exposed, leaves)):
+            return argument
+        return trees.unflatten(structure, (shielded(leaf) if is_exposed(leaf) else leaf for leaf in leaves))
 
     return lambda *args, **kwargs: function(*map(passed, args), **{key: passed(x) for key, x in kwargs.items()})
 

@@ -52,6 +52,8 @@ _UNROLLING = "a Python loop is unrolled, and od.fori_loop and od.scan are not"
 _symbol_numbers = itertools.count()
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 current_trace = _current.get
+shortcuts_closed = ContextVar("shortcuts_closed", default=False)
+"""It is set in a trace, and wherever else a call must do more than run, so that a warm call asks only once."""
 
 
 def active_trace() -> Trace:
@@ -301,7 +303,7 @@ def trace_function(
     """Trace a function of flat arguments. It may return nested results."""
     operations().before_tracing()
     trace = Trace(has_positions)
-    token = _current.set(trace)
+    token, closed = _current.set(trace), shortcuts_closed.set(True)
     try:
         leaves, results = trees.flatten(function(*[trace._argument(spec) for spec in specs]))
         try:
@@ -315,6 +317,7 @@ def trace_function(
         raise
     finally:
         _current.reset(token)
+        shortcuts_closed.reset(closed)
     for callback, _ in trace._callbacks.values():
         callback.settle()
     block = trace._block

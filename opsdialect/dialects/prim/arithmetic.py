@@ -234,6 +234,7 @@ where: Elementwise = Elementwise(
     keeps_bits=True,
     identities=lambda condition, x, y: None if condition.known is None else x if condition.known else y,
 )
+where.only_moves = True
 
 pass_nan = Elementwise(
     "pass_nan",

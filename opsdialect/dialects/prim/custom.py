@@ -62,7 +62,7 @@ class Checkpoint(_Call):
 class After(Bookkeeping, Linear):
     """`x`, but only once the others are computed. Nothing that is built on it is shared with what is built on `x`."""
 
-    aliases = 0
+    aliases, only_moves = 0, True
     batch = all_members_at_once
 
     def infer(self, x: Value, *others: Value) -> Spec:

@@ -174,7 +174,7 @@ class Remap(View):
 class Put(Routine):
     """`base`, with row `index[t]` replaced by `x[t]`. The indices are distinct; a negative one is skipped."""
 
-    overwrites = 0
+    overwrites, only_moves = 0, True
     batch = member_by_member
 
     def infer(self, base: Value, x: Value, index: Value) -> Spec:

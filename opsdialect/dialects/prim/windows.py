@@ -189,7 +189,7 @@ class Overlay(Pad):
 class Update(Routine):
     """`base`, with `x` in the window that `slice` would read. An `x` of rank 0 fills the window."""
 
-    overwrites = 0
+    overwrites, only_moves = 0, True
 
     def infer(self, base: Value, x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Spec:
         expect_tensor(x)
@@ -229,6 +229,8 @@ def is_small_part(window: Shape, whole: Shape) -> bool:
 
 
 class Concat(Routine):
+    only_moves = True
+
     def infer(self, *parts: Value, axis: int) -> Spec:
         expect(bool(parts) and axis in range(parts[0].rank), "operands that have the axis")
         expect_tensor(*parts)

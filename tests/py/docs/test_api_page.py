@@ -16,7 +16,7 @@ import opsdialect as od
 from opsdialect._forms.registry import forms_of
 
 PAGE = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-SUBMODULES = "debug", "fft", "linalg", "nn", "random", "sparse"
+SUBMODULES = "debug", "fft", "linalg", "nn", "random", "sparse", "tree"
 WITH_STUBS = {"od": od, **{f"od.{name}": getattr(od, name) for name in SUBMODULES}}
 PUBLIC = {f"{prefix}.{name}": getattr(module, name) for prefix, module in WITH_STUBS.items() for name in module.__all__}
 
