@@ -2,7 +2,9 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,36 +18,21 @@ from opsdialect._frontend.tracing.in_place import store
 from opsdialect._frontend.tracing.stand_in import StandIn
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
+from opsdialect._interop.common_keywords import changes_nothing, converted, in_order, is_common_to_ufuncs, is_layout
 from opsdialect._interop.spelling import as_written, library_of
+from opsdialect.ir.errors import USER_ERRORS
 
 _NAMES_OF_OPS = {"amax": "max", "amin": "min"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
-_FOLDS = {
-    "reduce": {
-        "add": "sum",
-        "multiply": "prod",
-        "maximum": "max",
-        "minimum": "min",
-        "logical_and": "all",
-        "logical_or": "any",
-        "logaddexp": "logsumexp",
-    },
-    "accumulate": {"add": "cumsum", "multiply": "cumprod"},
-}
 _KEYWORD_ADVICE = {
     "where": "select with np.where instead",
     "dtype": "convert the operands with .astype instead",
-    "initial": "combine the result with that value instead",
-    "order": "only C's order is compiled; for Fortran's, transpose before and after",
-    **dict.fromkeys(("prepend", "append"), "join the values with np.concatenate first"),
-    **dict.fromkeys(("casting", "device", "kind", "like", "stable", "subok"), "leave it out"),
+    **dict.fromkeys(("casting", "device", "kind", "like", "order", "subok"), "leave it out"),
 }
-_FIXED_SHAPE = "its shape would depend on the values, so keep the shape and select with np.where(mask, x, y)"
-_ADVICE = dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "unique", "compress", "extract"), _FIXED_SHAPE)
 
 
 def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
-    advice = _ADVICE.get(name + suffix, "write it with functions that compile, or call it through od.pure_callback")
+    advice = "write it with functions that compile, or call it through od.pure_callback"
     problem = f"{as_written(original, suffix)} cannot be compiled"
     return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice, already_refused=name)}"))
 
@@ -59,6 +46,17 @@ def _form_of(name: str, original: Any, suffix: str = "") -> Form:
     if (found := look_up(name + suffix)) is None:
         raise _unsupported(original, name.rpartition(".")[2], suffix)
     return found
+
+
+@contextmanager
+def _blaming_the_user(name: str) -> Iterator[None]:
+    """NumPy's forms raise bare errors, which get the user's line here."""
+    try:
+        yield
+    except USER_ERRORS as error:
+        if re.match(r".*:\d+: ", str(error)):
+            raise
+        raise at_users_line(error, name) from error
 
 
 def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> Any:
@@ -75,7 +73,8 @@ def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> An
 
 def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = {}) -> Any:
     """One of NumPy's functions that gives a matrix for a matrix."""
-    result = _run(_form_of(f"numpy.{name}", getattr(np, name)), operands, options)
+    with _blaming_the_user(name):
+        result = _run(_form_of(f"numpy.{name}", getattr(np, name)), operands, options)
     return matrices.as_for_matrices(_NAMES_OF_OPS.get(name, name), trees.flatten(operands)[0], options, result)
 
 
@@ -92,39 +91,46 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         raise _unsupported(ufunc, "")
     name, keywords = f"{library.replace('np', 'numpy')}.{ufunc.__name__}", dict(keywords)
     outputs, where = keywords.pop("out", None), keywords.pop("where", True) if method == "__call__" else True
-    if method in ("__call__", "outer"):
-        result = _elementwise(ufunc, name, method, inputs, keywords)
-    else:
-        _refuse_matrices(ufunc, inputs, f".{method}")
-        result = _other_method(ufunc, name, method, inputs, keywords)
+    with _blaming_the_user(ufunc.__name__):
+        if method in ("__call__", "outer"):
+            result = _elementwise(ufunc, name, method, inputs, keywords)
+        else:
+            _refuse_matrices(ufunc, inputs, f".{method}")
+            result = _other_method(ufunc, name, method, inputs, keywords)
     if outputs is None:
         if where is not True:
             raise at_users_line(TypeError(f"{as_written(ufunc)} with where= needs out=, for the other elements"))
         return result
-    pairs = zip(outputs if isinstance(outputs, tuple) else [outputs], result if ufunc.nout > 1 else [result])
+    pairs: Any = zip(outputs if isinstance(outputs, tuple) else [outputs], result if ufunc.nout > 1 else [result])
+    if keywords.get("casting") == "unsafe":
+        pairs = ((out, x if out is None else x.astype(out.dtype)) for out, x in pairs)
     stored = [x if out is None else store(ufunc.__name__, out, x, where) for out, x in pairs]
     return tuple(stored) if ufunc.nout > 1 else stored[0]
 
 
 def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     found = _form_of(name, ufunc)
-    for keyword in keywords:
+    options = {keyword: value for keyword, value in keywords.items() if not is_common_to_ufuncs(keyword, value)}
+    for keyword in options.keys() - (inspect.signature(found.function).parameters.keys() if options else ()):
         raise _unsupported_keyword(ufunc, keyword)
+    inputs = converted(ufunc, inputs, keywords.get("dtype"), keywords.get("casting", "same_kind"))
     if method == "outer":
         _refuse_matrices(ufunc, inputs, ".outer")
-        inputs = od.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1]
+        first, second = map(od.asarray, inputs)
+        inputs = od.reshape(first, first.shape + (1,) * second.ndim), second
     if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
         matrices.refuse_matrix_product(ufunc.__name__, inputs)
-    return matrices.as_for_matrices(ufunc.__name__, inputs, {}, _run(found, inputs, {}))
+    result = in_order(_run(found, inputs, options), keywords.get("order"), inputs)
+    return matrices.as_for_matrices(ufunc.__name__, inputs, {}, result)
 
 
 def _other_method(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
-    fold = _FOLDS.get(method, {}).get(ufunc.__name__)
-    function = getattr(od, fold) if fold else _form_of(name, ufunc, f".{method}").function
-    given = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
-    for keyword in given.keys() - inspect.signature(function).parameters.keys():
+    if not name.startswith("numpy.") or look_up(name) is None:
+        raise _unsupported(ufunc, ufunc.__name__, f".{method}")
+    found = _form_of(f"numpy.ufunc.{method}", ufunc)
+    for keyword in keywords.keys() - inspect.signature(found.function).parameters.keys():
         raise _unsupported_keyword(ufunc, keyword, f".{method}")
-    return function(*inputs, **({"axis": 0} if fold and len(inputs) == 1 else {}) | given)
+    return _run(found, [ufunc, *inputs], keywords)
 
 
 def call_function(original: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -137,14 +143,16 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
     found, short = _form_of(name, original), name.removeprefix("numpy.")
     operands, options = _matched(original, found.function, args, kwargs)
     out = options.pop("out", None)
-    if short == "where" and len(operands) == 1:
-        raise at_users_line(TypeError(f"np.where(mask) cannot be compiled; {_FIXED_SHAPE}"))
-    if short in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
-        result = call_named(short, operands, options)
+    order = None if "order" in inspect.signature(found.function).parameters else options.pop("order", None)
+    if not name.startswith("numpy."):
+        result = _run(found, operands, options if order is None else {**options, "order": order})
+    elif short in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
+        result = in_order(call_named(short, operands, options), order, operands)
     else:
-        if name.startswith("numpy.") and short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
+        if short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
             _refuse_matrices(original, operands)
-        result = _run(found, operands, options)
+        with _blaming_the_user(short):
+            result = in_order(_run(found, operands, options), order, operands)
     return result if out is None else store(short, out, result)
 
 
@@ -173,7 +181,9 @@ def _matched(
         if value is defaults.get(keyword) or (isinstance(value, str) and value == defaults.get(keyword)):
             continue
         renamed = keyword if keyword in ours else _RENAMED_KEYWORDS.get(keyword, keyword)
-        if renamed not in ours and keyword != "out" and not takes_any:
+        if renamed not in ours and not takes_any and changes_nothing(keyword, value):
+            continue
+        if renamed not in ours and keyword != "out" and not takes_any and not is_layout(original, keyword, value):
             raise _unsupported_keyword(original, keyword)
         given[renamed] = value
     return operands, given

@@ -1,10 +1,12 @@
 """Making arrays of other arrays, and of lists."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 from opsdialect._forms.registry import form
 from opsdialect._frontend.tracing.known import Known
+from opsdialect._frontend.tracing.stand_in import laid_out
 from opsdialect._frontend.tracing.traced import Traced
 from opsdialect._functions.catalogue import od
 from opsdialect.ir.graph import Kind
@@ -36,3 +38,20 @@ def _empty(shape: Any, dtype: Any = None) -> Any:
 @form("numpy.empty_like")
 def _empty_like(prototype: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     return od.zeros_like(prototype, dtype, shape=shape)
+
+
+def _contiguous(order: str) -> Callable[..., Any]:
+    def contiguous(a: Any, dtype: Any = None) -> Any:
+        array = _array(a, dtype, copy=None, ndmin=1)
+        return laid_out(array, order, is_new=array._memory is not getattr(a, "_memory", None))
+
+    return contiguous
+
+
+form("numpy.ascontiguousarray", shares_memory=True)(_contiguous("C"))
+form("numpy.asfortranarray", shares_memory=True)(_contiguous("F"))
+
+
+@form("numpy.astype", shares_memory=True)
+def _astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+    return asarray(x).astype(dtype, copy=copy)

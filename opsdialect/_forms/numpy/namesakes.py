@@ -5,10 +5,10 @@ import numpy as np
 from opsdialect._forms.registry import form, is_declared
 from opsdialect._functions.catalogue import FUNCTIONS
 
-_OTHER_NAMES = {"amax": "max", "amin": "min", "concatenate": "concat", "fix": "trunc"}
+_OTHER_NAMES = {"fix": "trunc"}
 _VIEWS = {
     *("broadcast_to", "diagonal", "einsum", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
-    *("reshape", "split", "squeeze", "swapaxes", "transpose"),
+    *("squeeze", "swapaxes", "transpose"),
 }
 
 

@@ -74,3 +74,12 @@ def strides_of(x: Any) -> Strides:
     else:
         strides = x._strides if isinstance(x, StandIn) else Strides.SHUFFLED
     return strides if getattr(x, "ndim", 0) > 1 else strides & ~Strides.SHUFFLED
+
+
+def laid_out(x: Any, order: str, is_new: bool) -> Any:
+    """The same elements, contiguous in that order. An array that is not new is copied only if it must be."""
+    if order == "F" and x.ndim > 1:
+        return laid_out(x.T, "C", is_new).T
+    if order not in ("C", "F") or not x.ndim:
+        return x
+    return x.copy() if is_new else x.ravel().reshape(x.shape)

@@ -14,8 +14,8 @@ from opsdialect._arrays.arguments import as_argument, spec_of_argument
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.holder import plain
 from opsdialect._arrays.methods import At, only_if_sparse
+from opsdialect._arrays.ndarray_methods import NdarrayMethods
 from opsdialect._arrays.operations import operations
-from opsdialect._arrays.protocols import NumPyAndSciPyMethods
 from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, strides_of
@@ -51,7 +51,7 @@ class _Flat:
         return self._array.size
 
 
-class Traced(StandIn, NumPyAndSciPyMethods):
+class Traced(StandIn, NdarrayMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
     __slots__ = ()
@@ -66,8 +66,10 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
     __ilshift__, __irshift__ = _in_place("bitwise_left_shift"), _in_place("bitwise_right_shift")
 
-    def copy(self) -> Traced:
+    def copy(self, order: str = "C") -> Traced:
         """The same value, which changes on its own. It costs nothing when the function runs."""
+        if order != "C":
+            return operations().numpy_function(np.copy, (self, order), {})  # type: ignore[no-any-return]
         copied = self.__copy__()
         copied._strides = Strides.CONTIGUOUS
         return copied
@@ -154,9 +156,12 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     real = property(lambda self: self._operate("real", self), lambda self, values: self.real.fill(values))
     imag = property(lambda self: self._operate("imag", self), lambda self, values: self.imag.fill(values))
 
-    def ravel(self) -> Traced:
+    def ravel(self, order: str = "C") -> Traced:
         """The same elements along one axis. Unlike `reshape`, it is a view only of a contiguous array."""
-        flat, strides = self.reshape(-1), strides_of(self)
+        if order != "C":
+            return operations().numpy_function(np.ravel, (self, order), {})  # type: ignore[no-any-return]
+        flat: Traced = self.reshape(-1)
+        strides = strides_of(self)
         if flat._view:
             is_assumed = bool(strides & Strides.ASSUMED)
             flat._view = None if strides & Strides.GAPS else flat._view._replace(is_assumed=is_assumed)
@@ -182,6 +187,14 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     def __index__(self) -> int:
         raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
 
+    def item(self, *index: object) -> Any:
+        """It raises, since Python's numbers cannot be traced."""
+        raise self._unknown("Python number", "leave out .item(), or write x.reshape(()) or x[i]")
+
+    def tolist(self) -> Any:
+        """It raises, since Python's numbers cannot be traced."""
+        raise self._unknown("Python numbers", "write list(x) for a list of its traced rows")
+
     def __round__(self, decimals: int | None = None) -> Any:
         if decimals is None and not self.ndim:  # Python gives an integer, of any size
             raise self._unknown("value", "write od.round(x), and .astype(int) for an integer")
@@ -195,6 +208,8 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         if (stand_in := array_for_scipy(self)) is not None:
             return stand_in
+        if dtype is not None and not self.ndim:
+            raise self._unknown("value", f"for np.{np.dtype(dtype)}(x), write x.astype(np.{np.dtype(dtype)})")
         raise self._unknown("elements", "use od.asarray, od.stack, od.take or od.at(a)[key].set(x) in place of NumPy's")
 
     def __repr__(self) -> str:

@@ -30,7 +30,7 @@ def _key_dtype(x: Value) -> DType:
     return _INT8 if x.dtype == BOOL else dtypes.computed_as(x.dtype)
 
 
-def _comparable(x: Value) -> Value:
+def comparable(x: Value) -> Value:
     return convert(stop_gradient(x), dtype=_key_dtype(x))
 
 
@@ -41,7 +41,7 @@ def _reversed_order(x: Value) -> Value:
 
 def _order(x: Value, descending: bool) -> Value:
     """The indices that sort the last axis."""
-    keys = [_comparable(x)]
+    keys = [comparable(x)]
     if dtypes.is_complex(x.dtype):
         keys = [imag(keys[0]), real(keys[0])]
     if descending:
@@ -118,7 +118,7 @@ def _first_sparse_extreme(lines: Lines, combiner: str) -> Value:
 
 def _first_extreme(x: Value, combiner: str, axis: int | None, keepdims: bool) -> Value:
     axes = tuple(range(x.rank)) if axis is None else (one_axis(axis, x.rank),)
-    x = map_values(_comparable, as_tensor(x))
+    x = map_values(comparable, as_tensor(x))
     for folded in axes:
         check(extent_value(x.shape[folded]) > 0, ValueError, f"an empty axis has no {combiner}imum")
     if is_sparse(x):

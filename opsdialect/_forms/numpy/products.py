@@ -1,0 +1,63 @@
+"""Products of vectors and matrices."""
+
+from typing import Any
+
+from opsdialect._forms.numpy.creation import asarray
+from opsdialect._forms.numpy.operands import dense, is_surely, require, with_rank
+from opsdialect._forms.numpy.shapes import moveaxis
+from opsdialect._forms.registry import form
+from opsdialect._frontend.tracing.traced import is_sparse
+from opsdialect._functions.catalogue import od
+from opsdialect._functions.convolution import convolve_vectors, correlate_vectors
+
+form("numpy.convolve")(convolve_vectors)
+form("numpy.correlate")(correlate_vectors)
+form("numpy.vecdot")(lambda x1, x2, axis=-1: od.linalg.vecdot(x1, x2, axis=axis))
+
+
+def _rank(x: Any) -> int:
+    return int(x.ndim if hasattr(x, "ndim") else dense(x).ndim)
+
+
+@form("numpy.dot")
+def _dot(a: Any, b: Any) -> Any:
+    if not _rank(a) or not _rank(b):
+        return od.multiply(a, b)
+    return od.matmul(a, b) if _rank(b) <= 2 else od.tensordot(a, b, ((-1,), (-2,)))
+
+
+@form("numpy.inner")
+def _inner(a: Any, b: Any) -> Any:
+    return od.tensordot(a, b, ((-1,), (-1,))) if _rank(a) and _rank(b) else od.multiply(a, b)
+
+
+@form("numpy.matvec")
+def _matvec(x1: Any, x2: Any) -> Any:
+    return od.matmul(require(x1, _rank(x1) > 1, "expected a matrix first"), dense(x2)[..., None])[..., 0]
+
+
+@form("numpy.vecmat")
+def _vecmat(x1: Any, x2: Any) -> Any:
+    return od.matmul(dense(x1).conj()[..., None, :], require(x2, _rank(x2) > 1, "expected a matrix last"))[..., 0, :]
+
+
+@form("numpy.kron")
+def _kron(a: Any, b: Any) -> Any:
+    if is_sparse(a) or is_sparse(b):
+        return od.sparse.kron(a, b)
+    rank = max(_rank(a), _rank(b))
+    a, b = with_rank(asarray(a), rank), with_rank(asarray(b), rank)
+    blocks = od.expand_dims(a, tuple(range(1, 2 * rank, 2))) * od.expand_dims(b, tuple(range(0, 2 * rank, 2)))
+    return od.reshape(blocks, tuple(m * n for m, n in zip(a.shape, b.shape)))
+
+
+@form("numpy.cross")
+def _cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Any:
+    """A vector of two elements lies in the plane. A run-time extent must be 3, since it would decide the rank."""
+    axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis,) * 3
+    u, v = moveaxis(dense(a), axisa, -1), moveaxis(dense(b), axisb, -1)
+    are_planar = [is_surely(x.shape[-1] == 2) for x in (u, v)]
+    if all(are_planar):
+        return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+    u, v = (od.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, int(planar))]) for x, planar in zip((u, v), are_planar))
+    return moveaxis(od.linalg.cross(u, v), -1, axisc)
