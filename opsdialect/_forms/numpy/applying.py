@@ -14,7 +14,7 @@ from opsdialect._frontend.batching import vmap
 from opsdialect._frontend.tracing.trace import trace_function
 from opsdialect._functions.catalogue import od
 from opsdialect.dialects.ops.pointwise import Pointwise
-from opsdialect.ir.graph import tensor
+from opsdialect.ir.graph import UNKNOWN, tensor
 from opsdialect.ir.specs import spec_of
 
 
@@ -46,7 +46,7 @@ def _fromfunction(function: Callable[..., Any], shape: Sequence[Any], *, dtype: 
 
 def _is_elementwise(function: Callable[[Any], Any], dtype: Any) -> bool:
     """Whether every array in it comes from its argument, a vector of any length, by elementwise ops alone."""
-    block = trace_function(function, [tensor(dtype, (-1,))]).function.body.block
+    block = trace_function(function, [tensor(dtype, (UNKNOWN,))]).function.body.block
 
     def has_arrays(values: Sequence[Any]) -> bool:
         return any(spec_of(value.type).shape for value in values)

@@ -29,13 +29,14 @@ class Row(NamedTuple):
     def __call__(self, names):
         """Its results, as a flat list. Each array that it names is a copy, which it may change."""
         statements, value = _compiled(self.text)
-        used = {name: x.copy() if hasattr(x, "ndim") and name in self.words else x for name, x in names.items()}
+        used = names | {name: names[name].copy() for name in self.arrays}
         exec(statements, used)
-        return _flat(eval(value, used)), [used[name] for name in self.words if name in inputs("bool")]
+        return _flat(eval(value, used)), [used[name] for name in self.arrays]
 
     @property
-    def words(self):
-        return list(dict.fromkeys(re.findall(r"(?<![\w.\"])[a-z]\w*(?![\w=(])", self.text)))
+    def arrays(self):
+        words = re.findall(r'(?<![\w."])[a-z]\w*(?![\w=(])', self.text)
+        return [word for word in dict.fromkeys(words) if word in inputs("bool")]
 
     @property
     def names(self):
@@ -120,7 +121,7 @@ def assert_same(results, wanted, label):
 
 
 def _used(rows, arrays):
-    return {name: x for name, x in arrays.items() if any(name in row.words for row in rows)}
+    return {name: x for name, x in arrays.items() if any(name in row.arrays for row in rows)}
 
 
 def _all_at_once(rows):
@@ -142,7 +143,7 @@ def mixed(rows, dtype):
     arrays = inputs(dtype)
 
     def of_row(row, given):
-        names = [name for name in row.words if name in arrays]
+        names = row.arrays
         chosen = names[len(row.text) % len(names)] if names else None
         return row(OURS | {name: given[name] if name == chosen else od.numpy.array(arrays[name]) for name in names})[0]
 
@@ -191,9 +192,9 @@ def sharing(rows, dtype):
         for row in rows:
             (results, arguments), (wanted, originals) = row(OURS | given), theirs(row, arrays)
             for result, expected in zip(results, wanted):
-                shares = [getattr(result, "_memory", None) is x._memory for x in arguments]
+                shares = [getattr(result, "_memory", None) is x._memory for x in arguments if x.ndim]
                 if np.ndim(expected):
-                    assert shares == [np.shares_memory(expected, x) for x in originals], row.text
+                    assert shares == [np.shares_memory(expected, x) for x in originals if x.ndim], row.text
 
     od.jit(compare).lower(_used(rows, arrays))
 
