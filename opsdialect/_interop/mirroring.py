@@ -18,6 +18,7 @@ from opsdialect._forms.registry import look_up
 from opsdialect._frontend.calling.advice import FROZEN_DRAW, warn
 from opsdialect._frontend.tracing.known import evaluate
 from opsdialect._frontend.tracing.trace import current_trace
+from opsdialect._interop.frozen_distributions import compiled_methods, freeze
 from opsdialect._interop.numpy_dispatch import call_form, call_ufunc
 
 _OURS = "opsdialect."
@@ -93,9 +94,16 @@ class Mirror:
         return repr(self._own)
 
 
+class _Distribution(Mirror):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return freeze(self, args, kwargs)
+
+
 def _stand_in_for(name: str, own: Any) -> Any:
     if isinstance(own, ModuleType):
         return importlib.import_module(_OURS + name) if own.__name__ == name else own
+    if compiled_methods(name):
+        return _Distribution(name, own)
     is_mirrored = look_up(name) is not None if isinstance(own, type) else callable(own) or name in _INDEXED
     return Mirror(name, own) if is_mirrored else own
 

@@ -2,14 +2,12 @@
 
 import copy
 import inspect
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.blame import at_users_line, blaming_the_user
 from opsdialect._arrays.scipy_callers import advice_for_scipy
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._forms.registry import Form, look_up
@@ -20,7 +18,6 @@ from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._interop.common_keywords import changes_nothing, converted, in_order, is_common_to_ufuncs, is_layout
 from opsdialect._interop.spelling import as_written, library_of
-from opsdialect.ir.errors import USER_ERRORS
 
 _NAMES_OF_OPS = {"amax": "max", "amin": "min"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
@@ -48,17 +45,6 @@ def _form_of(name: str, original: Any, suffix: str = "") -> Form:
     return found
 
 
-@contextmanager
-def _blaming_the_user(name: str) -> Iterator[None]:
-    """NumPy's forms raise bare errors, which get the user's line here."""
-    try:
-        yield
-    except USER_ERRORS as error:
-        if re.match(r".*:\d+: ", str(error)):
-            raise
-        raise at_users_line(error, name) from error
-
-
 def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> Any:
     result = found.function(*operands, **options)
     if found.shares_memory:
@@ -73,7 +59,7 @@ def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> An
 
 def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = {}) -> Any:
     """One of NumPy's functions that gives a matrix for a matrix."""
-    with _blaming_the_user(name):
+    with blaming_the_user(name):
         result = _run(_form_of(f"numpy.{name}", getattr(np, name)), operands, options)
     return matrices.as_for_matrices(_NAMES_OF_OPS.get(name, name), trees.flatten(operands)[0], options, result)
 
@@ -91,7 +77,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         raise _unsupported(ufunc, "")
     name, keywords = f"{library.replace('np', 'numpy')}.{ufunc.__name__}", dict(keywords)
     outputs, where = keywords.pop("out", None), keywords.pop("where", True) if method == "__call__" else True
-    with _blaming_the_user(ufunc.__name__):
+    with blaming_the_user(ufunc.__name__):
         if method in ("__call__", "outer"):
             result = _elementwise(ufunc, name, method, inputs, keywords)
         else:
@@ -151,7 +137,7 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
     else:
         if short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
             _refuse_matrices(original, operands)
-        with _blaming_the_user(short):
+        with blaming_the_user(short):
             result = in_order(_run(found, operands, options), order, operands)
     return result if out is None else store(short, out, result)
 

@@ -131,10 +131,8 @@ class Structured(Primitive):
         graph, regions = current_graph(), list[Region]()
         for body in bodies:
             is_rule = self.running_regions is not None and len(regions) >= self.running_regions
-            with (
-                graph.quiet(graph.is_quiet and not is_rule),
-                graph.building(graph.origin, is_rule),
-            ):  # a rule is yet to run
+            is_quiet = graph.is_quiet and not is_rule  # a rule has not run yet
+            with graph.quiet(is_quiet), graph.building(graph.origin, is_derivative=is_rule):
                 regions.append(Region(body, self.parameters(*operands, regions=regions, **params)))
         params = {**params, "regions": tuple(regions)}
         if regions and not any(region.results for region in regions) and self.effect_of(params) < Effect.ORDERED:

@@ -240,7 +240,7 @@ def test_a_method_follows_every_change_of_an_ordinary_object(monkeypatch):
     assert_equal(Model.apply(model, x), 9 * x + 1998)
     assert_equal(model.scaled(x), x)
     assert_equal(od.grad(lambda x: model.apply(x).sum())(x), np.full(3, 9.0))
-    assert "csr" in model.apply.lower(x).mlir()
+    assert "compressed" in model.apply.lower(x).mlir()
     assert_equal(pickle.loads(pickle.dumps(model.scaled))(x), x)
 
 

@@ -162,9 +162,9 @@ def test_a_rule_must_be_a_function():
         od.custom_vjp(od.sin).defvjp(od.cos, None)
 
 
-@pytest.mark.parametrize("option", ["fast", lambda x: x])
-def test_an_argument_that_is_no_array_points_to_nondiff_argnums(option):
+def test_an_argument_that_is_no_array_points_to_nondiff_argnums():
     f = od.custom_jvp(lambda x, option: x)
     f.defjvp(lambda primals, tangents: (primals[0], tangents[0]))
     with pytest.raises(TypeError, match=r"test_custom_rules.py:\d+: .* name that argument in nondiff_argnums"):
-        od.grad(lambda x: f(x, option))(1.0)
+        od.grad(lambda x: f(x, abs))(1.0)
+    assert od.grad(lambda x: f(x, "static"))(1.0) == 1

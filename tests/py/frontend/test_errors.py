@@ -51,7 +51,7 @@ MISTAKES = [
     (lambda: od.jit(od.sum)(x, keepdims=True), TypeError, r"sum.*compile-time"),
     (lambda: od.jit(lambda x: x)(object()), TypeError, r"argument.*object"),
     (lambda: od.jit(lambda x: x)(np.array([None])), TypeError, r"argument.*object"),
-    (lambda: od.jit(lambda x: "done")(x), TypeError, r"result.*str"),
+    (lambda: od.jit(lambda x: b"done")(x), TypeError, r"result.*bytes"),
     (lambda: od.jit(lambda x, s: x, static_argnums=1)(x, [1]), TypeError, "hashable"),
     (lambda: od.jit(lambda x: x, static_argnums=1)(x), ValueError, "static_argnums"),
     (lambda: escaped() + 1, ValueError, "after its function has ended"),
