@@ -143,9 +143,9 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
     found, short = _form_of(name, original), name.removeprefix("numpy.")
     operands, options = _matched(original, found.function, args, kwargs)
     out = options.pop("out", None)
-    order = None if "order" in inspect.signature(found.function).parameters else options.pop("order", None)
+    order = options.pop("order") if is_layout(original, "order", options.get("order")) else None
     if not name.startswith("numpy."):
-        result = _run(found, operands, options if order is None else {**options, "order": order})
+        result = _run(found, operands, options)
     elif short in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
         result = in_order(call_named(short, operands, options), order, operands)
     else:
@@ -178,7 +178,8 @@ def _matched(
             options = dict(list(zip(defaults, bound.args))[required:]) | bound.kwargs
     given, takes_any = {}, any(p.kind is p.VAR_KEYWORD for p in ours.values())
     for keyword, value in options.items():
-        if value is defaults.get(keyword) or (isinstance(value, str) and value == defaults.get(keyword)):
+        is_default = value is defaults.get(keyword) or (isinstance(value, str) and value == defaults.get(keyword))
+        if is_default and (keyword in defaults or not takes_any):
             continue
         renamed = keyword if keyword in ours else _RENAMED_KEYWORDS.get(keyword, keyword)
         if renamed not in ours and not takes_any and changes_nothing(keyword, value):

@@ -12,7 +12,7 @@ from opsdialect._forms.numpy.shapes import broadcast_arrays, moveaxis
 from opsdialect._forms.registry import form
 from opsdialect._frontend.tracing.known import concrete
 from opsdialect._functions import fourier
-from opsdialect._functions.catalogue import od
+from opsdialect._functions.catalogue import FUNCTIONS, od
 from opsdialect._functions.examples import common_dtype
 
 
@@ -151,5 +151,13 @@ form("numpy.bartlett")(_window(lambda t: 1 - abs(t)))
 form("numpy.blackman")(_window(lambda t: 0.42 + 0.5 * od.cos(math.pi * t) + 0.08 * od.cos(2 * math.pi * t)))
 form("numpy.hamming")(_window(lambda t: 0.54 + 0.46 * od.cos(math.pi * t)))
 form("numpy.hanning")(_window(lambda t: 0.5 + 0.5 * od.cos(math.pi * t)))
+
+
+@form("numpy.kaiser")
+def _kaiser(M: Any, beta: Any) -> Any:
+    i0, beta = FUNCTIONS["scipy.special"]["i0"], dense(beta, np.float64)
+    return _window(lambda t: i0(beta * od.sqrt(1 - t * t)) / i0(beta))(M)
+
+
 form("numpy.fft.fftfreq")(fourier.fftfreq)
 form("numpy.fft.rfftfreq")(fourier.rfftfreq)

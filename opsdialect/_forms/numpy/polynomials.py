@@ -34,6 +34,12 @@ def _polyval(p: Any, x: Any) -> Any:
     return value
 
 
+@form("numpy.polynomial.polynomial.polyval")
+def _polyval_of_rising_powers(x: Any, c: Any, tensor: bool = True) -> Any:
+    c, x = inexact(with_rank(dense(c), 1)), dense(x, None if hasattr(x, "dtype") else common_dtype(inexact(c), x))
+    return _polyval(od.flip(c, 0)[(..., *[None] * (x.ndim * bool(tensor)))], x)
+
+
 @form("numpy.vander")
 def _vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
     x = dense(x)

@@ -19,16 +19,21 @@ def _rank(x: Any) -> int:
     return int(x.ndim if hasattr(x, "ndim") else dense(x).ndim)
 
 
+def _scaled(a: Any, b: Any) -> Any:
+    """Here a Python number counts with its full precision, though not to SciPy's `A.dot(2.0)`."""
+    return od.multiply(a, b) if is_sparse(a) or is_sparse(b) else od.multiply(asarray(a), asarray(b))
+
+
 @form("numpy.dot")
 def _dot(a: Any, b: Any) -> Any:
     if not _rank(a) or not _rank(b):
-        return od.multiply(a, b)
+        return _scaled(a, b)
     return od.matmul(a, b) if _rank(b) <= 2 else od.tensordot(a, b, ((-1,), (-2,)))
 
 
 @form("numpy.inner")
 def _inner(a: Any, b: Any) -> Any:
-    return od.tensordot(a, b, ((-1,), (-1,))) if _rank(a) and _rank(b) else od.multiply(a, b)
+    return od.tensordot(a, b, ((-1,), (-1,))) if _rank(a) and _rank(b) else _scaled(a, b)
 
 
 @form("numpy.matvec")

@@ -57,7 +57,8 @@ def reduce(
     where: Any = True,
 ) -> Any:
     fold, typed = _FOLDS.get(ufunc), {} if dtype is None else {"dtype": dtype}
-    if fold and initial is None and where is True and (ufunc in _RUNNING or not typed):
+    is_plain = initial is None and where is True and (ufunc in _RUNNING or not typed)
+    if fold and is_plain and ufunc is not np.logaddexp:  # which converts integers otherwise than `logsumexp`
         return fold(array, axis, keepdims=keepdims, **typed)
     x = dense(array)
     x, axes = x.astype(ufunc.reduce(example(x), axis, dtype).dtype), axes_of(x, axis)

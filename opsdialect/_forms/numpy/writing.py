@@ -4,10 +4,9 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from opsdialect._forms.numpy.editing import resize
 from opsdialect._forms.numpy.grids import indices as indices_of
 from opsdialect._forms.numpy.grids import within
-from opsdialect._forms.numpy.operands import dense, flat, integers, is_surely, larger, require, smaller
+from opsdialect._forms.numpy.operands import dense, flat, integers, larger, require, smaller
 from opsdialect._forms.numpy.triangles import diag_indices_from
 from opsdialect._forms.registry import form
 from opsdialect._frontend.tracing.in_place import assign, store
@@ -68,5 +67,4 @@ def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
         key = od.divmod(od.arange(0, a.size, a.shape[1] + 1), a.shape[1])
     else:
         key = (od.arange(smaller(*a.shape)),) * 2
-    val = dense(val, a.dtype)
-    assign(a, key, flat(val) if is_surely(val.size == 1) else resize(val, key[0].shape))
+    assign(a, key, _cycled(val, od.arange(key[0].shape[0]), a.dtype) if dense(val).ndim else val)
