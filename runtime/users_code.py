@@ -3,7 +3,7 @@
 import sys
 from types import FrameType
 
-_NOT_THE_USERS = ("opsdialect.", "numpy.", "scipy.", "torch.")
+_NOT_THE_USERS = ("opsdialect.", "numpy.", "scipy.", "torch.", "contextlib", "functools")
 """This package's modules, and those through which a user's line may reach it."""
 
 

@@ -63,6 +63,25 @@ def array_for_scipy(x: Any) -> np.ndarray[Any, Any] | None:
     return box
 
 
+def numpy_for_scipy() -> Any:
+    """For `__array_namespace__`: SciPy's namespace for NumPy, if SciPy asks and that serves its arguments better.
+
+    Our own is for dense traced values. NumPy's can be mixed with ndarrays, and hands traced values to ufuncs, where
+    SciPy would convert those of any other namespace.
+    """
+    frames = _frames_in_scipy(_running())
+    if not frames or frames[0].f_code.co_name != "array_namespace":
+        return None
+    caller, arrays = frames[0], frames[0].f_locals.get("xs", ())
+    traced = [x for x in arrays if isinstance(x, ArrayMethods)]
+    is_mixed = any(isinstance(x, np.ndarray | np.generic) for x in arrays)
+    asker = next((frame for frame in frames if frame.f_code.co_name != "array_namespace"), caller)
+    is_for_a_ufunc = _module_of(asker).startswith("scipy.special.") and asker.f_code.co_name in _WRAPPERS
+    if traced and not is_mixed and not is_for_a_ufunc and not any(x._is_sparse for x in traced):
+        return None
+    return caller.f_globals["array_namespace"](np.empty(0))
+
+
 def _name_called(frames: list[FrameType]) -> str | None:
     return next((frame.f_code.co_name for frame in reversed(frames) if frame.f_code.co_name not in _WRAPPERS), None)
 

@@ -30,6 +30,8 @@ def as_written(function: Any, suffix: str = "") -> str:
     module = re.sub(r"\._.*", "", getattr(function, "__module__", None) or "").replace("numpy", "np", 1)
     home = library_of(function) if isinstance(function, np.ufunc) else module
     name = getattr(function, "__name__", type(function).__name__)
+    if home == "scipy.stats" and (distribution := getattr(getattr(function, "__self__", None), "name", None)):
+        name = f"{distribution}.{name}"
     usual = f"{home}.{name}" if home else name
     frame = users_frame()
     names = frame.f_code.co_names

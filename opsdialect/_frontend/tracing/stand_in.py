@@ -5,12 +5,15 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from xdsl.ir import SSAValue
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.holder import plain
+from opsdialect._arrays.operations import operations
+from opsdialect._arrays.scipy_callers import numpy_for_scipy
 
 
 @dataclass(eq=False, slots=True)
@@ -66,6 +69,21 @@ class StandIn:
         self._trace, self._memory, self._changes_seen = memory.trace, memory, memory.changes
         self._is_matrix, self._strides = False, Strides.SHUFFLED
         self._view: View | None = None
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        """The functions of the Array API standard."""
+        return numpy_for_scipy() or operations().array_namespace(api_version)
+
+    @property
+    def device(self) -> str:
+        """As in NumPy, there is one. `jit` decides where the function runs."""
+        return "cpu"
+
+    def to_device(self, device: str, /, *, stream: None = None) -> Self:
+        """This same array, since a traced function has one device."""
+        if device != self.device or stream is not None:
+            raise at_users_line(ValueError("an array cannot be moved in a traced function; give jit the device"))
+        return self
 
 
 def strides_of(x: Any) -> Strides:

@@ -89,7 +89,7 @@ def test_keywords_dtypes_and_distributions_frozen_in_a_trace():
     def f(x, k):
         fixed = stats.norm(1, scale=2)
         return [
-            *(stats.gamma.logpdf(x, a=2, scale=[[1], [3]]), stats.poisson.pmf(k=k, mu=x), stats.t(x, 1).pdf(x=k)),
+            *(stats.gamma.logpdf(x, a=2, scale=[[1], [3]]), stats.poisson.pmf(k=k, mu=x), stats.t(3, x).pdf(x=k)),
             *(fixed.logcdf(x), fixed.ppf(0.25) + k, stats.multivariate_normal(x, COV, seed=0).logpdf(k)),
         ]
 
