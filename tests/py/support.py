@@ -99,3 +99,13 @@ def peak_buffer_bytes(function, *arguments):
     runtime().take_peak_bytes()
     function(*arguments)
     return runtime().take_peak_bytes() - before
+
+
+def steps_of(function, *arguments):
+    """The lines of the account that lie inside a loop."""
+    lines, inside = [], False
+    for line in od.jit(function).lower(*arguments).explain().splitlines():
+        inside = (line.startswith(" ") and inside) or line == "scan:"
+        lines += [line] * inside
+    assert lines
+    return "\n".join(lines)

@@ -48,14 +48,16 @@ def write(target: Traced, value: Traced) -> None:
     """Give an array, and all that shares its memory, a new value of the same type."""
     if _is_read_only(target):
         raise at_users_line(ValueError("assignment destination is read-only; change a .copy()"))
-    chain, values = _chain(target), [value]
+    chain = _chain(target)
     for view in (x._view for x in chain):
         if view and view.write:
-            values.append(view.write(values[-1]))
+            value = view.write(value)
     note_change(target._memory)
-    doubt = Strides(0)
-    for stand_in, new in zip(chain, values):
+    for stand_in in reversed(chain):  # each view is taken anew, so that the next write finds it to be part of its base
+        new = stand_in._view.read() if stand_in._view else value
         stand_in._ssa, stand_in._changes_seen = new._ssa, target._memory.changes
+    doubt = Strides(0)
+    for stand_in in chain:
         stand_in._strides |= doubt
         doubt |= Strides.DOUBTED * bool(stand_in._view and stand_in._view.is_assumed)
 

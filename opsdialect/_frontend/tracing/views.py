@@ -10,6 +10,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from opsdialect._frontend.tracing.stand_in import StandIn, Strides, View, strides_of
 from opsdialect._frontend.tracing.trace import active_trace
@@ -79,6 +80,9 @@ def _views(
         return list(unsure)
     if name == "split":
         return [_slice(base, [], key) for key in _keys_of_parts(base, params, results)] or list(unsure)
+    if name == "flip":
+        axes = normalize_axis_tuple(range(base.ndim) if params.get("axis") is None else params["axis"], base.ndim)
+        return [_slice(base, [], ", ".join("::-1" if axis in axes else ":" for axis in range(base.ndim)))]
     keeps_its_strides = base.ndim == 1 or _long_extents(base) == _long_extents(results[0])
     if name == "reshape" and not keeps_its_strides and strides & (Strides.GAPS | Strides.SHUFFLED):
         return list(unsure)
@@ -121,7 +125,7 @@ def _inverse(name: str, base: Any, params: Mapping[str, Any]) -> _Write | None:
     if name in ("permute_dims", "transpose") and params.get("axes") is not None:
         back = np.argsort(np.atleast_1d(params["axes"]) % base.ndim).tolist()
         return lambda new: _apply(name, new, axes=tuple(back))
-    if name in _TRANSPOSES or name == "flip":
+    if name in _TRANSPOSES:
         return lambda new: _apply(name, new, **params)
     if name in ("real", "imag") and dtypes.is_complex(base.dtype):
         kept = "imag" if name == "real" else "real"

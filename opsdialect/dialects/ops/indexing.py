@@ -21,10 +21,11 @@ from opsdialect.dialects.prim.array import (
 )
 from opsdialect.dialects.prim.boundary import as_tensor, extent_value
 from opsdialect.dialects.prim.indexing import flatten_indices, gather, put, scatter
+from opsdialect.dialects.prim.narrowing import read_window, subtract_few, write_back, write_rows, write_window
 from opsdialect.dialects.prim.patterns import derive, pattern_of, reshaped, values_of
 from opsdialect.dialects.prim.sampling import take
 from opsdialect.dialects.prim.sequences import previous, sorting
-from opsdialect.dialects.prim.windows import is_small_part, pad, slice_, update
+from opsdialect.dialects.prim.windows import is_small_part, pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.ir.graph import Shape, Value
@@ -66,13 +67,12 @@ class _Selection:
         return reshape(transpose(broadcast_to(values, self.shape), self._indices_first), shape=self._rows)
 
     def read(self, x: Value) -> Value:
-        window = slice_(x, **self._key.slicing)
+        window = read_window(x, self._key.slicing)
         return self.from_rows(take(window, self.indices) if self.indices else window)
 
-    def _pad(self, scattered: Value) -> Value:
-        """From the indexed axes followed by the others, to the whole array."""
-        window = broadcast(scattered, axes=(*self.indices, *self._free), shape=self._key.window)
-        return pad(window, **{**self._key.slicing, "shape": self._whole})
+    def _as_window(self, scattered: Value) -> Value:
+        """From the indexed axes followed by the others."""
+        return broadcast(scattered, axes=(*self.indices, *self._free), shape=self._key.window)
 
     def _scatter(self, rows: Value, combiner: str) -> Value:
         limits = tuple(self._key.window[axis] for axis in self.indices)
@@ -80,7 +80,8 @@ class _Selection:
 
     def spread(self, values: Value) -> Value:
         """The transpose of `read`."""
-        return self._pad(self._scatter(self.to_rows(values), "max" if values.dtype == BOOL else "sum"))
+        window = self._as_window(self._scatter(self.to_rows(values), "max" if values.dtype == BOOL else "sum"))
+        return pad(window, starts=self._key.starts, steps=self._key.steps, shape=self._whole)
 
     def _put(self, x: Value, rows: Value) -> Value:
         """Visit the chosen elements alone. They are moved in rows as long as the last axes that are taken whole."""
@@ -98,12 +99,13 @@ class _Selection:
         places = where(broadcast(_is_last_of_its_kind(listed), axes=(0,), shape=grid), places, -1)
         count, rest = size_of(grid), x.shape[split:]
         flat = reshape(x, shape=(size_of(x.shape[:split]), *rest))
-        return reshape(put(flat, reshape(rows, shape=(count, *rest)), reshape(places, shape=(count,))), shape=x.shape)
+        changed = write_rows(flat, reshape(rows, shape=(count, *rest)), reshape(places, shape=(count,)))
+        return reshape(changed, shape=x.shape)
 
     def replace(self, x: Value, values: Value) -> Value:
         rows = self.to_rows(values)
         if not self.indices:
-            return update(x, rows, **self._key.slicing)
+            return write_back(x, rows, self._key.slicing)
         if is_small_part(self._rows[:1], (size_of(self._key.window[axis] for axis in self.indices),)):
             return self._put(x, rows)
         last = self._scatter(iota(shape=rows.shape[:1]), "max")
@@ -112,7 +114,8 @@ class _Selection:
         spared = pad(rows, starts=(0,) * rows.rank, steps=(1,) * rows.rank, shape=(rows.shape[0] + 1, *rows.shape[1:]))
         winners = gather(spared, reshape(maximum(last, 0), shape=(size_of(last.shape),)))
         touched = broadcast(last >= 0, axes=tuple(range(last.rank)), shape=shape)
-        return where(self._pad(touched), self._pad(reshape(winners, shape=shape)), x)
+        new, old = self._as_window(reshape(winners, shape=shape)), read_window(x, self._key.slicing)
+        return write_window(x, where(self._as_window(touched), new, old), self._key.slicing)
 
 
 def _is_last_of_its_kind(keys: Value) -> Value:
@@ -147,7 +150,7 @@ def at_add(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
     selection, values = _Selection(resolve(key, indices, x.shape), x.shape), _update(x, values)
     if x.dtype == BOOL:
         return x | selection.spread(values)
-    return x - selection.spread(-values)  # adding the zeros around the key would turn -0.0 into 0.0
+    return subtract_few(x, selection.spread(-values))  # adding the zeros around the key would turn -0.0 into 0.0
 
 
 @op(None)

@@ -11,6 +11,7 @@ from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import reduce, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, check, constant, extent_value
 from opsdialect.dialects.prim.construction import nonzero
+from opsdialect.dialects.prim.narrowing import LONGEST_STEP, Window
 from opsdialect.dialects.prim.patterns import coordinates
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64, UINT64
@@ -33,8 +34,8 @@ class Key:
     """The result's axes: an axis of the array, "new", or "indices" for the axes of the broadcast indices."""
 
     @property
-    def slicing(self) -> dict[str, object]:
-        return {"starts": self.starts, "steps": self.steps, "shape": self.window}
+    def slicing(self) -> Window:
+        return Window(self.starts, self.steps, self.window)
 
 
 def resolve(key: str, operands: Sequence[Value], shape: Shape) -> Key:
@@ -98,8 +99,7 @@ def _parse(text: str, operands: Iterator[Value]) -> _Item:
     start, stop, step = (*text.split(":", 2), "")[:3]
     if step and not int(step):
         raise ValueError("a slice's step cannot be zero")
-    longest = 2**63 - 1  # any longer step takes the same one element
-    return number(start), number(stop), min(max(int(step or 1), -longest), longest)
+    return number(start), number(stop), min(max(int(step or 1), -LONGEST_STEP), LONGEST_STEP)
 
 
 def _axes_used(item: _Item) -> int:

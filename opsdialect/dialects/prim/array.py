@@ -101,6 +101,8 @@ class Broadcast(View):
             return x
         if inner := x.made_by(self):
             return self(inner.operands[0], axes=tuple(axes[axis] for axis in inner.params["axes"]), shape=shape)
+        if (inner := x.made_by(reshape)) and inner.operands[0].shape == shape and axes == long_axes(shape):
+            return inner.operands[0]
         return None
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:

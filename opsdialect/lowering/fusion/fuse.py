@@ -16,6 +16,7 @@ from opsdialect.dialects.prim import text as prim_text
 from opsdialect.dialects.prim.arithmetic import copy
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import as_tensor, extent_value
+from opsdialect.dialects.prim.narrowing import storage_of
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.ir.graph import Graph, Node, Size, Value, ancestors, current_graph
 from opsdialect.ir.primitive import Indexing
@@ -25,7 +26,7 @@ from opsdialect.ir.syntax import donated_by
 from opsdialect.lowering.fusion.histories import with_less_history
 from opsdialect.lowering.fusion.placement import Placement
 from opsdialect.lowering.fusion.preparing import PreparingReader
-from opsdialect.lowering.fusion.readers import indexing_of, is_the_hosts, storage_of
+from opsdialect.lowering.fusion.readers import indexing_of, is_the_hosts
 from opsdialect.lowering.fusion.sweeps import ROW, Sweep, Sweeps
 from opsdialect.lowering.fusion.tiling import Launch, group
 from opsdialect.lowering.machine import Machine, machine_named

@@ -12,11 +12,20 @@ from typing import NamedTuple
 from opsdialect.dialects.prim.arithmetic import add, divide, multiply, negative, scale, subtract, where
 from opsdialect.dialects.prim.array import full, iota, reshape, size_of
 from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
-from opsdialect.dialects.prim.indexing import flatten_indices, gather, put, sum_runs
+from opsdialect.dialects.prim.indexing import flatten_indices, gather, sum_runs
+from opsdialect.dialects.prim.narrowing import (
+    Window,
+    moves_every_element,
+    read_rows,
+    read_window,
+    storage_of,
+    write_rows,
+    write_window,
+)
 from opsdialect.dialects.prim.sequences import previous, sorting
-from opsdialect.dialects.prim.windows import slice_, update
+from opsdialect.dialects.prim.windows import pad, slice_, update
 from opsdialect.ir.graph import Node, Shape, Size, Value
-from opsdialect.lowering.fusion.readers import is_the_hosts, storage_of
+from opsdialect.lowering.fusion.readers import is_the_hosts
 
 
 class Patch(NamedTuple):
@@ -32,10 +41,10 @@ class Patch(NamedTuple):
 
 
 def in_window(x: Value, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Patch:
-    window = {"starts": starts, "steps": steps, "shape": x.shape}
+    window = Window(starts, steps, x.shape)
     sides = list(zip(starts, x.shape, shape))
     is_on_edge = all(isinstance(a, int) and (a == 0 or (type(n) is int and a + n == whole)) for a, n, whole in sides)
-    read, write = partial(slice_, **window), partial(update, **window)
+    read, write = partial(read_window, window=window), partial(write_window, window=window)
     return Patch(x, read, write, is_on_edge=is_on_edge)
 
 
@@ -52,9 +61,24 @@ def in_rows(x: Value, indices: Sequence[Value], shape: Shape) -> Patch:
     flat = (size_of(shape), *x.shape[1:])
 
     def write(whole: Value, new: Value) -> Value:
-        return reshape(put(reshape(whole, shape=flat), new, distinct), shape=whole.shape)
+        return reshape(write_rows(reshape(whole, shape=flat), new, distinct), shape=whole.shape)
 
-    return Patch(x, lambda whole: gather(reshape(whole, shape=flat), rows), write)
+    return Patch(x, lambda whole: read_rows(reshape(whole, shape=flat), rows), write)
+
+
+def _through(view: Node, patch: Patch) -> Patch:
+    """What a reshape, a transpose or a pad makes of a patch of its operand."""
+    if view.primitive is pad:
+        outer = in_window(view.operands[0], **view.params)
+        return _inside(outer.read, outer.write, patch)._replace(is_on_edge=False)
+    return _inside(partial(view.primitive.transpose, view, position=0), lambda _, part: view.reapply(part), patch)
+
+
+def _inside(read: Callable[[Value], Value], write: Callable[[Value, Value], Value], patch: Patch) -> Patch:
+    return patch._replace(
+        read=lambda whole: patch.read(read(whole)),
+        write=lambda whole, new: write(whole, patch.write(read(whole), new)),
+    )
 
 
 def on_zeros(patch: Patch, shape: Shape) -> Value:
@@ -68,7 +92,10 @@ class Patches:
         self._known: dict[Value, list[Patch]] = {}
 
     def note(self, value: Value, patch: Patch) -> None:
-        self._known[value] = [patch]
+        self._known.setdefault(value, [patch])
+        if view := value.made_by(reshape):  # a further reshape would skip this one
+            back = partial(reshape, shape=view.operands[0].shape)
+            self.note(view.operands[0], _inside(view.reapply, lambda _, part: back(part), patch))
 
     def cheaper(self, value: Value) -> Value:
         """An equal value, which is an update if `value` adds patches to a whole tensor."""
@@ -79,6 +106,10 @@ class Patches:
             return self._sum(node)
         if node.primitive in (negative, scale, multiply, divide) and (scaled := self._scaled(node)):
             self._known[value] = scaled
+        elif node.primitive is pad or moves_every_element(node):
+            patches = self._known[node.operands[0]]
+            if all(patch.background is None for patch in patches):
+                self._known[value] = [_through(node, patch) for patch in patches]
         return value
 
     def _sum(self, node: Node) -> Value:

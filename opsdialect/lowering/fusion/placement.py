@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opsdialect.dialects.prim.array import squeezed
+from opsdialect.dialects.prim.narrowing import storage_of
 from opsdialect.dialects.prim.patterns import entries
 from opsdialect.ir.graph import Extent, Node, Shape, Size, Value
 from opsdialect.ir.primitive import Effect, Growth, Indexing
-from opsdialect.lowering.fusion.readers import Readers, indexing_of, is_the_hosts, storage_of
+from opsdialect.lowering.fusion.readers import Readers, indexing_of, is_the_hosts
 from opsdialect.lowering.tuning import FusionTuning
 
 

@@ -15,11 +15,12 @@ from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.arithmetic import conj, convert
 from opsdialect.dialects.prim.array import broadcast_to, reduce, reshape, size_of
 from opsdialect.dialects.prim.indexing import accumulate, flatten_indices, gather, scatter
+from opsdialect.dialects.prim.narrowing import read_rows
 from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.sampling import reorder
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.dialects.prim.windows import concat, is_small_part, overlay, pad, update
-from opsdialect.ir.graph import Shape, Size, Value, ancestors
+from opsdialect.ir.graph import Extent, Shape, Size, Value, ancestors
 from opsdialect.ir.primitive import Body, Primitive
 from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.patches import Patches, in_rows, in_window, on_zeros
@@ -41,6 +42,7 @@ class PreparingReader(Simplifier):
             pad: self._pad,
             update: self._update,
             concat: self._concat,
+            gather: self._gather,
             scatter: self._scatter,
         }
 
@@ -65,11 +67,14 @@ class PreparingReader(Simplifier):
             return False
         return is_small_part(window, whole) or any(isinstance(start, Size) for start in starts)
 
+    def _are_few(self, count: Extent, shape: Shape) -> bool:
+        return isinstance(count, int) and count > 0 and self._is_patch((count,), (), (size_of(shape),))
+
     def _reduce(self, x: Value, *, combiner: str, keep: tuple[int, ...]) -> Value:
         return reduce(with_packed_factors(x, keep, self._machine), combiner=combiner, keep=keep)
 
     def _pad(self, x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Value:
-        padded = pad(x, starts=starts, steps=steps, shape=shape)
+        padded = self._patches.cheaper(pad(x, starts=starts, steps=steps, shape=shape))
         if padded is not x and self._is_patch(x.shape, starts, shape):
             self._patches.note(padded, in_window(x, starts, steps, shape))
         return padded
@@ -92,10 +97,13 @@ class PreparingReader(Simplifier):
             )
         return joined
 
+    def _gather(self, x: Value, index: Value, *others: Value) -> Value:
+        are_few = not others and self._are_few(index.shape[0], x.shape[:1])
+        return read_rows(x, index) if are_few else gather(x, index, *others)
+
     def _scatter(self, x: Value, *indices: Value, combiner: str, shape: Shape) -> Value:
         scattered = self._accumulated(x, indices, combiner, shape)
-        are_few = isinstance(x.shape[0], int) and x.shape[0] > 0 and self._is_patch(x.shape[:1], (), (size_of(shape),))
-        if are_few and combiner == "sum" and not self._machine.is_gpu:
+        if self._are_few(x.shape[0], shape) and combiner == "sum" and not self._machine.is_gpu:
             patch = in_rows(x, indices, shape)
             scattered = on_zeros(patch, (*shape, *x.shape[1:])) if scattered is None else scattered
             self._patches.note(scattered, patch)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from opsdialect.dialects.prim.array import size_of
+from opsdialect.dialects.prim.narrowing import storage_of
 from opsdialect.dialects.prim.windows import is_small_part
 from opsdialect.ir.families import View
 from opsdialect.ir.graph import Kind, Node, Value, ancestors
@@ -23,13 +24,6 @@ def indexing_of(value: Value) -> Indexing:
 
 def is_the_hosts(value: Value) -> bool:
     return indexing_of(value) is Indexing.WHOLE
-
-
-def storage_of(value: Value) -> Value:
-    """The value whose memory can serve as that of `value`."""
-    while value.node and value.node.primitive.keeps_order(value.node):
-        value = value.node.operands[0]
-    return value
 
 
 class Readers:

@@ -12,13 +12,14 @@ from opsdialect.dialects.kernel import STORE, Output, read
 from opsdialect.dialects.prim import arithmetic
 from opsdialect.dialects.prim.array import long_axes, size_of, squeezed
 from opsdialect.dialects.prim.boundary import constant, extent_value
+from opsdialect.dialects.prim.narrowing import storage_of
 from opsdialect.dialects.prim.patterns import coordinate, entry_count
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.families import Aligned, Index, View
 from opsdialect.ir.graph import Graph, Kind, Node, Recursion, Shape, Value, scalar, unwind
 from opsdialect.ir.primitive import Indexing
 from opsdialect.lowering.fusion.placement import Placement, Time, is_entry_count
-from opsdialect.lowering.fusion.readers import indexing_of, storage_of
+from opsdialect.lowering.fusion.readers import indexing_of
 from opsdialect.lowering.tuning import FusionTuning
 
 ROW = -1

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from opsdialect.dialects.prim.array import size_of
+from opsdialect.dialects.prim.narrowing import storage_of
 from opsdialect.dialects.prim.patterns import entry_count
 from opsdialect.ir.graph import Value
-from opsdialect.lowering.fusion.readers import storage_of
 from opsdialect.lowering.fusion.sweeps import Sweep
 from opsdialect.lowering.tuning import FusionTuning
 

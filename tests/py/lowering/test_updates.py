@@ -4,22 +4,12 @@ import importlib
 
 import numpy as np
 import pytest
-from support import ROOT, assert_close, assert_equal, normal, peak_buffer_bytes
+from support import ROOT, assert_close, assert_equal, normal, peak_buffer_bytes, steps_of
 
 import opsdialect as od
 
 ROWS, WIDTH = 20_000, 8
 TABLE_BYTES = ROWS * WIDTH * 8
-
-
-def steps_of(function, *arguments):
-    """The lines of the account that lie inside a loop."""
-    lines, inside = [], False
-    for line in od.jit(function).lower(*arguments).explain().splitlines():
-        inside = (line.startswith(" ") and inside) or line == "scan:"
-        lines += [line] * inside
-    assert lines
-    return "\n".join(lines)
 
 
 def descend(table, rows):
