@@ -7,9 +7,13 @@ _NOT_THE_USERS = ("opsdialect.", "numpy.", "scipy.", "torch.")
 """This package's modules, and those through which a user's line may reach it."""
 
 
+def is_the_users(frame: FrameType) -> bool:
+    return not frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS)
+
+
 def users_frame() -> FrameType:
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
+    while frame.f_back and not is_the_users(frame):
         frame = frame.f_back
     return frame
 

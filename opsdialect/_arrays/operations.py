@@ -25,6 +25,8 @@ class Operations(NamedTuple):
     """`__array_ufunc__`."""
     numpy_function: Callable[[Callable[..., Any], Sequence[Any], Mapping[str, Any]], Any]
     """`__array_function__`."""
+    explained: Callable[[Exception], Exception | None]
+    """A better error for one that has ended a trace, if there is one."""
     before_tracing: Callable[[], None]
     """Prepares the libraries that dispatch by registration, and not by asking their argument."""
 

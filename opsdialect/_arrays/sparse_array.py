@@ -10,10 +10,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from opsdialect._arrays.blame import Refusal
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.holder import plain
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
-from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect.ir import dtypes
 from opsdialect.ir.types import Format
 from opsdialect.runtime.patterns import canonical
@@ -106,7 +107,7 @@ class SparseArray(NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         if (stand_in := array_for_scipy(self)) is not None:
             return stand_in
-        raise TypeError(f"a SparseArray is not made dense unasked; {advice_for_scipy(otherwise='call .to_dense()')}")
+        raise Refusal("a SparseArray is not made dense unasked", "call .to_dense(), or .to_scipy() for SciPy's functions")
 
     def __bool__(self) -> bool:
         raise ValueError("the truth of a sparse array is ambiguous")

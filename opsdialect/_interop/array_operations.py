@@ -4,6 +4,7 @@ from opsdialect._arrays.operations import Operations
 from opsdialect._frontend.methods import apply_method
 from opsdialect._frontend.tracing.in_place import assign, copy_of, update
 from opsdialect._interop.numpy_dispatch import call_function, call_named, call_ufunc
+from opsdialect._interop.refusals import explained
 from opsdialect._interop.scipy_fft_backend import register
 
 OPERATIONS = Operations(
@@ -14,5 +15,6 @@ OPERATIONS = Operations(
     numpy_method=call_named,
     numpy_ufunc=call_ufunc,
     numpy_function=call_function,
+    explained=explained,
     before_tracing=register,
 )

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._arrays.blame import at_users_line
-from opsdialect._arrays.scipy_callers import advice_for_scipy
+from opsdialect._arrays.blame import Refusal, at_users_line
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._forms.registry import Form, look_up
 from opsdialect._frontend import matrices, trees
@@ -16,6 +15,7 @@ from opsdialect._frontend.tracing.in_place import store
 from opsdialect._frontend.tracing.stand_in import StandIn
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
+from opsdialect._interop.refusals import CALL_BACK
 from opsdialect._interop.spelling import as_written, library_of
 
 _NAMES_OF_OPS = {"amax": "max", "amin": "min"}
@@ -45,14 +45,13 @@ _ADVICE = dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "unique", "compre
 
 
 def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
-    advice = _ADVICE.get(name + suffix, "write it with functions that compile, or call it through od.pure_callback")
     problem = f"{as_written(original, suffix)} cannot be compiled"
-    return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice, already_refused=name)}"))
+    return Refusal(problem, _ADVICE.get(name + suffix, CALL_BACK), names_the_call=True)
 
 
 def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Exception:
     advice = _KEYWORD_ADVICE.get(keyword, "write what it does with other functions")
-    return at_users_line(TypeError(f"{as_written(original, suffix)} cannot be compiled with {keyword}=; {advice}"))
+    return Refusal(f"{as_written(original, suffix)} cannot be compiled with {keyword}=", advice, names_the_call=True)
 
 
 def _form_of(name: str, original: Any, suffix: str = "") -> Form:
@@ -83,7 +82,7 @@ def _refuse_matrices(original: Any, operands: Sequence[Any], suffix: str = "") -
     """For the functions whose way with matrices is not followed here."""
     if any(map(is_matrix, trees.flatten(operands)[0])):
         problem = f"{as_written(original, suffix)} cannot be compiled for SciPy's spmatrix or a numpy.matrix"
-        raise at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise='make it an array with od.asarray')}"))
+        raise Refusal(problem, "make it an array with od.asarray", names_the_call=True)
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:

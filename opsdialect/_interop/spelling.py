@@ -1,8 +1,12 @@
-"""What to call another library's function in a message."""
+"""How the user has written a call of another library's function, for a message to quote."""
 
+import ast
+import inspect
+import itertools
+import linecache
 import re
 import sys
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -43,3 +47,35 @@ def as_written(function: Any, suffix: str = "") -> str:
         modules = {path: vars(x) for path, x in level.items() if isinstance(x, ModuleType)}
         level = {f"{path}.{name}": module[name] for path, module in modules.items() for name in names if name in module}
     return f"{found[0]}{suffix} ({usual}{suffix})" if found and usual not in found else usual + suffix
+
+
+def expression_at(frame: FrameType, instruction: int) -> ast.expr | None:
+    """The call or subscript that an instruction carries out, if the source can be found."""
+    line, last_line, column, end = next(itertools.islice(frame.f_code.co_positions(), instruction // 2, None))
+    try:
+        tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
+    except (SyntaxError, ValueError):
+        return None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call | ast.Subscript) and (node.end_lineno, node.end_col_offset) == (last_line, end):
+            method = node.func if isinstance(node, ast.Call) else None  # its call may begin on the line of its name
+            if (node.lineno, node.col_offset) == (line, column) or (method and node.lineno != line == method.end_lineno):
+                return node
+    return None
+
+
+def dotted(node: ast.expr) -> list[str]:
+    """The names in `a.b.c`, and none for any other expression."""
+    if isinstance(node, ast.Attribute):
+        return [*before, node.attr] if (before := dotted(node.value)) else []
+    return [node.id] if isinstance(node, ast.Name) else []
+
+
+def value_of(node: ast.expr, frame: FrameType) -> Any:
+    """What `a.b.c` stands for, as far as that can be told without running the user's code."""
+    first, *others = dotted(node) or [""]
+    found = (frame.f_builtins | frame.f_globals | dict(frame.f_locals)).get(first)
+    for name in others:
+        is_the_librarys = isinstance(found, ModuleType) or type(found).__module__.startswith(("numpy", "scipy"))
+        found = (getattr if is_the_librarys else inspect.getattr_static)(found, name, None)
+    return found

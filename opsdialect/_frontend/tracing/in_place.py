@@ -15,6 +15,7 @@ from opsdialect._frontend.tracing.known import as_traced, note_change
 from opsdialect._frontend.tracing.stand_in import StandIn, Strides
 from opsdialect._frontend.tracing.trace import active_trace, trace_of
 from opsdialect._frontend.tracing.traced import Traced, is_sparse, standing_for
+from opsdialect._frontend.tracing.views import is_mutable
 from opsdialect.dialects.ops import arithmetic, indexing, logic
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Kind
@@ -110,7 +111,7 @@ def update(name: str, array: Any, other: Any) -> Traced:
     """What an in-place operator gives."""
     result: Traced = Traced._operate(array, name, array, other)
     scales_entries = name in ("multiply", "divide") and is_sparse(array) and not np.ndim(other)
-    if not array.ndim or ((is_sparse(array) or is_sparse(other)) and not scales_entries):
+    if not is_mutable(array) or ((is_sparse(array) or is_sparse(other)) and not scales_entries):
         return result  # as NumPy's scalars and SciPy's sparse arrays do
     target = as_traced(array)
     result = _fitted(name, result, target)

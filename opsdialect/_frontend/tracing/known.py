@@ -4,6 +4,7 @@ It holds a real array, on which NumPy or SciPy does all that involves no traced 
 a traced value is written into it, it turns into a `Traced`, and so does every view of its memory.
 """
 
+import copy
 import functools
 import itertools
 import operator
@@ -24,7 +25,7 @@ from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import owner_of, parts_of
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, strides_of
 from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, untraced
-from opsdialect._frontend.tracing.traced import EscapedError, Traced
+from opsdialect._frontend.tracing.traced import NO_PLAIN_TARGET, EscapedError, Traced
 from opsdialect.runtime.users_code import users_position
 
 _Call = Callable[..., Any]
@@ -51,6 +52,7 @@ class Known(StandIn, Holder):
         """For a view, `again` takes it anew from its base, once that is traced."""
         super().__init__(memory)
         self._held, self._again = held, again
+        memory.is_of_array = True
         if memory.known is None:
             memory.known = weakref.WeakValueDictionary()
         memory.known[next(_ages)] = self
@@ -90,7 +92,7 @@ class Known(StandIn, Holder):
         return operator.index(concrete(self))
 
     def __copy__(self, memo: object = None) -> Any:
-        return self.copy()
+        return evaluate("copy", copy.copy, Traced.__copy__, (self,))
 
     __deepcopy__ = __copy__
 
@@ -221,10 +223,14 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
     if trace is None:
         return given.get(id(result), result)
 
-    targets = _leaves((kwargs.get("out"), args[:1] if result is None or name in _IN_PLACE else ()))
+    outputs = kwargs.get("out"), [x for x in args[1:] if plain(x) is result]
+    targets = _leaves((outputs, args[:1] if result is None or name in _IN_PLACE else ()))
     for target in targets:
         if isinstance(target, Known) and trace.is_part_of(target._trace):
             note_change(target._memory)
+            if name in _RESHAPE_IN_PLACE:  # no view can be taken anew as it was
+                for member in (target._memory.known or {}).values():
+                    member._again = None
     results = _leaves(result)
     shared = {id(owner_of(part)) for x in results for part in parts_of(x)} if name != "trim_zeros" else set()
     for x in given.values() if name not in _SAY_NOTHING_OF_ELEMENTS else ():
@@ -247,6 +253,7 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
 
 
 _IN_PLACE = {f"__i{name}__" for name in _BINARY}
+_RESHAPE_IN_PLACE = {"dtype", "resize", "shape", "strides"}
 
 
 def _refuse_other_traces(memory: Memory) -> None:
@@ -264,7 +271,7 @@ def as_traced(array: Any) -> Traced:
     """An array that a traced value is about to be written into."""
     if not isinstance(array, StandIn) or array._memory.is_borrowed:
         problem = "a traced value cannot be written into an array from outside the trace, or one that NumPy itself made"
-        raise at_users_line(TypeError(f"{problem}; make it with opsdialect.numpy, as by np.zeros(n) or np.array(old)"))
+        raise at_users_line(TypeError(f"{problem}; {NO_PLAIN_TARGET}"))
     memory = array._memory
     _refuse_other_traces(memory)
     members, memory.known = list(memory.known.values()) if memory.known else [], None
@@ -276,7 +283,7 @@ def as_traced(array: Any) -> Traced:
 def _turn_traced(x: Known) -> None:
     """Its base, being older, has turned already."""
     made, view = None, None
-    with suppress(TypeError):  # a view that has no compiled form may not be used after a change
+    with suppress(AttributeError, TypeError):  # a view that has no compiled form may not be used after a change
         made = x._again() if x._again else None
     if isinstance(made, Traced) and made._memory is x._memory:
         view = View(made, lambda: active_trace().lift(made), lambda new: new)

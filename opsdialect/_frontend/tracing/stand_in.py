@@ -25,6 +25,8 @@ class Memory:
     """While its elements are known: the arrays that lie in it, oldest first."""
     is_borrowed: bool = False
     """Whether it is that of an array from outside the trace."""
+    is_of_array: bool = False
+    """Whether what has no axes in it is surely an array, which `+=` changes, and not a scalar."""
 
 
 class Strides(enum.IntFlag):

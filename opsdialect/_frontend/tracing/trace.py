@@ -22,7 +22,6 @@ from opsdialect._arrays.callbacks import Handle
 from opsdialect._arrays.holder import Holder
 from opsdialect._arrays.keys import has_traced
 from opsdialect._arrays.operations import operations
-from opsdialect._arrays.scipy_callers import failure_in_scipy
 from opsdialect._arrays.sparse_array import SparseArray
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture, is_uniform
@@ -308,10 +307,9 @@ def trace_function(
             returned = [trace.lift(leaf)._ssa for leaf in leaves]
         except USER_ERRORS as error:
             raise at_users_line(error, f"the result of {name}") from None
-    except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
-        if failure := failure_in_scipy(error):
-            position, advice = failure
-            raise (TypeError(f"{position}: {advice}") if position else at_users_line(TypeError(advice))) from error
+    except (TypeError, ValueError, AttributeError, IndexError, NotImplementedError) as error:
+        if better := operations().explained(error):
+            raise better from error
         raise
     finally:
         _current.reset(token)

@@ -11,18 +11,23 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from opsdialect._arrays.arguments import as_argument, spec_of_argument
-from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.blame import Refusal, at_users_line
 from opsdialect._arrays.holder import plain
 from opsdialect._arrays.methods import At, only_if_sparse
 from opsdialect._arrays.operations import operations
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
-from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, strides_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
 from opsdialect.runtime.users_code import users_position
+
+NO_PLAIN_TARGET = (
+    "only an array made in the function takes traced values, so write `import opsdialect.numpy as np`, "
+    "and make it with `np.zeros(n)` or, for a copy, `np.array(old)`"
+)
 
 
 def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
@@ -44,6 +49,9 @@ class _Flat:
 
     def __setitem__(self, key: object, values: Any) -> None:
         elements = self._array.flatten()
+        if np.ndim(values := operations().numpy_method("asarray", [values], {})):  # they repeat, and do not broadcast
+            shape, ones = elements[key].shape, operations().method("ones_like", elements[key], dtype=np.int64)
+            values = values.ravel()[(ones.cumsum() - 1) % values.size].reshape(shape)
         elements[key] = values
         self._array[...] = elements.reshape(self._array.shape)
 
@@ -170,17 +178,16 @@ class Traced(StandIn, NumPyAndSciPyMethods):
         return operator.index(length)
 
     def __iter__(self) -> Iterator[Traced]:
-        return iter([self[row] for row in range(len(self))])
+        return (self[row] for row in range(len(self)))  # each is read when its turn comes
 
     def _unknown(self, wanted: str, advice: str) -> Exception:
-        problem = f"a traced {self._spec} has no {wanted} until the function runs"
-        return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
+        return Refusal(f"a traced {self._spec} has no {wanted} until the function runs", advice)
 
     def __bool__(self) -> bool:
         raise self._unknown("truth", "use od.where or od.cond, or name the argument in static_argnums")
 
     def __index__(self) -> int:
-        raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
+        raise self._unknown("value", "loop with od.fori_loop, or name the argument in static_argnums")
 
     def __round__(self, decimals: int | None = None) -> Any:
         if decimals is None and not self.ndim:  # Python gives an integer, of any size
@@ -195,7 +202,7 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         if (stand_in := array_for_scipy(self)) is not None:
             return stand_in
-        raise self._unknown("elements", "use od.asarray, od.stack, od.take or od.at(a)[key].set(x) in place of NumPy's")
+        raise self._unknown("elements", "use functions that compile, or call what needs them through od.pure_callback")
 
     def __repr__(self) -> str:
         return f"Traced({self._spec})"

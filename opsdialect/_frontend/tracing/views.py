@@ -24,6 +24,7 @@ _Write = Callable[[Any], Traced]
 _RESHAPES = {"expand_dims", "reshape", "squeeze"}
 _TRANSPOSES = {"matrix_transpose", "permute_dims", "swapaxes", "transpose"}
 _READ_ONLY = {"broadcast_to", "diagonal"}
+_MAY_GIVE_SCALARS = {"einsum", "flip", "getitem"}
 _VIEWS = {*_RESHAPES, *_TRANSPOSES, *_READ_ONLY, "flip", "imag", "real", "split", "to_coo", "to_csr", "values"}
 _KEEP_THE_ORDER_OF_AXES = {
     *("astype", "at_add", "at_set", "concat", "cumprod", "cumsum", "eye", "full", "full_like", "matmul", "max", "mean"),
@@ -47,11 +48,16 @@ def note_views(declaration: Declaration, operands: Sequence[Any], params: Mappin
         for made in results:
             made._strides = strides & ~Strides.GAPS
     base: Any = operands[0] if operands else None
-    if isinstance(base, StandIn) and _shape(base) and _may_share_memory(name, operands, params):
+    if isinstance(base, StandIn) and is_mutable(base) and _may_share_memory(name, operands, params):
         for view, (taken, strides) in zip(results, _views(declaration, operands, params, results)):
-            if view.ndim:
+            if view.ndim or name not in _MAY_GIVE_SCALARS or "..." in params.get("key", ""):
                 view._memory, view._changes_seen = base._memory, base._memory.changes
-                view._view, view._strides = taken, strides
+                view._view, view._strides, view._memory.is_of_array = taken, strides, True
+
+
+def is_mutable(x: Any) -> bool:
+    """Whether it stands for an array, and not for a scalar."""
+    return bool(x.ndim or x._memory.is_of_array)
 
 
 def _may_share_memory(name: str, operands: Sequence[Any], params: Mapping[str, Any]) -> bool:
@@ -88,8 +94,8 @@ def _views(
         return list(unsure)
     is_assumed = name == "reshape" and not keeps_its_strides and bool(strides & Strides.ASSUMED)
     view = View(base, lambda: _apply(name, *operands, **params), _inverse(name, base, params), is_assumed)
-    lost = Strides(0) if name in _RESHAPES else Strides.GAPS | Strides.SHUFFLED * (name in _TRANSPOSES)
-    return [(view, strides | lost)]
+    shuffles = name in _TRANSPOSES or name in _READ_ONLY  # a copy of a broadcast has the repeated axes last
+    return [(view, strides if name in _RESHAPES else strides | Strides.GAPS | Strides.SHUFFLED * shuffles)]
 
 
 def _long_extents(x: Any) -> list[object]:
@@ -107,7 +113,8 @@ def _slice(base: Any, indices: Sequence[Any], key: str) -> tuple[View, Strides]:
         lambda: _apply("getitem", base, *indices, key=key),
         lambda new: _apply("at_set", base, new, *indices, key=key),
     )
-    return view, strides_of(base) | Strides.GAPS * (not _LEAVES_NO_GAPS.fullmatch(key))
+    strides = strides_of(base)
+    return view, strides | Strides.GAPS * (Strides.SHUFFLED in strides or not _LEAVES_NO_GAPS.fullmatch(key))
 
 
 def _keys_of_parts(base: Any, params: Mapping[str, Any], parts: Sequence[Traced]) -> list[str]:
