@@ -7,7 +7,7 @@ from numpy.linalg import LinAlgError
 from opsdialect._algorithms.dense.lu import DenseFactorisation, dense_factorisation
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import check
-from opsdialect.dialects.prim.factors import sparse_factors, sparse_slogdet, sparse_solve
+from opsdialect.dialects.prim.factors import sparse_factors, sparse_slogdet, sparse_solve, sparse_substitution
 from opsdialect.ir.graph import Value
 
 
@@ -47,6 +47,12 @@ def solution(factors: Factorisation, b: Value, adjoint: bool) -> Value:
         return reshape(factors.solve(matrix, adjoint=adjoint), shape=b.shape)
     x, is_accurate = sparse_solve.apply([factors.factors, b], {"adjoint": adjoint})
     check_accuracy(is_accurate, x)
+    return x
+
+
+def substitution(values: Value, pattern: Value, b: Value, lower: bool, adjoint: bool) -> Value:
+    x, is_regular = sparse_substitution.apply([values, pattern, b], {"lower": lower, "adjoint": adjoint})
+    check(is_regular, LinAlgError, "the matrix has a zero on its diagonal")
     return x
 
 

@@ -7,21 +7,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from opsdialect._algorithms.dense.inverses import dense_solve
-from opsdialect._algorithms.direct import checked_factors, solution
+from opsdialect._algorithms.direct import checked_factors, solution, substitution
 from opsdialect._algorithms.krylov import CYCLES, Operator, System, solve_iteratively, unchanged
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import stop_gradient
-from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of
+from opsdialect.dialects.ops.layouts import dense, expect_sparse, is_sparse, numbers_of
 from opsdialect.dialects.ops.linalg import square_system
 from opsdialect.dialects.ops.products import matmul
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, convert, imag, real
-from opsdialect.dialects.prim.array import or_zeros, reshape, zeros_like
+from opsdialect.dialects.prim.array import or_zeros, reduce, reshape, zeros_like
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, same_extent
 from opsdialect.dialects.prim.elementwise import total
-from opsdialect.dialects.prim.patterns import assemble, expect_pattern, pattern_of
+from opsdialect.dialects.prim.patterns import assemble, coordinates, expect_pattern, pattern_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, INT64
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, expect, expect_tensor, may_equal, tensor
@@ -30,6 +30,7 @@ from opsdialect.ir.regions import Region, Structured, own_operands, own_params
 from opsdialect.transforms.linearize import Differentiation
 
 METHODS = ("lu", *CYCLES)
+_TRIANGLES = ("lower", "upper")
 
 
 def _operator(values: Value, pattern: Sequence[Value], adjoint: bool) -> Operator:
@@ -71,7 +72,8 @@ class Solve(Structured):
         expect(ranks in ((2,), (1, 2)) and values.dtype.name.startswith(("float", "complex")), "a floating matrix")
         expect(b.rank in (1, 2) and b.dtype == values.dtype and may_equal(shape, b.shape[:1] * 2), "a square system")
         expect((rtol.spec, maxiter.spec) == (tensor(FLOAT64), tensor(INT64)), "a tolerance and a number of steps")
-        expect(method in METHODS and len(regions) <= 1, "a known method, and at most one preconditioner")
+        is_known = method in METHODS or (method in _TRIANGLES and bool(pattern))
+        expect(is_known and len(regions) <= 1, "a known method, and at most one preconditioner")
         for region in regions:
             gives_vector = [(x.dtype, x.rank) for x in region.results] == [(b.dtype, 1)]
             expect(gives_vector, "a preconditioner that gives a vector")
@@ -106,6 +108,8 @@ class Solve(Structured):
         with current_graph().at(where):
             if method == "lu":
                 return [solution(checked_factors(values, *pattern), b, adjoint)]
+            if method in _TRIANGLES:
+                return [substitution(values, pattern[0], b, method == "lower", adjoint)]
             system = System(
                 lambda x: _operator(values, pattern, adjoint)(x),
                 _preconditioner(regions[0], adjoint) if regions else unchanged,
@@ -194,3 +198,17 @@ def solve(
     if method == "lu" and dtypes.is_complex(dtype) and not dtypes.is_complex(a.dtype):  # real factors serve both parts
         return convert(complex_(solved(real(b)), solved(imag(b))), dtype=result)
     return convert(conj(solved(conj(b))) if trans == "T" else solved(b), dtype=result)
+
+
+@op(None)
+def sparse_solve_triangular(a: Value, b: Value, /, lower: bool = True) -> Value:
+    """The `x` with `a @ x == b`, by substitution. All the entries of the sparse `a` must lie in the one triangle."""
+    expect_sparse(a)
+    a, b = square_system(a, b)
+    result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
+    dtype, pattern = dtypes.computed_as(result), pattern_of(a)
+    rows, columns = coordinates(pattern)[:: 1 if lower else -1]
+    check(reduce(rows >= columns, combiner="min", keep=()), ValueError, "the matrix is not triangular")
+    operands = [numbers_of(cast(a, dtype)), cast(b, dtype), constant(0, FLOAT64), constant(0, INT64), pattern]
+    params = {"method": "lower" if lower else "upper", "adjoint": False, "where": current_graph().position}
+    return convert(_solve.build(operands, [], **params)[0], dtype=result)

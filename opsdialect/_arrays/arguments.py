@@ -7,6 +7,7 @@ import numpy as np
 from opsdialect._arrays.device_array import DeviceArray, is_on_gpu, to_device
 from opsdialect._arrays.holder import Holder
 from opsdialect._arrays.sparse_array import SparseArray, adopt, assembled, is_matrix, is_scipy, scipy_parts
+from opsdialect._arrays.storage import storage_in
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import Number
 from opsdialect.ir.graph import Kind, Spec, scalar, tensor
@@ -29,7 +30,7 @@ def as_argument(x: object) -> Argument:
     if is_scipy(x):
         assembly, values, format = scipy_parts(x)
         array = adopt(assembly.pattern, assembly.arrange(values), format)
-        array._is_matrix = is_matrix(x)
+        array._is_matrix, array._storage = is_matrix(x), storage_in(x.format)  # type: ignore[attr-defined]
         return array
     if getattr(x, "requires_grad", False):
         advice = "pass it as an argument of a function from opsdialect.torch.wrap, or .detach() it"

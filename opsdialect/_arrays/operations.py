@@ -25,6 +25,8 @@ class Operations(NamedTuple):
     """`__array_ufunc__`."""
     numpy_function: Callable[[Callable[..., Any], Sequence[Any], Mapping[str, Any]], Any]
     """`__array_function__`."""
+    sparse_members: Mapping[str, Callable[..., Any]]
+    """What the members that SciPy's sparse arrays have do."""
     before_tracing: Callable[[], None]
     """Prepares the libraries that dispatch by registration, and not by asking their argument."""
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._arrays.argument_types import ArrayLike, Integer
-from opsdialect._arrays.blame import at_users_line
-from opsdialect._arrays.methods import ArrayMethods, as_numpy, only_if_sparse
+from opsdialect._arrays.methods import ArrayMethods, as_numpy
 from opsdialect._arrays.operations import operations
+from opsdialect._arrays.scipy_members import SciPyMembers
 
 _Array = TypeVar("_Array", bound=ArrayMethods)
 
@@ -22,7 +22,7 @@ def _elementwise(name: str) -> Callable[[_Array], _Array]:
     return method
 
 
-class NumPyAndSciPyMethods(ArrayMethods):
+class NumPyAndSciPyMethods(SciPyMembers):
     """NumPy's two dispatch protocols, and SciPy's names for methods."""
 
     __slots__ = ()
@@ -34,15 +34,6 @@ class NumPyAndSciPyMethods(ArrayMethods):
         self, function: Callable[..., Any], types: Sequence[type], args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
         return operations().numpy_function(function, args, kwargs)
-
-    @property
-    def data(self) -> NDArray[Any]:
-        """The stored entries of a sparse array, in canonical order."""
-        return self.values  # type: ignore[attr-defined, no-any-return]
-
-    @data.setter
-    def data(self, values: ArrayLike) -> None:
-        raise at_users_line(TypeError("data takes no assignment; A.with_values(v) gives an array with other values"))
 
     sin, sinh, arcsin, arcsinh = map(_elementwise, ("sin", "sinh", "arcsin", "arcsinh"))
     tan, tanh, arctan, arctanh = map(_elementwise, ("tan", "tanh", "arctan", "arctanh"))
@@ -96,18 +87,3 @@ class NumPyAndSciPyMethods(ArrayMethods):
     def todense(self) -> NDArray[Any]:
         """A dense array, with zeros for the absent entries."""
         return self.to_dense()
-
-    @only_if_sparse
-    def tocsr(self, copy: bool = False) -> Self:
-        """This sparse array in CSR format, with the same pattern."""
-        return self.to_csr().copy() if copy else self.to_csr()
-
-    @only_if_sparse
-    def tocsc(self, copy: bool = False) -> Self:
-        """This sparse array in CSR format, which stands in for CSC."""
-        return self.tocsr(copy)
-
-    @only_if_sparse
-    def tocoo(self, copy: bool = False) -> Self:
-        """This sparse array in COO format, with the same pattern."""
-        return self.to_coo().copy() if copy else self.to_coo()

@@ -14,6 +14,7 @@ from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.holder import plain
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
 from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.storage import Storage
 from opsdialect.ir import dtypes
 from opsdialect.ir.types import Format
 from opsdialect.runtime.patterns import canonical
@@ -26,10 +27,11 @@ class SparseArray(NumPyAndSciPyMethods):
     Make one with `asarray`, `sparse.csr` or `sparse.coo`.
     """
 
-    __slots__ = ("__weakref__", "_format", "_is_matrix", "_pattern", "_values")
+    __slots__ = ("__weakref__", "_format", "_is_matrix", "_pattern", "_storage", "_values")
     _format: Format
     _is_matrix: bool
     _pattern: Pattern
+    _storage: Storage | None
     _values: NDArray[Any]
 
     _fixes_indices = False
@@ -123,7 +125,7 @@ def adopt(pattern: Pattern, values: NDArray[Any], format: Format) -> SparseArray
     """A sparse array over `values` as they are. Unless they are frozen, it must not reach the user."""
     array = object.__new__(SparseArray)
     array._pattern, array._values, array._format = pattern, values, format
-    array._is_matrix = False
+    array._is_matrix, array._storage = False, None
     return array
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from opsdialect._direct.living import factors_of
 from opsdialect.runtime.host_calls import host_function
+from opsdialect.runtime.libraries.substitution import substitute
 from opsdialect.runtime.patterns.pattern import Pattern
 
 
@@ -25,6 +26,13 @@ def sparse_factors(values: NDArray[Any], pattern: Pattern) -> tuple[Any, bool, b
 @host_function
 def sparse_solve(factors: Any, b: NDArray[Any], *, adjoint: bool) -> tuple[NDArray[Any], bool]:
     return factors.solve(b, adjoint) if factors.is_regular else (np.full_like(b, np.nan), True)
+
+
+@host_function
+def sparse_substitution(
+    values: NDArray[Any], pattern: Pattern, b: NDArray[Any], *, lower: bool, adjoint: bool
+) -> tuple[NDArray[Any], bool]:
+    return substitute(values, pattern, b, lower, adjoint)
 
 
 @host_function

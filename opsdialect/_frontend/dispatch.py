@@ -8,14 +8,16 @@ import numpy as np
 
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.storage import storage_after
 from opsdialect._frontend import trees
 from opsdialect._frontend.calling.bound import Bound
 from opsdialect._frontend.calling.flattening import as_arguments
 from opsdialect._frontend.calling.signatures import signature_of
 from opsdialect._frontend.tracing.functions import trace_for
 from opsdialect._frontend.tracing.known import Known, concrete
+from opsdialect._frontend.tracing.stand_in import storage_of
 from opsdialect._frontend.tracing.trace import active_trace, current_trace, trace_of
-from opsdialect._frontend.tracing.traced import Traced
+from opsdialect._frontend.tracing.traced import Traced, is_sparse
 from opsdialect._frontend.tracing.views import note_views
 from opsdialect.dialects.ops import arithmetic
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
@@ -52,6 +54,7 @@ def apply(
         marked = {name: _with_marked_extents(value) for name, value in params.items()} if extents else params
         result: Array = trace.apply(declaration, operands := [*operands, *extents], marked)
         note_views(declaration, operands, marked, result)
+        _note_storage(declaration, operands, params, result)
         return cast(Array, finish(result))
     arguments = as_arguments(operands, declaration.name)
 
@@ -67,9 +70,16 @@ def apply(
         if not slot:  # the code serves every caller, so it names no line
             slot.append(Bound(trace_for(alone, arguments, declaration.name, has_positions=False), arguments))
         outputs = slot[0].run(arguments)
-        return cast(Array, finish(trees.unflatten(slot[0].results, outputs)))
+        result = trees.unflatten(slot[0].results, outputs)
+        _note_storage(declaration, operands, params, result)
+        return cast(Array, finish(result))
     except USER_ERRORS as error:
         raise at_users_line(error) from None
+
+
+def _note_storage(declaration: Declaration, operands: Sequence[Any], params: Mapping[str, Any], result: Any) -> None:
+    if getattr(result, "_is_sparse", False) and (stored := [storage_of(x) for x in operands if is_sparse(x)]):
+        result._storage = storage_after(declaration.name, stored, params)
 
 
 def _with_known_arrays(param: Any) -> Any:

@@ -12,8 +12,10 @@ import numpy as np
 
 from opsdialect._arrays.argument_types import Tree
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.keys import has_traced
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend.dispatch import apply_named
+from opsdialect._frontend.tracing.known import concrete
 from opsdialect._frontend.tracing.traced import Traced, is_sparse
 
 _REDUCTIONS = {"all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"}
@@ -30,8 +32,42 @@ FUNCTIONS_THAT_GIVE_ARRAYS = {
 }
 
 
+def matrix_power(A: Any, power: Any) -> Any:
+    """By repeated squaring, of a sparse or a dense matrix."""
+    if isinstance(power := concrete(power, "a matrix's power"), bool) or np.ndim(power) or power != int(power.real):
+        raise at_users_line(ValueError(f"the power of a matrix is an integer, not {power}"))
+    if A.ndim != 2 or (not has_traced(A.shape) and A.shape[0] != A.shape[1]):
+        raise at_users_line(TypeError(f"only a square matrix has powers, not one of shape {A.shape}"))
+    if power < 0:
+        if is_sparse(A):
+            raise at_users_line(ValueError("a sparse matrix has no negative powers"))
+        return matrix_power(apply_named("inv", A), -power)
+    if power == 0:
+        identity = apply_named("sparse_eye", shape=A.shape, dtype=A.dtype)
+        return identity if is_sparse(A) else identity.to_dense()
+    if power == 1:
+        return apply_named("astype", A, A.dtype)
+    half = matrix_power(A, int(power) // 2)
+    return apply_named("matmul", apply_named("matmul", A, half) if power % 2 else half, half)
+
+
+def matrix_operator(name: str, operands: Sequence[Any]) -> Any:
+    """What `*` or `**` gives if it means a matrix product, and else None. The left operand decides if it is sparse."""
+    if name not in ("multiply", "pow") or not any(map(is_matrix, operands)):
+        return None
+    left, right = operands
+    if name == "pow":
+        return as_for_matrices(name, operands, {}, matrix_power(left, right)) if is_matrix(left) else None
+    sparse = next(filter(is_sparse, operands), None)
+    if not all(isinstance(x, list) or np.ndim(x) for x in operands) or not (sparse is None or is_matrix(sparse)):
+        return None
+    if sparse is None and np.ndim(right) == 1:
+        right = apply_named("expand_dims", right, 0)
+    return as_for_matrices("matmul", operands, {}, apply_named("matmul", left, right))
+
+
 def refuse_matrix_product(name: str, operands: Sequence[Any]) -> None:
-    """Raise if an operator that is elementwise here is not so for these operands."""
+    """Raise if a ufunc may have been written as an operator that is not elementwise for these operands."""
     if name == "multiply" and any(map(is_matrix, operands)) and all(map(np.ndim, operands)):
         message = "`*` means a matrix product for {}; write `@` for that, or od.multiply"
     elif name == "pow" and is_matrix(operands[0]):

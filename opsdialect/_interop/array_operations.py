@@ -3,6 +3,7 @@
 from opsdialect._arrays.operations import Operations
 from opsdialect._frontend.methods import apply_method
 from opsdialect._frontend.tracing.in_place import assign, copy_of, update
+from opsdialect._functions.sparse_members import MEMBERS
 from opsdialect._interop.numpy_dispatch import call_function, call_named, call_ufunc
 from opsdialect._interop.scipy_fft_backend import register
 
@@ -14,5 +15,6 @@ OPERATIONS = Operations(
     numpy_method=call_named,
     numpy_ufunc=call_ufunc,
     numpy_function=call_function,
+    sparse_members=MEMBERS,
     before_tracing=register,
 )

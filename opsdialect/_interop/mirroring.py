@@ -14,16 +14,22 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arrays.holder import plain
+from opsdialect._arrays.methods import ArrayMethods
 from opsdialect._forms.registry import look_up
 from opsdialect._frontend.calling.advice import FROZEN_DRAW, warn
 from opsdialect._frontend.tracing.known import evaluate
 from opsdialect._frontend.tracing.trace import current_trace
+from opsdialect._functions.sparse_entries import class_stood_for
 from opsdialect._interop.numpy_dispatch import call_form, call_ufunc
 
 _OURS = "opsdialect."
 _INDEXED = {"numpy.c_", "numpy.mgrid", "numpy.ogrid", "numpy.r_"}
 _PLAIN = frozenset((bool, complex, float, int, str, type(None), np.complex128, np.float64, np.int64, np.ndarray))
 _DRAW_NOTHING = {"get_bit_generator", "get_state", "seed", "set_bit_generator", "set_state"}
+
+
+def _is_our_sparse(x: object) -> bool:
+    return isinstance(x, ArrayMethods) and x._is_sparse
 
 
 class Mirror:
@@ -67,7 +73,7 @@ class Mirror:
         return Mirror(f"{self._name}.{name}", member) if callable(member) and not name.startswith("_") else member
 
     def __instancecheck__(self, x: Any) -> bool:
-        return isinstance(plain(x), self._own)
+        return issubclass(class_stood_for(x), self._own) if _is_our_sparse(x) else isinstance(plain(x), self._own)
 
     def __subclasscheck__(self, kind: type) -> bool:
         return issubclass(kind, self._own)

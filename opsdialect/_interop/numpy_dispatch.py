@@ -113,6 +113,9 @@ def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any],
     if method == "outer":
         _refuse_matrices(ufunc, inputs, ".outer")
         inputs = od.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1]
+    is_operator = type(inputs[0]) is np.ndarray and is_sparse(inputs[-1])  # NumPy's own function cannot take these
+    if is_operator and (product := matrices.matrix_operator(ufunc.__name__, inputs)) is not None:
+        return product
     if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
         matrices.refuse_matrix_product(ufunc.__name__, inputs)
     return matrices.as_for_matrices(ufunc.__name__, inputs, {}, _run(found, inputs, {}))

@@ -86,6 +86,8 @@ class _Source:
             if is_scipy(given):
                 name = self.variable(f"{self.constant(as_argument)}({name})")
             self.miss_if(f"{name}._format != {self.constant(argument.format)}")
+            if not is_scipy(given):
+                self.miss_if(f"{name}._storage != {self.constant(argument._storage)}")
             self.arrays += [f"{name}._pattern.header", f"{name}._values"]
         elif is_number(given):
             if type(given) is int:

@@ -7,6 +7,7 @@ import numpy as np
 from opsdialect._arrays.arguments import Argument, shared_patterns
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.sparse_array import SparseArray
+from opsdialect._frontend.tracing.stand_in import storage_of
 from opsdialect.ir import dtypes
 
 
@@ -17,7 +18,8 @@ def signature_of(arguments: list[Argument], dynamic: bool = False) -> tuple[Hash
         if isinstance(x, np.ndarray):
             return x.dtype, x.ndim if dynamic else x.shape, isinstance(x, np.matrix)
         if isinstance(x, SparseArray):
-            return x.dtype, x.ndim if dynamic else x.shape, x._format, x._values.ndim, x._is_matrix, x.device
+            stands_for = x._is_matrix, storage_of(x)
+            return x.dtype, x.ndim if dynamic else x.shape, x._format, x._values.ndim, stands_for, x.device
         if isinstance(x, DeviceArray):
             return x.dtype, len(x.shape) if dynamic else x.shape, x.device
         return dtypes.of_number(x)

@@ -5,6 +5,7 @@ stays as it was for the rest of the trace. So each use keeps a copy, which takes
 """
 
 import copy
+import functools
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -74,6 +75,11 @@ class Capture:
         self.source = source
         is_fixed = isinstance(source, np.ndarray) and not owner_of(source).flags.writeable
         self.contents = source if is_fixed or isinstance(source, DeviceArray) else snapshot(source)
+
+    @functools.cached_property
+    def canonical(self) -> Any:
+        """The contents of a SciPy matrix, as a `SparseArray`."""
+        return owned(self.contents)
 
     def is_current(self) -> bool:
         return same_contents(self.contents, self.source)

@@ -11,6 +11,7 @@ import numpy as np
 
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.keys import encode_key
+from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend.tracing.known import as_traced, note_change
 from opsdialect._frontend.tracing.stand_in import StandIn, Strides
 from opsdialect._frontend.tracing.trace import active_trace, trace_of
@@ -66,7 +67,7 @@ def _converted(x: Any, dtype: np.dtype[Any]) -> Traced:
     return lifted if lifted.dtype == dtype else trace.apply(arithmetic.astype, [lifted], {"dtype": dtype})
 
 
-def _assignable(values: Any, dtype: np.dtype[Any]) -> Traced:
+def assignable(values: Any, dtype: np.dtype[Any]) -> Traced:
     """An assignment converts anything, as `astype` does."""
     if isinstance(values, int | float | complex) and not isinstance(values, np.generic):
         try:
@@ -88,7 +89,7 @@ def assign(array: StandIn, key: object, values: Any) -> None:
     if target._spec.kind is Kind.SCALAR:
         raise at_users_line(TypeError("a number takes no assignment"))
     text, indices = encode_key(key, fixed=True)
-    operands = [target, _assignable(values, target.dtype), *indices]
+    operands = [target, assignable(values, target.dtype), *indices]
     write(target, trace_of(target).apply(indexing.at_set, operands, {"key": text}))
 
 
@@ -106,11 +107,16 @@ def _fitted(name: str, result: Traced, target: Traced) -> Traced:
 
 def update(name: str, array: Any, other: Any) -> Traced:
     """What an in-place operator gives."""
+    if name == "multiply" and is_matrix(other) and not any((is_matrix(array), is_sparse(array), is_sparse(other))):
+        other = active_trace().apply(arithmetic.astype, [other], {"dtype": other.dtype})  # NumPy's `*=` is elementwise
     result: Traced = Traced._operate(array, name, array, other)
     scales_entries = name in ("multiply", "divide") and is_sparse(array) and not np.ndim(other)
     if not array.ndim or ((is_sparse(array) or is_sparse(other)) and not scales_entries):
         return result  # as NumPy's scalars and SciPy's sparse arrays do
     target = as_traced(array)
+    if target._parts:
+        update(name, target._parts.data, other)
+        return target
     result = _fitted(name, result, target)
     if _is_read_only(target):  # NumPy refuses this, but the first release did not
         return result

@@ -8,7 +8,7 @@ import functools
 import itertools
 import operator
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +22,8 @@ from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import is_matrix, is_scipy
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import owner_of, parts_of
-from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, strides_of
+from opsdialect._frontend.tracing.sparse_parts import PARTS, make_view_of, note_order
+from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, storage_of, strides_of
 from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, untraced
 from opsdialect._frontend.tracing.traced import EscapedError, Traced
 from opsdialect.runtime.users_code import users_position
@@ -60,6 +61,8 @@ class Known(StandIn, Holder):
             raise AttributeError(name)
         if name == "flat" or (not hasattr(type(self._held), name) and not hasattr(self._held, name)):
             return self._member_of_traced(name)
+        if name in PARTS and is_scipy(self._held) and not storage_of(self).in_row_order:
+            note_order(self._held.shape, is_scipys=True)
         if callable(member := getattr(type(self._held), name, None)):
             return functools.partial(_either(member, name), self)
         return evaluate(name, operator.attrgetter(name), operator.attrgetter(name), (self,))
@@ -217,7 +220,7 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
         if trace is None or any(isinstance(x, Iterator) for x in leaves):
             raise
         return compiled(*args, **kwargs)
-    given = {id(plain(x)): x for x in leaves if parts_of(plain(x))}
+    given = {id(plain(x)): x for x in leaves if is_scipy(plain(x)) or parts_of(plain(x))}
     if trace is None:
         return given.get(id(result), result)
 
@@ -225,7 +228,8 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
     for target in targets:
         if isinstance(target, Known) and trace.is_part_of(target._trace):
             note_change(target._memory)
-    results = _leaves(result)
+    outside = {_owner_of_elements(plain(x)) for x in given.values() if _is_outside(x, trace)}
+    results = [x for x in _leaves(result) if not is_scipy(x) or _owner_of_elements(x) in outside]
     shared = {id(owner_of(part)) for x in results for part in parts_of(x)} if name != "trim_zeros" else set()
     for x in given.values() if name not in _SAY_NOTHING_OF_ELEMENTS else ():
         if _is_outside(x, trace):  # a mere view of it follows it, whatever it holds
@@ -268,8 +272,13 @@ def as_traced(array: Any) -> Traced:
     memory = array._memory
     _refuse_other_traces(memory)
     members, memory.known = list(memory.known.values()) if memory.known else [], None
+    turned: dict[Hashable, Traced] = {}
     for member in members:
-        _turn_traced(member)
+        if is_scipy(member._held):
+            _turn_sparse(member, turned)
+        else:
+            turned.setdefault(_extent_in_memory(member._held), member)
+            _turn_traced(member)
     return array  # type: ignore[return-value]
 
 
@@ -282,5 +291,27 @@ def _turn_traced(x: Known) -> None:
         view = View(made, lambda: active_trace().lift(made), lambda new: new)
     value = active_trace().lift(made if view else x)
     x._ssa, x._view, x._strides, x._is_matrix = value._ssa, view, strides_of(x), is_matrix(x)
+    _change_class(x)
+
+
+def _change_class(x: Known) -> None:
     x._changes_seen, x._held, x._again = x._memory.changes, None, None
     x.__class__ = Traced  # type: ignore[assignment]
+
+
+def _extent_in_memory(array: np.ndarray[Any, Any]) -> Hashable:
+    return array.ctypes.data, array.shape, array.strides
+
+
+def _turn_sparse(x: Any, turned: dict[Hashable, Traced]) -> None:
+    """It becomes a view of its `data`, if it has that, and if that is among the dense arrays that have turned."""
+    trace, held = active_trace(), x._held
+    x._ssa, x._is_matrix, x._storage = trace.lift(x)._ssa, is_matrix(x), storage_of(x)
+    _change_class(x)
+    if held.format in ("dok", "lil"):
+        return
+    if not turned:
+        data = turned[_extent_in_memory(held.data)] = trace.lift(held.data.copy()).copy()
+        data._memory, data._changes_seen = x._memory, x._memory.changes
+    if (found := turned.get(_extent_in_memory(held.data))) is not None:
+        make_view_of(found, x, held)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from opsdialect._arrays.holder import plain
+from opsdialect._arrays.sparse_array import is_scipy, scipy_parts
+from opsdialect._arrays.storage import Storage, storage_in
 
 
 @dataclass(eq=False, slots=True)
@@ -51,12 +53,21 @@ class View(NamedTuple):
     """Whether it is a view only if the arguments of the call are contiguous."""
 
 
+class Pending(Protocol):
+    """A value whose ops are recorded only when it is used."""
+
+    def build(self) -> Any: ...
+
+    def plus(self, owner: Any, other: Any, subtracts: bool) -> Any:
+        """The sum or the difference, or None if that needs the value built."""
+
+
 class StandIn:
     """The state of a `Traced` or a `Known`. They have it in common, since the second may turn into the first."""
 
     __slots__ = (
         *("__weakref__", "_again", "_changes_seen", "_held", "_is_matrix"),
-        *("_memory", "_ssa", "_strides", "_trace", "_view"),
+        *("_memory", "_parts", "_pending", "_ssa", "_storage", "_strides", "_trace", "_view"),
     )
     _again: Callable[[], Any] | None
     _held: Any
@@ -66,6 +77,19 @@ class StandIn:
         self._trace, self._memory, self._changes_seen = memory.trace, memory, memory.changes
         self._is_matrix, self._strides = False, Strides.SHUFFLED
         self._view: View | None = None
+        self._storage: Storage | None = None
+        self._parts: Any = None
+        """Those of a sparse matrix that is a view of its `data`."""
+        self._pending: Pending | None = None
+
+
+def storage_of(x: Any) -> Storage:
+    """How SciPy would store a sparse array."""
+    if not is_scipy(held := plain(x)):
+        return x._storage or Storage(x.format, in_row_order=True)
+    if held is not x and held.format in ("coo", "csr"):
+        return Storage(held.format, in_row_order=scipy_parts(held)[0].order is None)
+    return storage_in(held.format)
 
 
 def strides_of(x: Any) -> Strides:

@@ -23,7 +23,7 @@ from opsdialect._arrays.holder import Holder
 from opsdialect._arrays.keys import has_traced
 from opsdialect._arrays.operations import operations
 from opsdialect._arrays.scipy_callers import failure_in_scipy
-from opsdialect._arrays.sparse_array import SparseArray
+from opsdialect._arrays.sparse_array import SparseArray, is_scipy
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import Capture, is_uniform
 from opsdialect._frontend.tracing.closures import Callback
@@ -95,6 +95,7 @@ class Trace:
         self._latest_captures: dict[int, Capture] = {}
         self._has_numpy_scalars = False
         self.readings: Readings = outer.readings if outer else Readings()
+        self.orders_read: dict[Hashable, bool] = outer.orders_read if outer else {}
         self._order_assumed_at = ""
         self._block, self._size, self._total_size = Block(), 0, 0
         self._has_positions = has_positions
@@ -141,6 +142,8 @@ class Trace:
         if isinstance(x, Traced) and x._strides & Strides.DOUBTED:
             self._outermost._order_assumed_at = x._memory.changed_at
         if isinstance(x, Traced) and x._trace is self:
+            if (pending := x._pending) is not None:
+                x._ssa, x._pending = self.lift(pending.build())._ssa, None
             return x
         if isinstance(x, Holder):
             return self._lift_known(x)
@@ -167,9 +170,11 @@ class Trace:
         return self.apply(creation.full, [lifted], {"dtype": lifted.dtype, "shape": ()}) if is_weak else lifted
 
     def _lift_known(self, x: Any) -> Traced:
-        """An array of one value needs no memory."""
-        array = x._held
-        if type(array) is np.ndarray and self.is_part_of(x._trace) and not x._memory.is_borrowed and is_uniform(array):
+        """An array of one value needs no memory, and a sparse matrix of the trace's own is checked only once."""
+        array, is_own = x._held, self.is_part_of(x._trace) and not x._memory.is_borrowed
+        if is_own and is_scipy(array):
+            return standing_for(Traced(self, self.lift(self._capture(array).canonical)._ssa), x)
+        if is_own and type(array) is np.ndarray and is_uniform(array):
             first = self.lift(array.flat[0])
             return self.apply(creation.full, [first], {"dtype": first.dtype, "shape": array.shape})  # type: ignore[no-any-return]
         return self.lift(array)

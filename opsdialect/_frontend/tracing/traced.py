@@ -13,12 +13,12 @@ from xdsl.ir import SSAValue
 from opsdialect._arrays.arguments import as_argument, spec_of_argument
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.holder import plain
-from opsdialect._arrays.methods import At, only_if_sparse
+from opsdialect._arrays.methods import ArrayMethods, At, only_if_sparse
 from opsdialect._arrays.operations import operations
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
 from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
-from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, strides_of
+from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, storage_of, strides_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
@@ -109,12 +109,15 @@ class Traced(StandIn, NumPyAndSciPyMethods):
         return self._spec.layout is not None
 
     values = only_if_sparse(property(lambda self: self._operate("values", self)))
-    nnz = only_if_sparse(property(lambda self: self._operate("nnz", self)))
+    nnz = only_if_sparse(property(lambda self: self.getnnz()))
 
     @property
     def size(self) -> int:
         """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
-        return math.prod((self.values if self._is_sparse else self).shape)
+        return math.prod((self._shown_values() if self._is_sparse else self).shape)
+
+    def _shown_values(self) -> Any:
+        return self.data if storage_of(self).hides_zeros else self.values
 
     @property
     def at(self) -> At:
@@ -143,8 +146,12 @@ class Traced(StandIn, NumPyAndSciPyMethods):
         """What stands for a `numpy.matrix`, as a vector."""
         return self.A.ravel()
 
+    def __getitem__(self, key: object) -> Any:
+        is_drafted = self._pending is not None and self._is_sparse
+        return (operations().sparse_members["read"] if is_drafted else ArrayMethods.__getitem__)(self, key)
+
     def __setitem__(self, key: object, values: object) -> None:
-        operations().assign(self, key, values)
+        (operations().sparse_members["assign"] if self._is_sparse else operations().assign)(self, key, values)
 
     def fill(self, value: object) -> None:
         """Set every element."""
@@ -212,6 +219,8 @@ def escaped(value: Traced) -> Exception:
 def standing_for(traced: Traced, given: object) -> Traced:
     """`traced`, which remembers the strides, and if the user gave a matrix for which `*` has another meaning."""
     traced._is_matrix, traced._strides = is_matrix(given), strides_of(given)
+    if traced._spec.layout and is_sparse(given):
+        traced._storage = storage_of(given)
     if isinstance(given, np.ndarray):  # the next call may give other strides
         traced._strides |= Strides.ASSUMED
     return traced

@@ -5,7 +5,7 @@ from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense, densify, expect_sparse, rebuild
 from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.boundary import extent_value, same_extent
-from opsdialect.dialects.prim.patterns import assemble, entries, entry_count, pattern_of, values_of
+from opsdialect.dialects.prim.patterns import assemble, coordinates, entries, entry_count, pattern_of, values_of
 from opsdialect.ir.graph import Value
 
 
@@ -27,6 +27,13 @@ def values(x: Value, /) -> Value:
     """The stored entries, in canonical order."""
     expect_sparse(x)
     return values_of(x)
+
+
+@op(None)
+def coordinate(x: Value, /, axis: int) -> Value:
+    """Where each stored entry lies on one of the sparse axes, in canonical order."""
+    expect_sparse(x)
+    return coordinates(pattern_of(x))[one_axis(axis, pattern_of(x).rank)]
 
 
 @op(None)

@@ -76,6 +76,17 @@ class SparseInverse(_OfFactors):
         return [tensor(factors.dtype, (entry_count(wanted),)), scalar(BOOL)]
 
 
+class SparseSubstitution(_OfFactors):
+    """The solution for a triangular matrix, which is its own factor, and whether its diagonal has no zero."""
+
+    def infer(self, values: Value, pattern: Value, b: Value, *, lower: bool, adjoint: bool) -> list[Spec]:
+        expect_square(values, pattern)
+        expect_tensor(b)
+        expect(b.dtype == values.dtype and b.rank in (1, 2), "a right-hand side of the matrix's dtype")
+        return [b.spec, scalar(BOOL)]
+
+
+sparse_substitution = SparseSubstitution()
 dense_factors = DenseFactors()
 sparse_factors, sparse_solve = SparseFactors(), SparseSolve()
 sparse_slogdet, sparse_inverse = SparseSlogdet(), SparseInverse()
