@@ -117,6 +117,9 @@ def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any],
         _refuse_matrices(ufunc, inputs, ".outer")
         first, second = map(od.asarray, inputs)
         inputs = od.reshape(first, first.shape + (1,) * second.ndim), second
+    is_operator = type(inputs[0]) is np.ndarray and is_sparse(inputs[-1])  # NumPy's own function cannot take these
+    if is_operator and (product := matrices.matrix_operator(ufunc.__name__, inputs)) is not None:
+        return product
     if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
         matrices.refuse_matrix_product(ufunc.__name__, inputs)
     result = in_order(_run(found, inputs, options), keywords.get("order"), inputs)
