@@ -21,3 +21,14 @@ def blaming_the_user(name: str) -> Iterator[None]:
         if re.match(r".*:\d+: ", str(error)):
             raise
         raise at_users_line(error, name) from error
+
+
+class Refusal(TypeError):
+    """One of our values is asked for what it cannot give. When this ends a trace, the call that asked is looked up."""
+
+    def __init__(self, problem: str, advice: str, names_the_call: bool = False) -> None:
+        super().__init__(f"{users_position()}: {problem}; {advice}")
+        self.problem, self.advice, self.names_the_call = problem, advice, names_the_call
+
+    def __reduce__(self) -> tuple[type[TypeError], tuple[object, ...]]:
+        return TypeError, self.args

@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from opsdialect._arrays.holder import plain
+from opsdialect._arrays.methods import ArrayMethods
 from opsdialect._forms.registry import look_up
 from opsdialect._frontend.calling.advice import FROZEN_DRAW, warn
 from opsdialect._frontend.tracing.known import evaluate
 from opsdialect._frontend.tracing.trace import current_trace
+from opsdialect._functions.sparse_entries import class_stood_for
 from opsdialect._interop.frozen_distributions import compiled_methods, freeze
 from opsdialect._interop.numpy_dispatch import call_form, call_ufunc
 
@@ -25,6 +27,20 @@ _OURS = "opsdialect."
 _INDEXED = {"numpy.c_", "numpy.mgrid", "numpy.ogrid", "numpy.r_"}
 _PLAIN = frozenset((bool, complex, float, int, str, type(None), np.complex128, np.float64, np.int64, np.ndarray))
 _DRAW_NOTHING = {"get_bit_generator", "get_state", "seed", "set_bit_generator", "set_state"}
+
+
+def _is_our_sparse(x: object) -> bool:
+    return isinstance(x, ArrayMethods) and x._is_sparse
+
+
+def _follows_the_array_api(name: str) -> bool:
+    """Whether SciPy's own function is the one to trace: it has no compiled form, and SCIPY_ARRAY_API is set."""
+    is_set = getattr(sys.modules.get("scipy._lib._array_api"), "SCIPY_ARRAY_API", False)
+    return bool(is_set) and name.startswith("scipy.") and look_up(name) is None and current_trace() is not None
+
+
+def _as_known(x: Any) -> Any:
+    return evaluate("asarray", np.asarray, np.asarray, [x]) if isinstance(x, np.ndarray | np.generic) else x
 
 
 class Mirror:
@@ -61,6 +77,8 @@ class Mirror:
             return call_ufunc(self._own, "__call__", inputs, {**kwargs, "out": outputs} if outputs else kwargs)
         if isinstance(getattr(self._own, "__self__", None), np.ufunc):
             return call_ufunc(self._own.__self__, self.__name__, args, kwargs)
+        if _follows_the_array_api(self._name):  # it would not mix an ndarray with our values
+            return self._own(*map(_as_known, args), **{key: _as_known(x) for key, x in kwargs.items()})
         return call_form(self._name, self._own, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
@@ -68,7 +86,7 @@ class Mirror:
         return Mirror(f"{self._name}.{name}", member) if callable(member) and not name.startswith("_") else member
 
     def __instancecheck__(self, x: Any) -> bool:
-        return isinstance(plain(x), self._own)
+        return issubclass(class_stood_for(x), self._own) if _is_our_sparse(x) else isinstance(plain(x), self._own)
 
     def __subclasscheck__(self, kind: type) -> bool:
         return issubclass(kind, self._own)

@@ -11,18 +11,23 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from opsdialect._arrays.arguments import as_argument, spec_of_argument
-from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.blame import Refusal, at_users_line
 from opsdialect._arrays.holder import plain
-from opsdialect._arrays.methods import At, only_if_sparse
+from opsdialect._arrays.methods import ArrayMethods, At, only_if_sparse
 from opsdialect._arrays.ndarray_methods import NdarrayMethods
 from opsdialect._arrays.operations import operations
-from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
-from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, strides_of
+from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, storage_of, strides_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
 from opsdialect.runtime.users_code import users_position
+
+NO_PLAIN_TARGET = (
+    "only an array made in the function takes traced values, so write `import opsdialect.numpy as np`, "
+    "and make it with `np.zeros(n)` or, for a copy, `np.array(old)`"
+)
 
 
 def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
@@ -44,6 +49,9 @@ class _Flat:
 
     def __setitem__(self, key: object, values: Any) -> None:
         elements = self._array.flatten()
+        if np.ndim(values := operations().numpy_method("asarray", [values], {})):  # they repeat, and do not broadcast
+            shape, ones = elements[key].shape, operations().method("ones_like", elements[key], dtype=np.int64)
+            values = values.ravel()[(ones.cumsum() - 1) % values.size].reshape(shape)
         elements[key] = values
         self._array[...] = elements.reshape(self._array.shape)
 
@@ -111,12 +119,15 @@ class Traced(StandIn, NdarrayMethods):
         return self._spec.layout is not None
 
     values = only_if_sparse(property(lambda self: self._operate("values", self)))
-    nnz = only_if_sparse(property(lambda self: self._operate("nnz", self)))
+    nnz = only_if_sparse(property(lambda self: self.getnnz()))
 
     @property
     def size(self) -> int:
         """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
-        return math.prod((self.values if self._is_sparse else self).shape)
+        return math.prod((self._shown_values() if self._is_sparse else self).shape)
+
+    def _shown_values(self) -> Any:
+        return self.data if storage_of(self).hides_zeros else self.values
 
     @property
     def at(self) -> At:
@@ -145,8 +156,12 @@ class Traced(StandIn, NdarrayMethods):
         """What stands for a `numpy.matrix`, as a vector."""
         return self.A.ravel()
 
+    def __getitem__(self, key: object) -> Any:
+        is_drafted = self._pending is not None and self._is_sparse
+        return (operations().sparse_members["read"] if is_drafted else ArrayMethods.__getitem__)(self, key)
+
     def __setitem__(self, key: object, values: object) -> None:
-        operations().assign(self, key, values)
+        (operations().sparse_members["assign"] if self._is_sparse else operations().assign)(self, key, values)
 
     def fill(self, value: object) -> None:
         """Set every element."""
@@ -175,17 +190,16 @@ class Traced(StandIn, NdarrayMethods):
         return operator.index(length)
 
     def __iter__(self) -> Iterator[Traced]:
-        return iter([self[row] for row in range(len(self))])
+        return (self[row] for row in range(len(self)))  # each is read when its turn comes
 
     def _unknown(self, wanted: str, advice: str) -> Exception:
-        problem = f"a traced {self._spec} has no {wanted} until the function runs"
-        return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
+        return Refusal(f"a traced {self._spec} has no {wanted} until the function runs", advice)
 
     def __bool__(self) -> bool:
         raise self._unknown("truth", "use od.where or od.cond, or name the argument in static_argnums")
 
     def __index__(self) -> int:
-        raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
+        raise self._unknown("value", "loop with od.fori_loop, or name the argument in static_argnums")
 
     def item(self, *index: object) -> Any:
         """It raises, since Python's numbers cannot be traced."""
@@ -210,7 +224,7 @@ class Traced(StandIn, NdarrayMethods):
             return stand_in
         if dtype is not None and not self.ndim:
             raise self._unknown("value", f"for np.{np.dtype(dtype)}(x), write x.astype(np.{np.dtype(dtype)})")
-        raise self._unknown("elements", "use od.asarray, od.stack, od.take or od.at(a)[key].set(x) in place of NumPy's")
+        raise self._unknown("elements", "use functions that compile, or call what needs them through od.pure_callback")
 
     def __repr__(self) -> str:
         return f"Traced({self._spec})"
@@ -227,6 +241,8 @@ def escaped(value: Traced) -> Exception:
 def standing_for(traced: Traced, given: object) -> Traced:
     """`traced`, which remembers the strides, and if the user gave a matrix for which `*` has another meaning."""
     traced._is_matrix, traced._strides = is_matrix(given), strides_of(given)
+    if traced._spec.layout and is_sparse(given):
+        traced._storage = storage_of(given)
     if isinstance(given, np.ndarray):  # the next call may give other strides
         traced._strides |= Strides.ASSUMED
     return traced

@@ -23,16 +23,71 @@ ARRAYS = {
     "A": np.array([[4.0, 1], [1, 3]]),
 }
 CALLS = [
-    *(f"{name}(x)" for name in "abs acos asin asinh atan atanh ceil cos cosh exp expm1 floor isfinite isinf".split()),
-    *(f"{name}(v)" for name in "isnan log log10 log1p log2 negative positive reciprocal round sign signbit".split()),
-    *(f"{name}(x)" for name in "sin sinh sqrt square tan tanh trunc matrix_transpose all any".split()),
-    *(f"{name}(z)" for name in "conj imag real sign mean".split()),
-    *(f"{name}(i)" for name in "bitwise_invert ceil nonzero unique_all unique_counts unique_inverse".split()),
-    *(f"{name}(x, v)" for name in "add atan2 copysign divide equal floor_divide greater greater_equal hypot".split()),
-    *(f"{name}(x, v)" for name in "less less_equal logaddexp matmul minimum multiply not_equal pow remainder".split()),
-    *(f"bitwise_{name}(i, 1)" for name in "and left_shift or right_shift xor".split()),
-    *(f"logical_{name}(b, ~b)" for name in "and or xor".split()),
-    *(f"{name}(x, axis=1, keepdims=True)" for name in "argmax argmin count_nonzero max min prod sum".split()),
+    *(
+        f"{name}(x)"
+        for name in [
+            "abs",
+            "acos",
+            "asin",
+            "asinh",
+            "atan",
+            "atanh",
+            "ceil",
+            "cos",
+            "cosh",
+            "exp",
+            "expm1",
+            "floor",
+            "isfinite",
+            "isinf",
+        ]
+    ),
+    *(
+        f"{name}(v)"
+        for name in [
+            "isnan",
+            "log",
+            "log10",
+            "log1p",
+            "log2",
+            "negative",
+            "positive",
+            "reciprocal",
+            "round",
+            "sign",
+            "signbit",
+        ]
+    ),
+    *(
+        f"{name}(x)"
+        for name in ["sin", "sinh", "sqrt", "square", "tan", "tanh", "trunc", "matrix_transpose", "all", "any"]
+    ),
+    *(f"{name}(z)" for name in ["conj", "imag", "real", "sign", "mean"]),
+    *(f"{name}(i)" for name in ["bitwise_invert", "ceil", "nonzero", "unique_all", "unique_counts", "unique_inverse"]),
+    *(
+        f"{name}(x, v)"
+        for name in ["add", "atan2", "copysign", "divide", "equal", "floor_divide", "greater", "greater_equal", "hypot"]
+    ),
+    *(
+        f"{name}(x, v)"
+        for name in [
+            "less",
+            "less_equal",
+            "logaddexp",
+            "matmul",
+            "minimum",
+            "multiply",
+            "not_equal",
+            "pow",
+            "remainder",
+        ]
+    ),
+    *(f"bitwise_{name}(i, 1)" for name in ["and", "left_shift", "or", "right_shift", "xor"]),
+    *(f"logical_{name}(b, ~b)" for name in ["and", "or", "xor"]),
+    *(
+        f"{name}(x, axis=1, keepdims=True)"
+        for name in ["argmax", "argmin", "count_nonzero", "max", "min", "prod", "sum"]
+    ),
     *(f"{name}(x, descending={order})" for name in ("argsort", "sort") for order in (False, True)),
     *(f"{name}(x, axis=0, correction=1)" for name in ("std", "var")),
     *(f"cumulative_{name}(x, axis=1, include_initial=True)" for name in ("prod", "sum")),
@@ -48,7 +103,7 @@ CALLS = [
     broadcast_to(v, (2, 3)); concat([x, x], axis=None); stack([x, x], axis=-1); expand_dims(x, axis=-1); flip(x)
     moveaxis(x, 0, 1); permute_dims(x, (1, 0)); repeat(v, i); repeat(x, 2, axis=0); reshape(x, (-1,), copy=True)
     roll(x, 1, axis=1); squeeze(x[:1, :], 0); take(x, i, axis=1); take_along_axis(v, i); tile(v, (2, 1)); unstack(x)
-    diff(x, n=2, prepend=x); diff(i); searchsorted(v, v, side="right"); tensordot(x, x); vecdot(z, z); x.mT; v[b]
+    diff(x, n=2, prepend=x); diff(i); searchsorted(v, v, side="right"); tensordot(x, x); vecdot(z, z); x.mT; v[b]; v[b[0]]; v[b[1]]
     x.to_device(x.device); count_nonzero(i); sum(ones(3)); linalg.cholesky(A, upper=True); linalg.cross(x, x + 1)
     linalg.vecdot(x, x, axis=-2); linalg.det(A); linalg.eigh(A).eigenvalues; linalg.eigvalsh(A); linalg.inv(A)
     linalg.matrix_transpose(x); linalg.slogdet(A); linalg.svdvals(x); linalg.diagonal(x, offset=1); linalg.matmul(A, x)
@@ -130,3 +185,18 @@ def test_inspection_devices_and_versions(xp):
             x.to_device("cuda")
 
     od.jit(f).lower(np.ones(2))
+
+
+def test_a_boolean_of_rank_0_takes_an_assignment():
+    def f(x, flag):
+        x[flag] = 2 * x[flag]
+        x[~flag] = 7
+        return x
+
+    compiled = od.jit(f)
+    assert [compiled(np.ones(2), np.bool_(flag)).tolist() for flag in (True, False)] == [[2, 2], [7, 7]]
+
+
+def test_scipys_own_functions_trace_under_its_switch():
+    script = Path(__file__).with_name("with_scipys_switch.py")
+    subprocess.run([sys.executable, script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True)
