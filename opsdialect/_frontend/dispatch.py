@@ -92,7 +92,8 @@ def _with_known_arrays(param: Any) -> Any:
 def _with_marked_extents(param: Any) -> Any:
     """A traced integer in a shape becomes an operand, and leaves a mark in the attribute."""
     if isinstance(param, Traced | tuple | list):
-        return tuple(RUN_TIME if isinstance(x, Traced) else x for x in trees.flatten(param)[0])
+        items = trees.flatten(param, is_leaf=lambda x: isinstance(x, str))[0]
+        return tuple(RUN_TIME if isinstance(x, Traced) else x for x in items)
     return param
 
 

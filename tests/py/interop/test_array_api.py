@@ -103,15 +103,16 @@ CALLS = [
     broadcast_to(v, (2, 3)); concat([x, x], axis=None); stack([x, x], axis=-1); expand_dims(x, axis=-1); flip(x)
     moveaxis(x, 0, 1); permute_dims(x, (1, 0)); repeat(v, i); repeat(x, 2, axis=0); reshape(x, (-1,), copy=True)
     roll(x, 1, axis=1); squeeze(x[:1, :], 0); take(x, i, axis=1); take_along_axis(v, i); tile(v, (2, 1)); unstack(x)
-    diff(x, n=2, prepend=x); diff(i); searchsorted(v, v, side="right"); tensordot(x, x); vecdot(z, z); x.mT; v[b]; v[b[0]]; v[b[1]]
-    x.to_device(x.device); count_nonzero(i); sum(ones(3)); linalg.cholesky(A, upper=True); linalg.cross(x, x + 1)
-    linalg.vecdot(x, x, axis=-2); linalg.det(A); linalg.eigh(A).eigenvalues; linalg.eigvalsh(A); linalg.inv(A)
-    linalg.matrix_transpose(x); linalg.slogdet(A); linalg.svdvals(x); linalg.diagonal(x, offset=1); linalg.matmul(A, x)
-    linalg.outer(v, v); linalg.solve(A, x); linalg.matrix_norm(x, ord=1); linalg.matrix_power(A, 2); linalg.matrix_rank(x)
-    linalg.pinv(x); linalg.qr(A).R; linalg.svd(x, full_matrices=False).S; linalg.tensordot(A, x, axes=1); linalg.trace(A)
-    linalg.vector_norm(x, axis=0, ord=1); fft.fft(z, n=3); fft.ifft(z, norm="ortho"); fft.rfft(x); fft.irfft(z)
-    fft.hfft(z); fft.ihfft(x); fft.fftn(z); fft.ifftn(z); fft.rfftn(x, s=(2,), axes=(1,)); fft.irfftn(z)
-    fft.fftfreq(3, d=0.5, dtype=float32); fft.rfftfreq(4); fft.fftshift(x, axes=1); fft.ifftshift(x)
+    diff(x, n=2, prepend=x); diff(i); searchsorted(v, v, side="right"); tensordot(x, x); vecdot(z, z); x.mT; v[b]
+    v[b[0]]; v[b[1]]; x.to_device(x.device); count_nonzero(i); sum(ones(3)); linalg.cholesky(A, upper=True)
+    linalg.cross(x, x + 1); linalg.vecdot(x, x, axis=-2); linalg.det(A); linalg.eigh(A).eigenvalues; linalg.eigvalsh(A)
+    linalg.inv(A); linalg.matrix_transpose(x); linalg.slogdet(A); linalg.svdvals(x); linalg.diagonal(x, offset=1)
+    linalg.matmul(A, x); linalg.outer(v, v); linalg.solve(A, x); linalg.matrix_norm(x, ord=1); linalg.matrix_power(A, 2)
+    linalg.matrix_rank(x); linalg.pinv(x); linalg.qr(A).R; linalg.svd(x, full_matrices=False).S
+    linalg.tensordot(A, x, axes=1); linalg.trace(A); linalg.vector_norm(x, axis=0, ord=1); fft.fft(z, n=3)
+    fft.ifft(z, norm="ortho"); fft.rfft(x); fft.irfft(z); fft.hfft(z); fft.ihfft(x); fft.fftn(z); fft.ifftn(z)
+    fft.rfftn(x, s=(2,), axes=(1,)); fft.irfftn(z); fft.fftfreq(3, d=0.5, dtype=float32); fft.rfftfreq(4)
+    fft.fftshift(x, axes=1); fft.ifftshift(x)
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -155,9 +156,8 @@ def test_every_name_has_the_standards_signature_and_is_tried(xp):
 
 
 def results_of(arrays):
-    scope = vars(arrays["x"].__array_namespace__()) | {"linalg": strict.linalg, "fft": strict.fft}
-    scope |= {name: getattr(arrays["x"].__array_namespace__(), name) for name in ("linalg", "fft")}
-    return {call: eval(call, scope | arrays) for call in CALLS}
+    xp = arrays["x"].__array_namespace__()
+    return {call: eval(call, {**vars(xp), "linalg": xp.linalg, "fft": xp.fft, **arrays}) for call in CALLS}
 
 
 def test_results_equal_those_of_the_strict_library():

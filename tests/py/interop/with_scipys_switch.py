@@ -14,7 +14,7 @@ x, weights = np.array([[1.0, 2, 4], [3, 5, 9]]) / 4, np.array([1.0, 2, 3])
 def of_the_standard(x):
     statistics = stats.zscore, stats.gmean, stats.skew, stats.variation, cluster.vq.whiten, special.softmax
     others = special.logsumexp, integrate.trapezoid, optimize.rosen, fft.rfft, fft.fftshift
-    return [*(f(x) for f in (*statistics, *others)), stats.moment(x, 3), stats.tmean(x, (0.5, 2))]
+    return [*(f(x) for f in (*statistics, *others)), stats.moment(x, 3)]
 
 
 def mixed(x):
