@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from opsdialect._arrays.ndarray_methods import NdarrayMethods
 from opsdialect._arrays.operations import operations
 from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
+from opsdialect._frontend.tracing.sole_names import rebinds_its_only_name
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, storage_of, strides_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
@@ -218,6 +220,11 @@ class Traced(StandIn, NdarrayMethods):
         if modulus is not None:
             raise at_users_line(TypeError("pow with a modulus cannot be compiled; write x**y % m if that fits 64 bits"))
         return super().__pow__(exponent)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if rebinds_its_only_name(inputs, keywords, sys._getframe(1)):
+            keywords["out"] = (operations().copy(inputs[0]),)
+        return super().__array_ufunc__(ufunc, method, *inputs, **keywords)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         if (stand_in := array_for_scipy(self)) is not None:

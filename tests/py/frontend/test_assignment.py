@@ -2,10 +2,12 @@
 
 import copy
 import functools
+import importlib
 import warnings
 
 import numpy
 import pytest
+from support import ROOT
 
 import opsdialect as od
 import opsdialect.numpy as onp
@@ -115,7 +117,42 @@ def concrete_values(np, x):
     return total, x[:, free], x.transpose(np.argsort(-shape)), *np.split(x, np.cumsum([1, 2]), axis=1)
 
 
+def iteration(np, x):
+    y = x[0] * 1
+    for k, item in enumerate(y[:-1]):
+        y[k + 1] += item
+    z = np.zeros((2, 3))
+    z.flat[np.array([[0, 1], [2, 4]])] = x[:2, :1]  # they repeat, and do not broadcast
+    return y, z
+
+
+def without_axes(np, x):
+    y, total, own = x * 1, np.zeros(()), np.array(x[0, 0])
+    aliases = total, own
+    total += x[1, 1]
+    own *= 3
+    np.add(x[0, 1], 1, out=y[2, 2, ...])
+    return y, *aliases
+
+
+def changes_of_known_arrays(np, x):
+    table, columns = np.ones((3, 2)), copy.copy(np.zeros((2, 3), order="F"))
+    row = table[np.argmax(x[:, 0])]
+    np.add(table, 1, table)
+    columns.reshape(-1)[0] = x[0, 0]  # a copy
+    return row * x[0, 0], columns
+
+
+def copies_of_captured_arrays(np, x):
+    y = X.copy()
+    before = y * x
+    y += before
+    y[0] = x[1]
+    return before, y
+
+
 PROGRAMS = [
+    *(iteration, without_axes, changes_of_known_arrays, copies_of_captured_arrays),
     *(elements, lists, overlap, nested_views, reshapes, masks),
     *(accumulation, outputs, conversions, copies, tables, concrete_values),
 ]
@@ -161,7 +198,28 @@ def test_an_assignment_in_a_loop_and_under_vmap():
     numpy.testing.assert_allclose(got, [functools.reduce(lambda y, i: step(i, y), (1, 2, 3), row) for row in X * 3])
 
 
-@pytest.mark.parametrize("view", [lambda y: y.T.reshape(-1), lambda y: y[:, ::2].ravel(), lambda y: y[:, 0].ravel()])
+@pytest.mark.parametrize("other", [lambda y: y, lambda y: y[0], lambda y: [y], onp.asarray])
+def test_numpys_own_array_takes_no_traced_value_if_something_else_could_see_that(other):
+    def f(x):
+        y = X.copy()
+        kept = other(y)
+        y += x
+        return y, kept
+
+    with pytest.raises(TypeError, match="import opsdialect.numpy as np"):
+        od.jit(f).lower(X)
+
+
+@pytest.mark.parametrize("seed", range(1, 13))
+def test_random_assignments_through_views(seed, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    assert importlib.import_module("fuzz_views").case(seed, print) in ("equal", "refused")
+
+
+@pytest.mark.parametrize(
+    "view",
+    [lambda y: y.T.reshape(-1), lambda y: y[:, ::2].ravel(), lambda y: y[:, 0].ravel()],
+)
 def test_what_depends_on_strides_is_refused(view):
     def f(x):
         y = x * 2
