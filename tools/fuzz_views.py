@@ -109,7 +109,9 @@ class Writer:
 
     def _key(self, shape: tuple[int, ...], has_list: bool = False) -> str:
         choose = self._random.choice
-        parts = [choose([":", ":", "1:", ":-1", "::2", "::-1", "1:3", "-2::-3", "0", "-1", "i", "i - 1"]) for _ in shape]
+        parts = [
+            choose([":", ":", "1:", ":-1", "::2", "::-1", "1:3", "-2::-3", "0", "-1", "i", "i - 1"]) for _ in shape
+        ]
         if has_list and shape:
             axis = self._random.randrange(len(shape))
             mask = f"np.arange({shape[axis]}) % 3 == 0"

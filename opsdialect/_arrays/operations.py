@@ -25,6 +25,8 @@ class Operations(NamedTuple):
     """`__array_ufunc__`."""
     numpy_function: Callable[[Callable[..., Any], Sequence[Any], Mapping[str, Any]], Any]
     """`__array_function__`."""
+    array_namespace: Callable[[str | None], Any]
+    """`__array_namespace__`."""
     explained: Callable[[Exception], Exception | None]
     """A better error for one that has ended a trace, if there is one."""
     sparse_members: Mapping[str, Callable[..., Any]]

@@ -109,7 +109,9 @@ class SparseArray(NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         if (stand_in := array_for_scipy(self)) is not None:
             return stand_in
-        raise Refusal("a SparseArray is not made dense unasked", "call .to_dense(), or .to_scipy() for SciPy's functions")
+        raise Refusal(
+            "a SparseArray is not made dense unasked", "call .to_dense(), or .to_scipy() for SciPy's functions"
+        )
 
     def __bool__(self) -> bool:
         raise ValueError("the truth of a sparse array is ambiguous")

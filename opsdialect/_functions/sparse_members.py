@@ -58,9 +58,11 @@ def _follows_the_entries(vector: SSAValue) -> bool:
             waiting += operands[1:]
         elif name == "at_set" and key in (":", "..."):
             waiting.append(operands[1])
-        elif name == "at_set" and key == "?" and spec_of(operands[2].type).dtype == bool:
-            waiting += operands
-        elif name in _ALIGNED or isinstance(DECLARATIONS.get(name), Pointwise):
+        elif (
+            (name == "at_set" and key == "?" and spec_of(operands[2].type).dtype == bool)
+            or name in _ALIGNED
+            or isinstance(DECLARATIONS.get(name), Pointwise)
+        ):
             waiting += operands
         elif name not in _IN_ANY_ORDER:
             return False

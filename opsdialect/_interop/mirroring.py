@@ -20,6 +20,7 @@ from opsdialect._frontend.calling.advice import FROZEN_DRAW, warn
 from opsdialect._frontend.tracing.known import evaluate
 from opsdialect._frontend.tracing.trace import current_trace
 from opsdialect._functions.sparse_entries import class_stood_for
+from opsdialect._interop.frozen_distributions import compiled_methods, freeze
 from opsdialect._interop.numpy_dispatch import call_form, call_ufunc
 
 _OURS = "opsdialect."
@@ -30,6 +31,16 @@ _DRAW_NOTHING = {"get_bit_generator", "get_state", "seed", "set_bit_generator", 
 
 def _is_our_sparse(x: object) -> bool:
     return isinstance(x, ArrayMethods) and x._is_sparse
+
+
+def _follows_the_array_api(name: str) -> bool:
+    """Whether SciPy's own function is the one to trace: it has no compiled form, and SCIPY_ARRAY_API is set."""
+    is_set = getattr(sys.modules.get("scipy._lib._array_api"), "SCIPY_ARRAY_API", False)
+    return bool(is_set) and name.startswith("scipy.") and look_up(name) is None and current_trace() is not None
+
+
+def _as_known(x: Any) -> Any:
+    return evaluate("asarray", np.asarray, np.asarray, [x]) if isinstance(x, np.ndarray | np.generic) else x
 
 
 class Mirror:
@@ -66,6 +77,8 @@ class Mirror:
             return call_ufunc(self._own, "__call__", inputs, {**kwargs, "out": outputs} if outputs else kwargs)
         if isinstance(getattr(self._own, "__self__", None), np.ufunc):
             return call_ufunc(self._own.__self__, self.__name__, args, kwargs)
+        if _follows_the_array_api(self._name):  # it would not mix an ndarray with our values
+            return self._own(*map(_as_known, args), **{key: _as_known(x) for key, x in kwargs.items()})
         return call_form(self._name, self._own, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
@@ -99,9 +112,16 @@ class Mirror:
         return repr(self._own)
 
 
+class _Distribution(Mirror):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return freeze(self, args, kwargs)
+
+
 def _stand_in_for(name: str, own: Any) -> Any:
     if isinstance(own, ModuleType):
         return importlib.import_module(_OURS + name) if own.__name__ == name else own
+    if compiled_methods(name):
+        return _Distribution(name, own)
     is_mirrored = look_up(name) is not None if isinstance(own, type) else callable(own) or name in _INDEXED
     return Mirror(name, own) if is_mirrored else own
 

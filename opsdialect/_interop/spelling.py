@@ -34,6 +34,8 @@ def as_written(function: Any, suffix: str = "") -> str:
     module = re.sub(r"\._.*", "", getattr(function, "__module__", None) or "").replace("numpy", "np", 1)
     home = library_of(function) if isinstance(function, np.ufunc) else module
     name = getattr(function, "__name__", type(function).__name__)
+    if home == "scipy.stats" and (distribution := getattr(getattr(function, "__self__", None), "name", None)):
+        name = f"{distribution}.{name}"
     usual = f"{home}.{name}" if home else name
     frame = users_frame()
     call = expression_at(frame, frame.f_lasti)
@@ -62,7 +64,9 @@ def expression_at(frame: FrameType, instruction: int) -> ast.expr | None:
     for node in ast.walk(tree):
         if isinstance(node, ast.Call | ast.Subscript) and (node.end_lineno, node.end_col_offset) == (last_line, end):
             method = node.func if isinstance(node, ast.Call) else None  # its call may begin on the line of its name
-            if (node.lineno, node.col_offset) == (line, column) or (method and node.lineno != line == method.end_lineno):
+            if (node.lineno, node.col_offset) == (line, column) or (
+                method and node.lineno != line == method.end_lineno
+            ):
                 return node
     return None
 

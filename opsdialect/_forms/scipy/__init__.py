@@ -1,11 +1,14 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
-from opsdialect._forms.scipy import (
+from opsdialect._forms.scipy import (  # noqa: F401
     linalg,
+    multivariate,
+    quadrature,
     sparse_blocks,
     sparse_construction,
     sparse_direct,
     sparse_graphs,
     special,
+    stats,
     transforms,
-)  # noqa: F401
+)

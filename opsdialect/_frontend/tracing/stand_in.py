@@ -5,12 +5,15 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from xdsl.ir import SSAValue
 
+from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.holder import plain
+from opsdialect._arrays.operations import operations
+from opsdialect._arrays.scipy_callers import numpy_for_scipy
 from opsdialect._arrays.sparse_array import is_scipy, scipy_parts
 from opsdialect._arrays.storage import Storage, storage_in
 
@@ -83,6 +86,21 @@ class StandIn:
         self._parts: Any = None
         """Those of a sparse matrix that is a view of its `data`."""
         self._pending: Pending | None = None
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        """The functions of the Array API standard."""
+        return numpy_for_scipy() or operations().array_namespace(api_version)
+
+    @property
+    def device(self) -> str:
+        """As in NumPy, there is one. `jit` decides where the function runs."""
+        return "cpu"
+
+    def to_device(self, device: str, /, *, stream: None = None) -> Self:
+        """This same array, since a traced function has one device."""
+        if device != self.device or stream is not None:
+            raise at_users_line(ValueError("an array cannot be moved in a traced function; give jit the device"))
+        return self
 
 
 def storage_of(x: Any) -> Storage:

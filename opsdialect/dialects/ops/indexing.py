@@ -1,5 +1,7 @@
 """`x[key]`, `x.at[key].add(v)` and `x.at[key].set(v)`, with NumPy's keys."""
 
+from collections.abc import Sequence
+
 from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.keys import Key, expect_mask_fits, resolve
@@ -126,9 +128,17 @@ def _is_last_of_its_kind(keys: Value) -> Value:
     return put(full(keys.shape, False, BOOL), gather(keys, order) != following, order)
 
 
+def _with_an_axis(x: Value, indices: Sequence[Value], key: str) -> tuple[Value, Sequence[Value]]:
+    """A lone boolean of rank 0 selects along a new first axis."""
+    if key != "?" or len(indices) != 1 or indices[0].dtype != BOOL or indices[0].rank or is_sparse(x):
+        return x, indices
+    return reshape(as_tensor(x), shape=(1, *x.shape)), [reshape(as_tensor(indices[0]), shape=(1,))]
+
+
 @op(None)
 def getitem(x: Value, /, *indices: Value, key: str) -> Value:
     """`x[key]`. An index out of range raises IndexError."""
+    x, indices = _with_an_axis(x, indices, key)
     resolved = resolve(key, indices, x.shape)
     selection = _Selection(resolved, x.shape)
     return _sparse_getitem(x, resolved, selection) if is_sparse(x) else selection.read(as_tensor(x))
@@ -156,12 +166,14 @@ def at_add(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
 @op(None)
 def at_set(x: Value, values: Value, /, *indices: Value, key: str) -> Value:
     """`x` with `values` at `key`. Where an index repeats, the last value wins."""
-    x = dense(x)
-    if key == "?" and indices[0].dtype == BOOL and indices[0].rank and not values.rank:  # no list of places is needed
+    shape, (x, indices) = x.shape, _with_an_axis(dense(x), indices, key)
+    if key == "?" and indices[0].dtype == BOOL and not values.rank:  # no list of places is needed
         mask = dense(indices[0])
         expect_mask_fits(mask, x.shape)
-        return where(broadcast(mask, axes=tuple(range(mask.rank)), shape=x.shape), _update(x, values), x)
-    return _Selection(resolve(key, indices, x.shape), x.shape).replace(x, _update(x, values))
+        changed = where(broadcast(mask, axes=tuple(range(mask.rank)), shape=x.shape), _update(x, values), x)
+    else:
+        changed = _Selection(resolve(key, indices, x.shape), x.shape).replace(x, _update(x, values))
+    return changed if changed.rank == len(shape) else reshape(changed, shape=shape)
 
 
 def _sparse_getitem(x: Value, key: Key, selection: _Selection) -> Value:

@@ -142,7 +142,7 @@ def in_range(index: Value, extent: Extent) -> Value:
 
 def expect_mask_fits(mask: Value, shape: Shape) -> None:
     if not 0 < mask.rank <= len(shape):
-        raise IndexError("a boolean index needs at least one axis, and no more than the array has")
+        raise IndexError("a boolean index has no more axes than the array, and one with none must be the whole key")
     for own, wanted in zip(mask.shape, shape):
         message = "a boolean index of extent {} does not match an axis of extent {}"
         check(extent_value(own) == extent_value(wanted), IndexError, message, own, wanted)

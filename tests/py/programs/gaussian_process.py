@@ -28,11 +28,7 @@ class GaussianProcess:
         self.X = X
         self.L = cholesky(K, lower=True)
         self.alpha = cho_solve((self.L, True), y)
-        return (
-            -0.5 * np.dot(y, self.alpha)
-            - np.log(np.diagonal(self.L)).sum()
-            - 0.5 * len(y) * np.log(2 * np.pi)
-        )
+        return -0.5 * np.dot(y, self.alpha) - np.log(np.diagonal(self.L)).sum() - 0.5 * len(y) * np.log(2 * np.pi)
 
     def predict(self, X):
         Ks = self.kernel(X, self.X)

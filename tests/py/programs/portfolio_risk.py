@@ -40,9 +40,7 @@ def loss(parameters):
     S = simulate(r, smile)
     times = np.linspace(0, MATURITY, STEPS + 1)
     premium, _ = black_scholes(SPOT, MATURITY, r, smile[1])
-    deltas = np.array(
-        [black_scholes(S[t], MATURITY - times[t], r, smile[1])[1] for t in range(STEPS)]
-    )
+    deltas = np.array([black_scholes(S[t], MATURITY - times[t], r, smile[1])[1] for t in range(STEPS)])
     gains = np.cumsum(deltas * np.diff(S * np.exp(-r * times)[:, None], axis=0), axis=0)
     pnl = premium + gains[-1] - np.exp(-r * MATURITY) * np.maximum(S[-1] - STRIKE, 0)
 
