@@ -12,7 +12,7 @@ from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._forms.registry import Form, look_up
 from opsdialect._frontend import matrices, trees
 from opsdialect._frontend.tracing.in_place import store
-from opsdialect._frontend.tracing.stand_in import StandIn
+from opsdialect._frontend.tracing.stand_in import StandIn, Strides
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._interop.common_keywords import changes_nothing, converted, in_order, is_common_to_ufuncs, is_layout
@@ -21,6 +21,9 @@ from opsdialect._interop.spelling import as_written, library_of
 
 _NAMES_OF_OPS = {"amax": "max", "amin": "min"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
+_GIVE_NO_SCALARS = {
+    f"numpy.{name}" for name in ("array", "copy", "empty_like", "full", "full_like", "ones_like", "zeros_like")
+}
 _KEYWORD_ADVICE = {
     "where": "select with np.where instead",
     "dtype": "convert the operands with .astype instead",
@@ -141,7 +144,17 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
             _refuse_matrices(original, operands)
         with blaming_the_user(short):
             result = in_order(_run(found, operands, options), order, operands)
+    _note_memory(name, result)
     return result if out is None else store(short, out, result)
+
+
+def _note_memory(name: str, result: Any) -> None:
+    """What the library's function says of its result, whichever ops have made that."""
+    for x in result if type(result) is tuple else [result]:
+        if isinstance(x, StandIn) and name.startswith("scipy.linalg."):  # LAPACK's order is Fortran's
+            x._strides |= Strides.SHUFFLED
+        elif isinstance(x, StandIn) and name in _GIVE_NO_SCALARS:
+            x._memory.is_of_array = True
 
 
 def _matched(

@@ -31,7 +31,7 @@ def explained(error: Exception) -> Exception | None:
     """A better error for one that ended a trace, if it was due to a traced value in the wrong place."""
     steps = list(traceback.walk_tb(error.__traceback__))[::-1]
     below = list(takewhile(lambda frame: not is_the_users(frame), (frame for frame, _ in steps)))[::-1]
-    foreign = [frame for frame in below if not _module_of(frame).startswith("opsdialect.")]
+    foreign = [frame for frame in below if _module_of(frame).startswith(("numpy.", "scipy."))]
     refusal = next((x for x in (error, error.__cause__) if isinstance(x, Refusal)), None)  # NumPy wraps some
     running = next(filter(None, map(_function_of, foreign)), None)
     if refusal is None:

@@ -38,8 +38,8 @@ def as_written(function: Any, suffix: str = "") -> str:
         name = f"{distribution}.{name}"
     usual = f"{home}.{name}" if home else name
     frame = users_frame()
-    call = expression_at(frame, frame.f_lasti)
-    if inspect.ismethod(function) and isinstance(call, ast.Call) and dotted(call.func)[-1:] == [name]:
+    call = expression_at(frame, frame.f_lasti) if inspect.ismethod(function) else None
+    if isinstance(call, ast.Call) and dotted(call.func)[-1:] == [name]:
         return ast.unparse(call.func) + suffix  # a method does not know the name of its object
     names = frame.f_code.co_names
     level = {name: frame.f_globals[name] for name in names if name in frame.f_globals}

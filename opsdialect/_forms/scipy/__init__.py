@@ -1,6 +1,7 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
 from opsdialect._forms.scipy import (  # noqa: F401
+    distances,
     linalg,
     multivariate,
     quadrature,
