@@ -184,8 +184,12 @@ class Compiled(Generic[_P, _R]):
         return f"jit({self._name})"
 
 
-class Method(functools.partial[_R], Generic[_P, _R]):
+class Method(functools.partial[Any], Generic[_P, _R]):
     """A compiled method of one object."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
 
     def lower(self, *args: _P.args, **kwargs: _P.kwargs) -> Lowered:
         """The program that a call with these arguments runs."""

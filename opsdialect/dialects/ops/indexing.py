@@ -1,7 +1,5 @@
 """`x[key]`, `x.at[key].add(v)` and `x.at[key].set(v)`, with NumPy's keys."""
 
-from collections.abc import Sequence
-
 from opsdialect.dialects.ops import shapes
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.keys import Key, expect_mask_fits, resolve
@@ -128,11 +126,11 @@ def _is_last_of_its_kind(keys: Value) -> Value:
     return put(full(keys.shape, False, BOOL), gather(keys, order) != following, order)
 
 
-def _with_an_axis(x: Value, indices: Sequence[Value], key: str) -> tuple[Value, Sequence[Value]]:
+def _with_an_axis(x: Value, indices: tuple[Value, ...], key: str) -> tuple[Value, tuple[Value, ...]]:
     """A lone boolean of rank 0 selects along a new first axis."""
     if key != "?" or len(indices) != 1 or indices[0].dtype != BOOL or indices[0].rank or is_sparse(x):
         return x, indices
-    return reshape(as_tensor(x), shape=(1, *x.shape)), [reshape(as_tensor(indices[0]), shape=(1,))]
+    return reshape(as_tensor(x), shape=(1, *x.shape)), (reshape(as_tensor(indices[0]), shape=(1,)),)
 
 
 @op(None)

@@ -22,77 +22,26 @@ ARRAYS = {
     "b": np.array([True, False, True]),
     "A": np.array([[4.0, 1], [1, 3]]),
 }
+ALIKE = {
+    "{}(x)": "abs acos asin asinh atan atanh ceil cos cosh exp expm1 floor isfinite isinf sin sinh sqrt square tan",
+    "{}(v)": "all any isnan log log10 log1p log2 negative positive reciprocal round sign signbit tanh trunc",
+    "{}(z)": "conj imag mean real sign",
+    "{}(i)": "bitwise_invert ceil nonzero unique_all unique_counts unique_inverse",
+    "{}(x, v)": "add atan2 copysign divide floor_divide hypot logaddexp matmul minimum multiply pow remainder",
+    "{}(v, x)": "equal greater greater_equal less less_equal not_equal",
+    "bitwise_{}(i, 1)": "and left_shift or right_shift xor",
+    "logical_{}(b, ~b)": "and or xor",
+    "{}(x, axis=1, keepdims=True)": "argmax argmin count_nonzero max min prod sum",
+    "{}(x, descending=False)": "argsort sort",
+    "{}(x, descending=True)": "argsort sort",
+    "{}(x, axis=0, correction=1)": "std var",
+    "cumulative_{}(x, axis=1, include_initial=True)": "prod sum",
+    "{}((2, 1), dtype=int8, device=x.device)": "ones zeros",
+    "{}(v, dtype=int8, device=x.device)": "ones_like zeros_like",
+}
 CALLS = [
-    *(
-        f"{name}(x)"
-        for name in [
-            "abs",
-            "acos",
-            "asin",
-            "asinh",
-            "atan",
-            "atanh",
-            "ceil",
-            "cos",
-            "cosh",
-            "exp",
-            "expm1",
-            "floor",
-            "isfinite",
-            "isinf",
-        ]
-    ),
-    *(
-        f"{name}(v)"
-        for name in [
-            "isnan",
-            "log",
-            "log10",
-            "log1p",
-            "log2",
-            "negative",
-            "positive",
-            "reciprocal",
-            "round",
-            "sign",
-            "signbit",
-        ]
-    ),
-    *(
-        f"{name}(x)"
-        for name in ["sin", "sinh", "sqrt", "square", "tan", "tanh", "trunc", "matrix_transpose", "all", "any"]
-    ),
-    *(f"{name}(z)" for name in ["conj", "imag", "real", "sign", "mean"]),
-    *(f"{name}(i)" for name in ["bitwise_invert", "ceil", "nonzero", "unique_all", "unique_counts", "unique_inverse"]),
-    *(
-        f"{name}(x, v)"
-        for name in ["add", "atan2", "copysign", "divide", "equal", "floor_divide", "greater", "greater_equal", "hypot"]
-    ),
-    *(
-        f"{name}(x, v)"
-        for name in [
-            "less",
-            "less_equal",
-            "logaddexp",
-            "matmul",
-            "minimum",
-            "multiply",
-            "not_equal",
-            "pow",
-            "remainder",
-        ]
-    ),
-    *(f"bitwise_{name}(i, 1)" for name in ["and", "left_shift", "or", "right_shift", "xor"]),
-    *(f"logical_{name}(b, ~b)" for name in ["and", "or", "xor"]),
-    *(
-        f"{name}(x, axis=1, keepdims=True)"
-        for name in ["argmax", "argmin", "count_nonzero", "max", "min", "prod", "sum"]
-    ),
-    *(f"{name}(x, descending={order})" for name in ("argsort", "sort") for order in (False, True)),
-    *(f"{name}(x, axis=0, correction=1)" for name in ("std", "var")),
-    *(f"cumulative_{name}(x, axis=1, include_initial=True)" for name in ("prod", "sum")),
-    *(f"{name}((2, 1), dtype=int8, device=x.device)" for name in ("ones", "zeros")),
-    *(f"{name}(v, dtype=int8, device=x.device)" for name in ("ones_like", "zeros_like")),
+    "matrix_transpose(x)",
+    *(call.format(name) for call, names in ALIKE.items() for name in names.split()),
     *"""
     acosh(x + 1); logical_not(b); maximum(v, 1); subtract(1, v); nextafter(v, 0.0); sort(unique_values(i))
     clip(x, max=0.4); clip(v); where(b, x, 0.0); arange(1, 7, 2, dtype=float32); asarray(x, dtype=float32, copy=True)
