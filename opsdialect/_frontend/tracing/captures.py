@@ -5,11 +5,10 @@ stays as it was for the rest of the trace. So each use keeps a copy, which takes
 """
 
 import copy
-import weakref
 import functools
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -72,11 +71,10 @@ def is_uniform(array: np.ndarray[Any, Any]) -> bool:
 class Capture:
     """A captured array, and what it held when it was used."""
 
-    _living: ClassVar[weakref.WeakSet["Capture"]] = weakref.WeakSet()
+    __slots__ = ("__dict__", "source")  # so that the collector finds it among the referrers of its source
 
     def __init__(self, source: Any) -> None:
         self.source = source
-        self._living.add(self)
         is_fixed = isinstance(source, np.ndarray) and not owner_of(source).flags.writeable
         self.contents = source if is_fixed or isinstance(source, DeviceArray) else snapshot(source)
 
@@ -84,11 +82,6 @@ class Capture:
     def canonical(self) -> Any:
         """The contents of a SciPy matrix, as a `SparseArray`."""
         return owned(self.contents)
-
-    @classmethod
-    def count_for(cls, identity: int) -> int:
-        """How many refer to the array with that `id`."""
-        return sum(id(capture.source) == identity for capture in list(cls._living))
 
     def is_current(self) -> bool:
         return same_contents(self.contents, self.source)

@@ -6,6 +6,7 @@ be told from writing into it. That is seen from the array's reference count, as 
 
 import dis
 import functools
+import gc
 import sys
 from collections.abc import Mapping, Sequence
 from types import FrameType
@@ -41,4 +42,8 @@ def rebinds_its_only_name(inputs: Sequence[Any], keywords: Mapping[str, Any], ca
         return False
     if not (inputs[0].flags.owndata and inputs[0].flags.writeable):  # each view counts as a reference to its owner
         return False
-    return sys.getrefcount(inputs[0]) - Capture.count_for(id(inputs[0])) == _count_for_one_name()
+    if sys.getrefcount(inputs[0]) == _count_for_one_name():
+        return True
+    gc.collect()
+    captures = [x for x in gc.get_referrers(inputs[0]) if isinstance(x, Capture)]  # of its earlier uses
+    return sys.getrefcount(inputs[0]) - len(captures) == _count_for_one_name()
