@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from opsdialect._algorithms.direct import checked_factors, solution
+from opsdialect._algorithms.direct import checked_factors, solution, substitution
 from opsdialect._algorithms.krylov.columns import Operator, System, largest_of_all, on_columns, unchanged
 from opsdialect._algorithms.krylov.gmres import gmres
 from opsdialect._algorithms.krylov.linearity import adjoint_of
@@ -30,6 +30,7 @@ from opsdialect.ir.regions import Region, Structured, own_operands, own_params
 
 METHODS = ("lu", "cg", "minres", "bicgstab", "gmres", "lsqr")
 HERMITIAN = ("cg", "minres")
+_TRIANGLES = ("lower", "upper")
 
 
 class Given(NamedTuple):
@@ -119,7 +120,8 @@ class Solve(Structured):
         limits = [given.rtol, given.later_rtol, given.matrix_rtol, given.conlim]
         expect(all(limit is None or limit.spec == tensor(FLOAT64) for limit in limits), "float64 tolerances")
         expect(given.maxiter.spec == tensor(INT64), "a number of steps")
-        expect(options.method in METHODS and options.restart > 0, "a known method, and a positive restart")
+        is_known = options.method in METHODS or (options.method in _TRIANGLES and given.pattern is not None)
+        expect(is_known and options.restart > 0, "a known method, and a positive restart")
         report = [tensor(INT64)]
         if options.method == "lsqr":
             are_given = all(x is not None for x in (given.x0, given.matrix_rtol, given.conlim))
@@ -185,6 +187,9 @@ class Solve(Structured):
     def expand(self, *operands: Value, regions: Sequence[Body], **params: Any) -> Sequence[Value]:
         given, options = Given.of(operands, **params), Options(**params)
         with current_graph().at(options.where):
+            if options.method in _TRIANGLES:
+                assert given.values is not None and given.pattern is not None
+                return [substitution(given.values, given.pattern, given.b, options.method == "lower", options.adjoint)]
             if options.method == "lu":
                 assert given.values is not None
                 pattern = [] if given.pattern is None else [given.pattern]
@@ -202,14 +207,14 @@ def _expect_square(given: Given, regions: int, options: Options) -> None:
     b, values, pattern = given.b, given.values, [] if given.pattern is None else [given.pattern]
     expect(given.x0 is None or may_equal(given.x0.shape, b.shape), "an x0 that fits b")
     preconditioners = regions - (values is None) + bool(options.preconditioner)
-    expect(
-        0 <= preconditioners <= (options.method != "lu"), "a matrix, and for an iteration at most one preconditioner"
-    )
+    expect(preconditioners in (0, 1), "a matrix, and at most one preconditioner")
     expect(options.preconditioner in ("", *PRECONDITIONERS), "a known preconditioner")
-    expect(options.method != "lu" or not options.reports, "no report from a direct method")
+    expect(options.preconditioner != "amg" or bool(pattern), 'a sparse matrix for M="amg"')
+    is_plain = not (regions or preconditioners or options.reports)
+    expect(is_plain or options.method not in ("lu", *_TRIANGLES), "only a stored matrix for a direct method")
     if values is None:
         is_sized = given.size is not None and given.size.spec == tensor(dtypes.real_part(b.dtype))
-        expect(is_sized and options.method != "lu" and not options.preconditioner, "an iteration, and a size")
+        expect(is_sized and not options.preconditioner, "a size, and no preconditioner that needs a stored matrix")
         return
     expect_tensor(values)
     expect_pattern(*pattern)

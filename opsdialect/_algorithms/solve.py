@@ -19,16 +19,16 @@ from opsdialect._algorithms.krylov.preconditioners import PRECONDITIONERS
 from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.derivatives import stop_gradient
-from opsdialect.dialects.ops.layouts import dense, is_sparse, numbers_of
+from opsdialect.dialects.ops.layouts import dense, expect_sparse, is_sparse, numbers_of
 from opsdialect.dialects.ops.linalg import square_system
 from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim.arithmetic import complex_, conj, convert, imag, maximum, minimum, real, where
-from opsdialect.dialects.prim.array import reshape
+from opsdialect.dialects.prim.array import reduce, reshape
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, same_extent
-from opsdialect.dialects.prim.patterns import pattern_of
+from opsdialect.dialects.prim.patterns import coordinates, pattern_of
 from opsdialect.dialects.prim.windows import concat
 from opsdialect.ir import dtypes
-from opsdialect.ir.dtypes import FLOAT64
+from opsdialect.ir.dtypes import FLOAT64, INT64
 from opsdialect.ir.graph import Shape, Value, current_graph, expect, may_equal
 from opsdialect.ir.primitive import Body
 
@@ -123,7 +123,6 @@ def solve(
         raise ValueError(f'M is "jacobi", "amg", a matrix or a function, not {preconditioner!r}')
     expect(method != "lsqr", "ops.solve_function for lsqr")
     expect(not (regions or preconditioner or reports) or method != "lu", "no preconditioner for a direct method")
-    expect(preconditioner != "amg" or is_sparse(a), 'a sparse matrix for M="amg"')
     is_direct_and_dense = method == "lu" and not is_sparse(a)
     a, b = (a, b) if is_direct_and_dense else square_system(a, b)
     result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
@@ -204,3 +203,17 @@ def _least_squares(function: Body, b: Value, named: Mapping[str, Value], options
     )
     given = given._replace(x0=x0, matrix_rtol=matrix_rtol, conlim=conlim)
     return implicit.solve.of(given, [forward, adjoint_of(forward, column_like(x0))], options)
+
+
+@op(None)
+def sparse_solve_triangular(a: Value, b: Value, /, lower: bool = True) -> Value:
+    """The `x` with `a @ x == b`, by substitution. All the entries of the sparse `a` must lie in the one triangle."""
+    expect_sparse(a)
+    a, b = square_system(a, b)
+    result = result_dtype(a, b) if dtypes.is_inexact(result_dtype(a, b)) else FLOAT64
+    dtype, pattern = dtypes.computed_as(result), pattern_of(a)
+    rows, columns = coordinates(pattern)[:: 1 if lower else -1]
+    check(reduce(rows >= columns, combiner="min", keep=()), ValueError, "the matrix is not triangular")
+    given = Given(cast(b, dtype), constant(0, FLOAT64), constant(0, INT64), numbers_of(cast(a, dtype)), pattern)
+    options = Options("lower" if lower else "upper", False, current_graph().position)
+    return convert(implicit.solve.of(given, [], options)[0], dtype=result)

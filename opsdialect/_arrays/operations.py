@@ -25,6 +25,12 @@ class Operations(NamedTuple):
     """`__array_ufunc__`."""
     numpy_function: Callable[[Callable[..., Any], Sequence[Any], Mapping[str, Any]], Any]
     """`__array_function__`."""
+    array_namespace: Callable[[str | None], Any]
+    """`__array_namespace__`."""
+    explained: Callable[[Exception], Exception | None]
+    """A better error for one that has ended a trace, if there is one."""
+    sparse_members: Mapping[str, Callable[..., Any]]
+    """What the members that SciPy's sparse arrays have do."""
     before_tracing: Callable[[], None]
     """Prepares the libraries that dispatch by registration, and not by asking their argument."""
 

@@ -10,10 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from opsdialect._arrays.blame import Refusal
 from opsdialect._arrays.device_array import DeviceArray
 from opsdialect._arrays.holder import plain
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
-from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.scipy_callers import array_for_scipy
+from opsdialect._arrays.storage import Storage
 from opsdialect.ir import dtypes
 from opsdialect.ir.types import Format
 from opsdialect.runtime.patterns import canonical
@@ -26,10 +28,11 @@ class SparseArray(NumPyAndSciPyMethods):
     Make one with `asarray`, `sparse.csr` or `sparse.coo`.
     """
 
-    __slots__ = ("__weakref__", "_format", "_is_matrix", "_pattern", "_values")
+    __slots__ = ("__weakref__", "_format", "_is_matrix", "_pattern", "_storage", "_values")
     _format: Format
     _is_matrix: bool
     _pattern: Pattern
+    _storage: Storage | None
     _values: NDArray[Any]
 
     _fixes_indices = False
@@ -106,7 +109,9 @@ class SparseArray(NumPyAndSciPyMethods):
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         if (stand_in := array_for_scipy(self)) is not None:
             return stand_in
-        raise TypeError(f"a SparseArray is not made dense unasked; {advice_for_scipy(otherwise='call .to_dense()')}")
+        raise Refusal(
+            "a SparseArray is not made dense unasked", "call .to_dense(), or .to_scipy() for SciPy's functions"
+        )
 
     def __bool__(self) -> bool:
         raise ValueError("the truth of a sparse array is ambiguous")
@@ -123,7 +128,7 @@ def adopt(pattern: Pattern, values: NDArray[Any], format: Format) -> SparseArray
     """A sparse array over `values` as they are. Unless they are frozen, it must not reach the user."""
     array = object.__new__(SparseArray)
     array._pattern, array._values, array._format = pattern, values, format
-    array._is_matrix = False
+    array._is_matrix, array._storage = False, None
     return array
 
 

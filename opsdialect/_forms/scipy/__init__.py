@@ -1,3 +1,17 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
-from opsdialect._forms.scipy import iterative, linalg, operators, special, transforms  # noqa: F401
+from opsdialect._forms.scipy import (  # noqa: F401
+    distances,
+    iterative,
+    linalg,
+    multivariate,
+    operators,
+    quadrature,
+    sparse_blocks,
+    sparse_construction,
+    sparse_direct,
+    sparse_graphs,
+    special,
+    stats,
+    transforms,
+)
