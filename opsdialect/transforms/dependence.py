@@ -84,7 +84,7 @@ class Search:
         else:
             spread = list(terms)
         weighed = [self._weighed(labels, coefficients) for labels, coefficients in zip(spread, terms.values())]
-        return self._sum(*zip(*weighed), origin=x.node.origin if x.node else self._origin)
+        return self._sum(*zip(*weighed), origin=_named(x.node) if x.node else self._origin)
 
     def _weighed(self, labels: Value, coefficients: Value | None) -> tuple[Value, float]:
         weight = _weight(coefficients)
@@ -158,7 +158,7 @@ class Search:
             if is_exact and are_known and not node.effect:
                 self._known.update(zip(node.results, reapply(node, self._known)))
             return
-        self._origin = node.origin
+        self._origin = _named(node)
         self._note(node, tangents)
         needs = [x for x in indices if x.dtype != dtypes.BOOL and not isinstance(node.primitive, Structured)]
         needs += node.inputs[len(node.operands) :]
@@ -219,6 +219,11 @@ class Search:
 
     def _spread(self, labels: Value, node: Node, stack: Sequence[int]) -> Value:
         return broadcast(labels, axes=(), shape=self.shape(node.result.shape)) if stack and not labels.rank else labels
+
+
+def _named(node: Node) -> str:
+    """The user's line and op, for an error to blame."""
+    return ": ".join(filter(None, (node.origin.position, node.origin.op)))
 
 
 def _weight(coefficients: Value | None) -> float | None:

@@ -22,7 +22,8 @@ def batch(function: Body, batches: Sequence[Value], length: Extent) -> list[Valu
         return scan(lambda _, *members: region(*members), [], batches, length)
     members = _Batch(dict(zip(region.parameters, batches)), length)
     for node in region.nodes:
-        members.add(node)
+        with current_graph().building(node.origin):
+            members.add(node)
     return list(map(members.of, region.results))
 
 
@@ -41,8 +42,7 @@ class _Batch:
         if not any(map(self.varies, node.inputs)):
             reapply(node, {})  # for its effect, if it has one
             return
-        with current_graph().on_behalf_of(node):
-            results = node.primitive.batch(node, self)
+        results = node.primitive.batch(node, self)
         self._batched.update(zip(node.results, [results] if isinstance(results, Value) else results))
 
     def varies(self, x: Value) -> bool:

@@ -1,3 +1,18 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
-from opsdialect._forms.scipy import iterative, linalg, operators, roots, special, transforms  # noqa: F401
+from opsdialect._forms.scipy import (  # noqa: F401
+    distances,
+    iterative,
+    linalg,
+    multivariate,
+    operators,
+    quadrature,
+    roots,
+    sparse_blocks,
+    sparse_construction,
+    sparse_direct,
+    sparse_graphs,
+    special,
+    stats,
+    transforms,
+)
