@@ -28,13 +28,7 @@ def _conversion(format: str) -> Any:
 class SciPyMembers(ArrayMethods):
     __slots__ = ()
 
-    @only_if_sparse  # type: ignore[prop-decorator]
-    @property
-    def has_canonical_format(self) -> bool:
-        """Always true."""
-        return True
-
-    has_sorted_indices = only_if_sparse(property(lambda self: True, doc="Always true."))
+    has_canonical_format = has_sorted_indices = only_if_sparse(property(lambda self: True, doc="Always true."))
 
     @property
     def data(self) -> NDArray[Any]:
@@ -50,6 +44,7 @@ class SciPyMembers(ArrayMethods):
     row = _part("row", "The row of each entry.")
     col = _part("col", "The column of each entry.")
     coords = _part("coords", "For each axis, the coordinate of each entry.")
+    offsets = _part("offsets", "Those of the diagonals of a known DIA matrix that has been given traced `data`.")
 
     @only_if_sparse
     def asformat(self, format: str | None, copy: bool = False) -> Self:
@@ -85,11 +80,13 @@ class SciPyMembers(ArrayMethods):
 
     @only_if_sparse
     def sum_duplicates(self) -> None:
-        """Nothing, since there are none."""
+        """It has none, so this only says that SciPy's entries would now be sorted too."""
+        _member("sort_indices", self)
 
     @only_if_sparse
     def sort_indices(self) -> None:
-        """Nothing, since they are sorted."""
+        """They are sorted, so this only says that SciPy's would now be too."""
+        _member("sort_indices", self)
 
     @only_if_sparse
     def getH(self) -> Self:

@@ -14,7 +14,7 @@ class Storage(NamedTuple):
     in_row_order: bool = False
     """Whether SciPy's `data` would surely be in the order of ours."""
     hides_zeros: bool = False
-    """Whether SciPy would have dropped its zeros. They stay, for their derivatives, but `data` and its kin skip them."""
+    """Whether SciPy would have dropped its zeros. They stay for their derivatives, but `data` and its kin skip them."""
 
 
 def storage_in(format: str) -> Storage:

@@ -1,6 +1,5 @@
 """`A[key] = values` for a traced sparse matrix, and `A[key]` while such assignments are pending."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from opsdialect._frontend.tracing.trace import active_trace, current_trace
 from opsdialect._frontend.tracing.traced import Traced, is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.sparse_drafts import Block, Draft, sums_of
-from opsdialect._functions.sparse_entries import cleared, coordinates, is_listed, overwritten, without_zeros
+from opsdialect._functions.sparse_entries import cleared, coordinates, is_listed, overwritten
 
 _LARGEST_BLOCK = 4096
 """A larger one is more likely a submatrix than an element's, and is not listed in Python."""
@@ -130,10 +129,10 @@ def _is_block(values: Any, dtype: np.dtype[Any]) -> bool:
 def assign(matrix: Any, key: Any, values: Any) -> None:
     if matrix.ndim != 2 or (pair := _pair_of(key)) is None:
         raise at_users_line(IndexError("an assignment to a sparse array takes the rows and columns of a matrix"))
-    chosen = _key_of(pair, matrix.shape) if not (line := _whole_lines(pair, values, matrix.shape)) else None
-    if chosen is None:
-        _draft_of(matrix).clear(*line)
+    if lines := _whole_lines(pair, values, matrix.shape):
+        _draft_of(matrix).clear(*lines)
         return
+    chosen = _key_of(pair, matrix.shape)
     if is_sparse(values) and not chosen.is_crossed:
         values = values.toarray()
     if not is_sparse(values) or _is_block(values, matrix.dtype):
@@ -178,7 +177,6 @@ def _assigned(A: Any, key: _Key, values: Any, drops_zeros: bool) -> Any:
     A = cleared(A, is_listed(A, 0, rows) & is_listed(A, 1, columns), drops_zeros)
     if is_zero:
         return A
-    values = without_zeros(values) if values.dtype.kind in "biu" else values
     block = _fitted(values, (rows.shape[0], columns.shape[0]))
     within = coordinates(block)
     return overwritten(A, rows[within[0]], columns[within[1]], block.values)
@@ -188,16 +186,17 @@ def read(matrix: Traced, key: Any) -> Any:
     """`matrix[key]`. A few elements at known indices are found without building the matrix."""
     draft, pair = matrix._pending, _pair_of(key)
     is_current = matrix._trace is current_trace() and matrix._changes_seen == matrix._memory.changes
-    if isinstance(draft, Draft) and is_current and pair and not any(map(_is_traced, pair)):
-        chosen = _key_of(pair, matrix.shape)
-        ranks = chosen.rows.ndim, chosen.columns.ndim
-        if ranks == (0, 0):
-            return draft.element(int(chosen.rows), int(chosen.columns))
-        rows, columns = _broadcast(chosen)
-        if chosen.is_crossed and rows.ndim == 2 and 0 not in ranks and math.prod(rows.shape) <= _LARGEST_BLOCK:
-            return draft.block(matrix, rows, columns)
-        if not chosen.is_crossed:
-            elements = draft.elements(*(np.atleast_2d(rows, columns) if is_matrix(matrix) else (rows, columns)))
-            elements._is_matrix = is_matrix(matrix)
-            return elements
-    return ArrayMethods.__getitem__(matrix, key)
+    if not (isinstance(draft, Draft) and is_current and pair) or any(map(_is_traced, pair)):
+        return ArrayMethods.__getitem__(matrix, key)
+    chosen = _key_of(pair, matrix.shape)
+    rows, columns = _broadcast(chosen)
+    if not rows.ndim:
+        return draft.element(int(rows), int(columns))
+    if is_matrix(matrix) and rows.ndim == 1:
+        rows, columns = (np.expand_dims(x, int(not chosen.columns.ndim)) for x in (rows, columns))
+    if not chosen.is_crossed:
+        elements = draft.elements(rows, columns)
+        elements._is_matrix = is_matrix(matrix)
+        return elements
+    is_small = rows.ndim <= 2 and rows.size <= _LARGEST_BLOCK
+    return draft.block(matrix, rows, columns) if is_small else ArrayMethods.__getitem__(matrix, key)

@@ -20,9 +20,10 @@ from opsdialect._frontend.tracing.trace import active_trace
 from opsdialect._frontend.tracing.traced import Traced, is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.construct import coo
-from opsdialect._functions.sparse_entries import cleared, is_listed, overlaid, with_all_elements
+from opsdialect._functions.sparse_entries import cleared, in_format, is_listed, overlaid, with_all_elements
 from opsdialect.ir.graph import Spec, tensor
 from opsdialect.ir.specs import type_of
+from opsdialect.ir.types import Layout
 
 Place = tuple[int, int]
 
@@ -114,14 +115,13 @@ class Block(NamedTuple):
         dense = _dense(self.sums, self.spec.dtype)
         if self.spec.layout is None:
             return dense
-        return (
-            with_all_elements(dense).to_csr() if self.spec.layout.format == "csr" else with_all_elements(dense).to_coo()
-        )
+        return in_format(with_all_elements(dense), self.spec.layout.format)
 
     def plus(self, owner: Traced, other: Any, subtracts: bool) -> Traced | None:
-        """The dense sum, if it is of the same shape and dtype."""
+        """The dense sum, if it keeps the shape and the dtype."""
         dtype = self.spec.dtype
-        if is_sparse(other) or getattr(other, "shape", None) != self.sums.shape or has_traced(other.shape):
+        shape = getattr(other, "shape", ())
+        if is_sparse(other) or not shape or has_traced(shape) or shape != self.sums.shape[-len(shape) :]:
             return None
         if dtype.kind not in "fc" or np.result_type(dtype, other.dtype) != dtype:
             return None
@@ -169,7 +169,9 @@ class Draft:
         return _dense(self._sums_at(rows, columns), self._base.dtype)
 
     def block(self, owner: Traced, rows: Any, columns: Any) -> Traced:
-        return Block(self._sums_at(rows, columns), replace(self._base._spec, shape=rows.shape)).as_traced(owner)
+        spec = replace(self._base._spec, shape=rows.shape)
+        spec = spec if rows.ndim == 2 else replace(spec, layout=Layout("coo", 1, 1))
+        return Block(self._sums_at(rows, columns), spec).as_traced(owner)
 
     def plus(self, owner: Traced, other: Any, subtracts: bool) -> None:
         return None

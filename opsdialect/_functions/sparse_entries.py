@@ -34,8 +34,9 @@ def in_format(A: Any, format: str) -> Any:
     if format not in FORMATS:
         raise at_users_line(ValueError(f"the format is one of {', '.join(FORMATS)}, not {format!r}"))
     converted = apply_named("to_coo" if format == "coo" or A.ndim == 1 else "to_csr", A).copy()
-    in_row_order = format == "csr" or (format == "coo" and storage_of(A).in_row_order)
-    converted._storage = Storage(format, in_row_order, storage_of(A).hides_zeros)
+    old = storage_of(A)
+    in_row_order = old.in_row_order if format in ("coo", old.format) else format == "csr"
+    converted._storage = Storage(format, in_row_order, old.hides_zeros)
     return converted
 
 

@@ -1,11 +1,11 @@
 """What the members of `_arrays/scipy_members.py` do."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.keys import has_traced
@@ -29,7 +29,7 @@ _IN_ANY_ORDER = {"coordinate", "full", "full_like", "ones", "ones_like", "values
 _ALIGNED = {"astype", "broadcast_to", "where"}
 
 
-def _shown(A: Any) -> Any:
+def shown(A: Any) -> Any:
     """`A` with the entries that SciPy would have."""
     return without_zeros(A) if storage_of(A).hides_zeros else A
 
@@ -42,28 +42,28 @@ def _parts_of(A: Any) -> Any:
     return parts
 
 
+def _aligned_sources(op: Operation) -> Sequence[SSAValue] | None:
+    """The operands whose elements each go into the result's at the same place, or None if the op has other ways."""
+    name, key = op.name.removeprefix("ops."), getattr(op.attributes.get("key"), "data", None)
+    if name in ("getitem", "take") and op.operands[1:] and all(spec_of(index.type).shape for index in op.operands[1:]):
+        return op.operands[1:]
+    if name == "at_set" and key in (":", "..."):
+        return op.operands[1:]
+    is_masked = name == "at_set" and key == "?" and spec_of(op.operands[2].type).dtype == bool
+    if is_masked or name in _ALIGNED or isinstance(DECLARATIONS.get(name), Pointwise):
+        return op.operands[:]
+    return () if name in _IN_ANY_ORDER else None
+
+
 def _follows_the_entries(vector: SSAValue) -> bool:
     """Whether each element comes from its own entry's value and coordinates, so that their order plays no part."""
     waiting, seen = [vector], set()
     while waiting:
-        if (value := waiting.pop()) in seen or not spec_of(value.type).shape:
-            continue
-        seen.add(value)
-        if not isinstance(value, OpResult):
-            return False
-        name, operands = value.op.name.removeprefix("ops."), value.op.operands
-        key = getattr(value.op.attributes.get("key"), "data", None)
-        are_vectors = all(spec_of(index.type).shape for index in operands[2 if name == "at_set" else 1 :])
-        if name in ("getitem", "take") and len(operands) > 1 and are_vectors:
-            waiting += operands[1:]
-        elif name == "at_set" and key in (":", "..."):
-            waiting.append(operands[1])
-        elif name == "at_set" and key == "?" and spec_of(operands[2].type).dtype == bool:
-            waiting += operands
-        elif name in _ALIGNED or isinstance(DECLARATIONS.get(name), Pointwise):
-            waiting += operands
-        elif name not in _IN_ANY_ORDER:
-            return False
+        if (value := waiting.pop()) not in seen and spec_of(value.type).shape:
+            seen.add(value)
+            if not isinstance(value, OpResult) or (sources := _aligned_sources(value.op)) is None:
+                return False
+            waiting += sources
     return True
 
 
@@ -71,8 +71,9 @@ def _with_data(A: Traced, values: Any) -> Any:
     values, storage = active_trace().lift(values), storage_of(A)
     if not storage.in_row_order and not _follows_the_entries(values._ssa):
         problem = f"data is row by row here, but SciPy's {storage.format.upper()} may have it in another order"
-        raise at_users_line(ValueError(f"{problem}; call .tocsr() first, or construct a new array from the values"))
-    changed = apply_named("with_values", _shown(A), values)
+        advice = "first call .tocsr() and then .sort_indices(), or construct a new array from the values"
+        raise at_users_line(ValueError(f"{problem}; {advice}"))
+    changed = apply_named("with_values", shown(A), values)
     A._storage = storage._replace(hides_zeros=False)
     return changed
 
@@ -80,9 +81,9 @@ def _with_data(A: Traced, values: Any) -> Any:
 def data(A: Any) -> Any:
     if parts := _parts_of(A):
         return parts.data
-    values = _shown(A).values
+    values = shown(A).values
     if isinstance(A, Traced):
-        values._view = View(A, lambda: _shown(A).values, lambda new: _with_data(A, new))
+        values._view = View(A, lambda: shown(A).values, lambda new: _with_data(A, new))
         values._memory, values._changes_seen = A._memory, A._memory.changes
     return values
 
@@ -109,7 +110,7 @@ def _read_only(x: Any) -> Any:
         return tuple(map(_read_only, x))
     if isinstance(x, Traced):
         x._view = View(x.copy(), x.copy, None)
-    else:
+    elif isinstance(x, np.ndarray):
         x.flags.writeable = False
     return x
 
@@ -124,10 +125,12 @@ def part(A: Any, name: str) -> Any:
         own = _read_only(getattr(parts.indexed, name))
         held = [Known(x, Memory(active_trace(), is_borrowed=True)) for x in (own if name == "coords" else [own])]
         return tuple(held) if name == "coords" else held[0]
+    if name == "offsets":
+        raise at_users_line(AttributeError("a traced matrix has no offsets, since its data is row by row"))
     if name in ("indices", "indptr") and (format := storage_of(A).format) in ("bsr", "csc"):
         problem = f"{name} would be those of {format.upper()} in SciPy, but data is row by row here"
         raise at_users_line(ValueError(f"{problem}; call .tocsr() first"))
-    places = coordinates(A := _shown(A))
+    places = coordinates(A := shown(A))
     if name == "indptr":
         ends = od.cumsum(od.reshape(_counts(A, -1, od.ones_like(places[0], bool)), -1))
         return _read_only(od.asarray(od.pad(ends, pad_width=(1, 0)), places[-1].dtype))
@@ -153,7 +156,7 @@ def nonzero(A: Any) -> tuple[Any, ...]:
 
 
 def getnnz(A: Any, axis: int | None) -> Any:
-    A = _shown(A)
+    A = shown(A)
     return apply_named("nnz", A) if axis is None else _counts(A, axis, od.ones_like(A.values, bool))
 
 
@@ -174,6 +177,12 @@ def setdiag(A: Any, values: Any, k: int) -> None:
     target._ssa = overwritten(od.asarray(target), steps - min(k, 0), steps + max(k, 0), values)._ssa
 
 
+def sort_indices(A: Any) -> None:
+    storage = storage_of(A)
+    if isinstance(A, Traced) and storage.format in ("coo", "csr") and not storage.in_row_order:
+        (changeable(A) if A._parts else A)._storage = storage._replace(in_row_order=True)
+
+
 def eliminate_zeros(A: Any) -> None:
     target = changeable(A)
     target._storage = storage_of(target)._replace(hides_zeros=True)
@@ -182,7 +191,19 @@ def eliminate_zeros(A: Any) -> None:
 MEMBERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(asformat, count_nonzero, data, eliminate_zeros, getnnz, nonzero, part, set_data, setdiag),
+        *(
+            asformat,
+            count_nonzero,
+            data,
+            eliminate_zeros,
+            getnnz,
+            nonzero,
+            part,
+            set_data,
+            setdiag,
+            shown,
+            sort_indices,
+        ),
         *(sparse_assignment.assign, sparse_assignment.read),
     )
 }

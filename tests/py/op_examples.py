@@ -37,6 +37,11 @@ def with_large_diagonal(a):
     return a + 3 * od.sparse.eye(3, dtype=a.dtype)
 
 
+def solved_by_substitution(a, b):
+    diagonal = od.sparse.diags(a.diagonal() + 3) if hasattr(a, "nnz") else a
+    return apply(DECLARATIONS["sparse_solve_triangular"], [diagonal, b])
+
+
 def printed(x):
     od.debug.print("{0.shape}", x)
     return ()
@@ -48,6 +53,7 @@ EXAMPLES = {
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "at_set": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "bernoulli": ([KEY, VECTOR], {}),
+    "coordinate": ([SPARSE], {"axis": 1}),
     "betainc": ([2, 3, MATRIX], {}),
     "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
     "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
@@ -84,6 +90,7 @@ EXAMPLES = {
     "row_order": ([INDICES], {}),
     "sample": ([SPARSE, MATRIX], {}),
     "scan": ([VECTOR, MATRIX], lambda first, rows: od.scan(lambda y, row: (y * row, y), first, rows)),
+    "sparse_solve_triangular": ([SPARSE, VECTOR], solved_by_substitution),
     "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),

@@ -1,6 +1,6 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
-from opsdialect._forms.scipy import (
+from opsdialect._forms.scipy import (  # noqa: F401
     linalg,
     sparse_blocks,
     sparse_construction,
@@ -8,4 +8,4 @@ from opsdialect._forms.scipy import (
     sparse_graphs,
     special,
     transforms,
-)  # noqa: F401
+)

@@ -2,11 +2,15 @@
 
 import functools
 import operator
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.arguments import owned
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.holder import plain
 from opsdialect._arrays.keys import has_traced
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix
 from opsdialect._arrays.storage import FORMATS, Storage
@@ -20,6 +24,7 @@ from opsdialect._frontend.tracing.traced import Traced, is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.construct import coo, csr, eye
 from opsdialect._functions.sparse_entries import in_format, with_all_elements
+from opsdialect.runtime.patterns import canonical
 
 _FLOATING = object()
 """The default dtype of `diags`: that of the diagonals, but float64 for integers."""
@@ -32,7 +37,7 @@ def as_sparse(x: Any) -> Any:
     if is_sparse(x):
         return od.asarray(x)
     if not has_traced(x):
-        return od.asarray(scipy.sparse.coo_array(np.atleast_1d(concrete(x))))
+        return od.asarray(owned(scipy.sparse.coo_array(np.atleast_1d(concrete(x)))))
     dense = od.asarray(x)
     return with_all_elements(dense if dense.ndim else od.reshape(dense, (1, 1)))
 
@@ -65,15 +70,17 @@ def _extent_for(indices: Any) -> Any:
     return od.max(indices) + 1 if isinstance(indices, Traced) else int(concrete(indices).max()) + 1
 
 
+def _is_sorted(assemble: Callable[..., canonical.Assembly], *given: Any) -> bool:
+    """Whether indices are known to be canonical. Malformed ones raise when the function runs."""
+    with suppress(ValueError, TypeError):
+        return not has_traced(given) and assemble(*trees.map_leaves(plain, given)).order is None
+    return False
+
+
 def _from_coordinates(data: Any, coords: Any, shape: Any) -> Any:
     coords = [_indices(axis) for axis in coords]
-    shape = tuple(map(_extent_for, coords) if shape is None else shape)
-    if has_traced(coords) or has_traced(shape):
-        return unordered(coo(data, coords, shape))
-    built, places = coo(data, coords, shape), [np.asarray(axis) for axis in coords]
-    steps = np.diff(np.array(places, np.int64))
-    is_sorted = bool((np.take_along_axis(steps, (steps != 0).argmax(axis=0)[None], 0) > 0).all())
-    return built if is_sorted else unordered(built)
+    built = coo(data, coords, tuple(map(_extent_for, coords) if shape is None else shape))
+    return built if _is_sorted(canonical.from_coordinates, coords, built.shape) else unordered(built)
 
 
 def _from_compressed(data: Any, indices: Any, indptr: Any, shape: Any, by_columns: bool) -> Any:
@@ -81,6 +88,7 @@ def _from_compressed(data: Any, indices: Any, indptr: Any, shape: Any, by_column
     step = -1 if by_columns else 1
     shape = (indptr.shape[0] - 1, _extent_for(indices)) if shape is None else tuple(shape)[::step]
     built = csr(data, indices, indptr, shape if len(shape) > 1 else (1, *shape))
+    built._storage = Storage("csr", _is_sorted(canonical.from_rows, indices, indptr, built.shape))
     return built.T if by_columns else built if len(shape) > 1 else built.reshape(-1)
 
 
@@ -118,10 +126,8 @@ def _kept_by_scipy(format: str, arg1: Any) -> Any:
     """The argument whose memory SciPy would use for the `data`, if any."""
     if isinstance(arg1, tuple):
         return arg1[0] if format in ("coo", "dia") or len(arg1) == 3 else None
-    is_kept = is_sparse(arg1) and storage_of(arg1).format in (
-        ("bsr", "coo", "csc", "csr") * (format == "coo") or [format]
-    )
-    return arg1 if is_kept else None
+    sources = ("bsr", "coo", "csc", "csr") if format == "coo" else (format,)
+    return arg1 if is_sparse(arg1) and storage_of(arg1).format in sources else None
 
 
 def _construct(

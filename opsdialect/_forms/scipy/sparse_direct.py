@@ -52,12 +52,8 @@ class SuperLU(Factors):
         return super().solve(rhs, trans)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("L", "U", "nnz", "perm_c", "perm_r"):
-            advice = "for the determinant, call .slogdet()"
-            raise at_users_line(
-                TypeError(f"{name} of splu cannot be compiled, since the factors are not SciPy's; {advice}")
-            )
-        raise AttributeError(name)
+        problem = f"in a trace, the factors of splu are not SciPy's, and have no {name}"
+        raise at_users_line(AttributeError(f"{problem}; they have solve, slogdet and shape"))
 
 
 @form("scipy.sparse.linalg.splu", always=True)

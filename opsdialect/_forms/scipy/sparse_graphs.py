@@ -13,7 +13,14 @@ from opsdialect._forms.scipy.sparse_construction import finished, unordered
 from opsdialect._frontend.tracing.stand_in import storage_of
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
-from opsdialect._functions.construct import diags, eye
+from opsdialect._functions.construct import diags
+from opsdialect._functions.sparse_entries import cleared, coordinates
+
+
+def _without_loops(weights: Any) -> Any:
+    if is_sparse(weights):
+        return cleared(weights, od.equal(*coordinates(weights)), drops=False)
+    return od.where(od.eye(weights.shape[0], dtype=bool), weights.dtype.type(0), weights)
 
 
 @form("scipy.sparse.csgraph.laplacian")
@@ -32,7 +39,7 @@ def _laplacian(
     weights = od.asarray(weights, np.float64) if normed and weights.dtype.kind in "iu" else weights
     dtype = weights.dtype if dtype is None else dtype
     weights = weights + weights.H if symmetrized else weights
-    weights = od.where(eye(weights.shape[0], dtype=bool), weights.dtype.type(0), weights)
+    weights = _without_loops(weights)
     diagonal = degrees = od.sum(weights, axis=int(use_out_degree))
     if normed:
         is_isolated = degrees == 0

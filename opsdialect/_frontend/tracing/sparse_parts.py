@@ -31,7 +31,7 @@ def note_order(shape: Sequence[int], is_scipys: bool) -> None:
     trace = current_trace()
     if trace and trace.orders_read.setdefault(frozenset(shape), is_scipys) != is_scipys:
         problem = "a traced sparse array has its data row by row, but a known one of this shape has SciPy's order"
-        raise at_users_line(ValueError(f"{problem}, and both are read; call .tocsr() on them first"))
+        raise at_users_line(ValueError(f"{problem}, and both are read; first call .tocsr() and .sort_indices()"))
 
 
 def make_view_of(data: Traced, matrix: Traced, indexed: Any) -> None:

@@ -163,6 +163,12 @@ class Trace:
             self._lifted[id(x)] = standing_for(lifted, given)
         return self._lifted[id(x)]
 
+    def result(self, x: Any) -> SSAValue:
+        """No derivative is taken through a call's own result, so a sparse one need not keep its hidden zeros."""
+        lifted = self.lift(x)
+        is_final = self._outermost is self and lifted._is_sparse
+        return (operations().sparse_members["shown"](lifted) if is_final else lifted)._ssa
+
     def _as_array(self, item: Any) -> Traced:
         """In a list, a Python number counts with its full precision."""
         lifted = self.lift(item)
@@ -310,7 +316,7 @@ def trace_function(
     try:
         leaves, results = trees.flatten(function(*[trace._argument(spec) for spec in specs]))
         try:
-            returned = [trace.lift(leaf)._ssa for leaf in leaves]
+            returned = [trace.result(leaf) for leaf in leaves]
         except USER_ERRORS as error:
             raise at_users_line(error, f"the result of {name}") from None
     except (TypeError, ValueError, AttributeError, NotImplementedError) as error:

@@ -114,10 +114,7 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     @property
     def size(self) -> int:
         """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
-        return math.prod((self._shown_values() if self._is_sparse else self).shape)
-
-    def _shown_values(self) -> Any:
-        return self.data if storage_of(self).hides_zeros else self.values
+        return math.prod((operations().sparse_members["shown"](self).values if self._is_sparse else self).shape)
 
     @property
     def at(self) -> At:

@@ -129,17 +129,11 @@ def test_scipy_on_the_left_of_an_operator(rng):
     assert_equal(dense(od.jit(lambda x: matrix * x)(x)), matrix.toarray() * x)
 
 
-def test_star_with_a_bare_spmatrix_is_refused():
+def test_star_with_a_bare_spmatrix_is_the_matrix_product():
     matrix, x = scipy.sparse.csr_matrix(np.eye(2)), np.ones((2, 2))
-    for call in (
-        lambda: od.asarray(matrix) * matrix,
-        lambda: od.jit(lambda x: x * matrix)(x),
-        lambda: od.jit(lambda x: matrix * x)(x),
-        lambda: od.jit(lambda A, x: A * x)(matrix, x),
-        lambda: od.grad(lambda A: od.sum(A * x))(matrix),
-    ):
-        with pytest.raises(TypeError, match=r"`@`.*multiply"):
-            call()
+    for product in od.jit(lambda A, x: (x * matrix, matrix * x, A * x))(matrix, x):
+        assert_equal(product, x)
+    assert_equal(od.grad(lambda A: od.sum(A * x))(matrix).values, np.full(2, 2.0))
     assert_equal(dense(od.jit(od.multiply)(matrix, x)), np.eye(2))
 
 

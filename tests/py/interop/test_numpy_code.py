@@ -138,6 +138,19 @@ def test_the_older_sparse_matrices():
     check(as_arrays, matrix, MATRIX, np.arange(16.0).reshape(4, 4), np.arange(4.0))
 
 
+def test_a_matrix_stays_one_for_star():
+    matrix = scipy.sparse.csr_matrix(MATRIX)
+
+    def function(A, X):
+        products = np.ones((4, 4)) * A, A.T * X, (2 * A) * X[0], np.sin(A).tocoo().copy() * X, (matrix * X[0, 0]) * X
+        return [*products, (A + A) ** 2]
+
+    X = np.arange(16.0).reshape(4, 4)
+    check(function, matrix, X)
+    looped = od.jit(lambda A, X: od.fori_loop(0, 1, lambda i, B: B * X, A.todense()))(matrix, X)
+    np.testing.assert_array_equal(looped, MATRIX @ X)
+
+
 def test_a_matrix_and_an_array_do_not_share_code():
     sums = od.jit(lambda X: X.sum(axis=1))
     for X in (WEIGHTS, WEIGHTS, WEIGHTS, *[scipy.sparse.csr_matrix(WEIGHTS).todense()] * 3, WEIGHTS):
@@ -156,15 +169,9 @@ def test_ods_functions_take_a_matrix_as_an_array():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda A, X: np.ones((4, 4)) * A, "`@`.*multiply"),
-        (lambda A, X: A.T * X, "`@`.*multiply"),
-        (lambda A, X: (2 * A) * X[0], "`@`.*multiply"),
-        (lambda A, X: np.sin(A).tocoo().copy() * X, "`@`.*multiply"),
-        (lambda A, X: A.todense() * X, "`@`.*multiply"),
-        (lambda A, X: (scipy.sparse.csr_matrix(MATRIX) * X[0, 0]) * X, "`@`.*multiply"),
-        (lambda A, X: scipy.sparse.csr_matrix(MATRIX).todense() * X, "`@`.*multiply"),
-        (lambda A, X: od.fori_loop(0, 2, lambda i, B: B * X, A), "`@`.*multiply"),
-        (lambda A, X: (A + A) ** 2, "`A @ A`.*power"),
+        (lambda A, X: np.ones((4, 4)) * A.todense(), "`@`.*multiply"),
+        (lambda A, X: np.multiply(A, X), "`@`.*multiply"),
+        (lambda A, X: np.power(A, 2), "`A @ A`.*power"),
         (lambda A, X: np.roll(A + X, 1), "od.asarray"),
     ],
 )

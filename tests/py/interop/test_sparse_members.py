@@ -41,12 +41,17 @@ def test_members():
         pruned.sum_duplicates()
         pruned.sort_indices()
         of_dense = sparse.csr_array(np.diag(v))
+        of_dense.data += 1
         return [
             *(*members(A), M.getnnz(), M.getnnz(0), M.getH(), M.getrow(1), M.getcol(2), A.T.T.indices),
             *(pruned.nnz, pruned.data, pruned.indptr, of_dense.nnz, (2 * of_dense).indices),
         ]
 
     check(function, PLAIN, V)
+
+
+def test_a_result_has_no_hidden_zeros():
+    assert od.jit(sparse.csr_array)(DENSE).nnz == PLAIN.nnz
 
 
 def test_the_members_of_a_sparse_array():
@@ -84,6 +89,7 @@ def assembled(v, kind=sparse.lil_matrix):
         K[e, e] += v[e] * v[0]
     K[1:3, 1:3] = K[1:3, 1:3] - np.ones((2, 2))
     K[5, 1:5] = v
+    K[3, [0, 3]] += v[:2]
     K[0, :] = 0
     K[:, [4]] = 0
     K[0, 0], K[-1, 1], K[4, 4] = 1, 0, K[5, 0] * K[1, 1]
@@ -105,6 +111,7 @@ def test_assembly_makes_one_pattern_however_many_assignments_it_has():
         for e in range(len(v)):
             K[np.ix_([e, e + 1], [e, e + 1])] += v[e] * np.eye(2)
             K[e, 0] += v[e]
+            K[e, [0, 1]] -= v[:2]
             K[e // 2, :] = 0
         return K
 
@@ -190,7 +197,7 @@ def change_what_a_matrix_keeps(A, v):
         (lambda A, v: sparse.hstack([A, A[:2]]), ValueError, "extents 4 and 2"),
         (lambda A, v: csgraph.laplacian(A, form="lo"), TypeError, "form="),
         (lambda A, v: linalg.spsolve(A, A), TypeError, "toarray"),
-        (lambda A, v: linalg.splu(A).U, TypeError, "slogdet"),
+        (lambda A, v: linalg.splu(A).U, AttributeError, "slogdet"),
         (lambda A, v: linalg.matrix_power(A, -1), ValueError, "negative"),
     ],
 )
