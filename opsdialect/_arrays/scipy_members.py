@@ -2,11 +2,13 @@
 
 from typing import Any, Self, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._arrays.argument_types import ArrayLike
 from opsdialect._arrays.methods import ArrayMethods, only_if_sparse
 from opsdialect._arrays.operations import operations
+from opsdialect._arrays.storage import FORMATS
 
 
 def _member(name: str, array: object, *arguments: object) -> Any:
@@ -51,7 +53,7 @@ class SciPyMembers(ArrayMethods):
         """This sparse array as a stand-in for one of SciPy's formats. It is COO for that, and otherwise CSR."""
         return cast(Self, _member("asformat", self, format, copy))
 
-    tocsr, tocsc, tocoo, todia, tolil, todok = map(_conversion, ("csr", "csc", "coo", "dia", "lil", "dok"))
+    tobsr, tocoo, tocsc, tocsr, todia, todok, tolil = map(_conversion, FORMATS)
 
     @only_if_sparse
     def nonzero(self) -> tuple[NDArray[Any], ...]:
@@ -87,6 +89,23 @@ class SciPyMembers(ArrayMethods):
     def sort_indices(self) -> None:
         """They are sorted, so this only says that SciPy's would now be too."""
         _member("sort_indices", self)
+
+    @only_if_sparse
+    def sorted_indices(self) -> Self:
+        """A copy after `sort_indices`."""
+        copied = self.asformat(None, copy=True)
+        copied.sort_indices()
+        return copied
+
+    @only_if_sparse
+    def asfptype(self) -> Self:
+        """This sparse array with floating values, in the least precision that holds these."""
+        return self.astype(np.result_type(self.dtype, np.float32), copy=False)
+
+    @only_if_sparse
+    def get_shape(self) -> tuple[int, ...]:
+        """`shape`."""
+        return self.shape
 
     @only_if_sparse
     def getH(self) -> Self:

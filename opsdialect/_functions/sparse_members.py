@@ -13,7 +13,7 @@ from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend.dispatch import apply_named
 from opsdialect._frontend.tracing.in_place import assignable
 from opsdialect._frontend.tracing.known import Known, as_traced, concrete
-from opsdialect._frontend.tracing.sparse_parts import make_view_of, note_order
+from opsdialect._frontend.tracing.sparse_parts import is_changeable, make_view_of, note_order, share_memory
 from opsdialect._frontend.tracing.stand_in import Memory, View, storage_of
 from opsdialect._frontend.tracing.trace import active_trace
 from opsdialect._frontend.tracing.traced import Traced
@@ -93,15 +93,16 @@ def set_data(A: Any, values: Any) -> None:
     if not isinstance(A, Traced) or not A._is_sparse:
         raise at_users_line(TypeError("data takes no assignment; A.with_values(v) gives an array with other values"))
     trace, parts = active_trace(), as_traced(A)._parts
-    is_here = isinstance(values, Traced) and values._memory.trace is trace
-    new = values if is_here else od.asarray(values)
     if parts is None:
-        if not (new._view and new._view.base is A):  # `A.data *= 2` has written it already
-            A._ssa, A._view = _with_data(A, new)._ssa, None
-            A._memory, A._changes_seen = new._memory, new._memory.changes
-    elif not has_traced(new.shape) and new.shape != parts.data.shape:
+        if getattr(values, "_view", None) is None or values._view.base is not A:  # `A.data *= 2` has written already
+            A._ssa, A._view = _with_data(A, values)._ssa, None
+            A._memory, A._changes_seen = Memory(trace), 0
+            share_memory(A, values)
+        return
+    new = as_traced(values) if is_changeable(values) else od.asarray(values)
+    if not has_traced(new.shape) and new.shape != parts.data.shape:
         raise at_users_line(ValueError(f"data has the shape {parts.data.shape}, not {new.shape}"))
-    elif new._memory is not A._memory or trace.lift(new)._ssa is not trace.lift(parts.data)._ssa:
+    if new._memory is not A._memory or trace.lift(new)._ssa is not trace.lift(parts.data)._ssa:
         make_view_of(new.reshape(parts.data.shape) if has_traced(new.shape) else new, A, parts.indexed)
 
 
@@ -147,7 +148,7 @@ def asformat(A: Any, format: str | None, copy: bool | None) -> Any:
     if isinstance(A, Traced):
         converted._is_matrix = is_matrix(A)
         if copy is False and format == "coo" and old in ("bsr", "csc", "csr"):  # SciPy's shares its data
-            converted._memory, converted._changes_seen = A._memory, A._memory.changes
+            share_memory(converted, A)
     return converted
 
 

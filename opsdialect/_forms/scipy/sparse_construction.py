@@ -18,6 +18,7 @@ from opsdialect._forms.registry import form
 from opsdialect._frontend import trees
 from opsdialect._frontend.dispatch import apply_named
 from opsdialect._frontend.tracing.known import concrete
+from opsdialect._frontend.tracing.sparse_parts import share_memory
 from opsdialect._frontend.tracing.stand_in import storage_of
 from opsdialect._frontend.tracing.trace import current_trace
 from opsdialect._frontend.tracing.traced import Traced, is_sparse
@@ -143,9 +144,7 @@ def _construct(
     result = finished(built, format, kind == "matrix", dtype)
     if shape is not None and not has_traced((shape, result.shape)) and tuple(shape) != result.shape:
         raise at_users_line(ValueError(f"an array of shape {result.shape} does not go with shape={shape}"))
-    kept = None if copy else _kept_by_scipy(format, arg1)
-    if isinstance(kept, Traced) and kept.dtype == result.dtype and kept._memory.trace is current_trace():
-        result._memory, result._changes_seen = kept._memory, kept._memory.changes
+    share_memory(result, None if copy else _kept_by_scipy(format, arg1))
     return result
 
 

@@ -22,7 +22,7 @@ from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import is_matrix, is_scipy
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import owner_of, parts_of
-from opsdialect._frontend.tracing.sparse_parts import PARTS, make_view_of, note_order
+from opsdialect._frontend.tracing.sparse_parts import PARTS, is_changeable, make_view_of, note_order
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, storage_of, strides_of
 from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, untraced
 from opsdialect._frontend.tracing.traced import EscapedError, Traced
@@ -79,6 +79,16 @@ class Known(StandIn, Holder):
             object.__setattr__(self, name, value)
         else:
             evaluate(name, setattr, lambda x, *rest: setattr(as_traced(x), *rest), (self, name, value))
+            if name == "data" and isinstance(self, Known) and isinstance(value, Known) and is_changeable(value):
+                self._move_to(value._memory)
+
+    def _move_to(self, memory: Memory) -> None:
+        """For a sparse matrix that has been given other `data`."""
+        members = self._memory.known or {}
+        if memory is not self._memory:
+            for age in [age for age, member in members.items() if member is self]:
+                del members[age]
+            Known.__init__(self, self._held, memory)
 
     def __len__(self) -> int:
         return len(self._held)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opsdialect._arrays.blame import at_users_line
-from opsdialect._frontend.tracing.stand_in import View
+from opsdialect._frontend.tracing.stand_in import StandIn, View
 from opsdialect._frontend.tracing.trace import active_trace, current_trace
 from opsdialect._frontend.tracing.traced import Traced
 from opsdialect.dialects.ops import construction, indexing, structure
@@ -32,6 +32,16 @@ def note_order(shape: Sequence[int], is_scipys: bool) -> None:
     if trace and trace.orders_read.setdefault(frozenset(shape), is_scipys) != is_scipys:
         problem = "a traced sparse array has its data row by row, but a known one of this shape has SciPy's order"
         raise at_users_line(ValueError(f"{problem}, and both are read; first call .tocsr() and .sort_indices()"))
+
+
+def is_changeable(x: object) -> bool:
+    return isinstance(x, StandIn) and x._memory.trace is current_trace() and not x._memory.is_borrowed
+
+
+def share_memory(matrix: Traced, other: Any) -> None:
+    """SciPy's matrix would keep the memory of `other`, so neither may be used once the other has changed."""
+    if is_changeable(other) and other.dtype == matrix.dtype:
+        matrix._memory, matrix._changes_seen = other._memory, other._memory.changes
 
 
 def make_view_of(data: Traced, matrix: Traced, indexed: Any) -> None:

@@ -43,7 +43,16 @@ def test_members():
         of_dense = sparse.csr_array(np.diag(v))
         of_dense.data += 1
         return [
-            *(*members(A), M.getnnz(), M.getnnz(0), M.getH(), M.getrow(1), M.getcol(2), A.T.T.indices),
+            *(
+                *members(A),
+                M.getnnz(),
+                M.getnnz(0),
+                M.getH(),
+                M.asfptype().sorted_indices(),
+                M.getrow(1),
+                M.getcol(2),
+                A.T.T.indices,
+            ),
             *(pruned.nnz, pruned.data, pruned.indptr, of_dense.nnz, (2 * of_dense).indices),
         ]
 
@@ -163,6 +172,16 @@ def test_data_may_change_in_ways_that_hold_in_any_order():
         return A, B, C
 
     check(function, PLAIN, V)
+
+
+def test_a_known_matrix_follows_the_data_that_it_was_given():
+    def function(v):
+        K, values = sparse.csc_array(DENSE), np.arange(10.0)
+        K.data = values
+        values[:4] = v
+        return [K]
+
+    check(function, V)
 
 
 def set_data(A, values):
