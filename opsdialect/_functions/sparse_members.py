@@ -94,10 +94,9 @@ def set_data(A: Any, values: Any) -> None:
         raise at_users_line(TypeError("data takes no assignment; A.with_values(v) gives an array with other values"))
     trace, parts = active_trace(), as_traced(A)._parts
     if parts is None:
-        if getattr(values, "_view", None) is None or values._view.base is not A:  # `A.data *= 2` has written already
-            A._ssa, A._view = _with_data(A, values)._ssa, None
-            A._memory, A._changes_seen = Memory(trace), 0
-            share_memory(A, values)
+        A._ssa = _with_data(A, values)._ssa
+        A._view, A._memory, A._changes_seen = None, Memory(trace), 0
+        share_memory(A, values)
         return
     new = as_traced(values) if is_changeable(values) else od.asarray(values)
     if not has_traced(new.shape) and new.shape != parts.data.shape:

@@ -38,8 +38,8 @@ def with_large_diagonal(a):
 
 
 def solved_by_substitution(a, b):
-    diagonal = od.sparse.diags(a.diagonal() + 3) if hasattr(a, "nnz") else a
-    return apply(DECLARATIONS["sparse_solve_triangular"], [diagonal, b])
+    lower = with_large_diagonal(a) * od.sparse.from_dense(np.tri(3, dtype=bool)) if hasattr(a, "nnz") else a
+    return apply(DECLARATIONS["sparse_solve_triangular"], [lower, b])
 
 
 def printed(x):

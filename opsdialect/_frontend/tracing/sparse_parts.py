@@ -26,7 +26,7 @@ class Parts(NamedTuple):
     """SciPy's own matrix, for its indices."""
 
 
-def note_order(shape: Sequence[int], is_scipys: bool) -> None:
+def note_order(shape: Sequence[Any], is_scipys: bool) -> None:
     """The parts of a matrix are being read, and SciPy's order of them is not by rows."""
     trace = current_trace()
     if trace and trace.orders_read.setdefault(frozenset(shape), is_scipys) != is_scipys:

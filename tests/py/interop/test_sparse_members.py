@@ -169,7 +169,11 @@ def test_data_may_change_in_ways_that_hold_in_any_order():
         B.data = np.exp(B.data)
         B.data[B.data > 9] = 1
         C.data /= v[C.row]
-        return A, B, C
+        kept = A.data
+        A.data = -kept
+        A.data = kept
+        A.data *= 2
+        return A, B, C, kept
 
     check(function, PLAIN, V)
 
