@@ -24,6 +24,7 @@ from opsdialect._functions.sparse_entries import coordinates, in_format, least, 
 from opsdialect.dialects.ops.declare import DECLARATIONS
 from opsdialect.dialects.ops.pointwise import Pointwise
 from opsdialect.ir.specs import spec_of
+from opsdialect.runtime.users_code import users_position
 
 _IN_ANY_ORDER = {"coordinate", "full", "full_like", "ones", "ones_like", "values", "zeros", "zeros_like"}
 _ALIGNED = {"astype", "broadcast_to", "where"}
@@ -126,7 +127,7 @@ def part(A: Any, name: str) -> Any:
         held = [Known(x, Memory(active_trace(), is_borrowed=True)) for x in (own if name == "coords" else [own])]
         return tuple(held) if name == "coords" else held[0]
     if name == "offsets":
-        raise at_users_line(AttributeError("a traced matrix has no offsets, since its data is row by row"))
+        raise AttributeError(f"{users_position()}: a traced matrix has no offsets, since its data is row by row")
     if name in ("indices", "indptr") and (format := storage_of(A).format) in ("bsr", "csc"):
         problem = f"{name} would be those of {format.upper()} in SciPy, but data is row by row here"
         raise at_users_line(ValueError(f"{problem}; call .tocsr() first"))

@@ -23,6 +23,7 @@ from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.construct import eye
 from opsdialect._functions.factors import Factors, factor
+from opsdialect.runtime.users_code import users_position
 
 
 def _is_column(b: Any) -> bool:
@@ -53,7 +54,7 @@ class SuperLU(Factors):
 
     def __getattr__(self, name: str) -> Any:
         problem = f"in a trace, the factors of splu are not SciPy's, and have no {name}"
-        raise at_users_line(AttributeError(f"{problem}; they have solve, slogdet and shape"))
+        raise AttributeError(f"{users_position()}: {problem}; they have solve, slogdet and shape")
 
 
 @form("scipy.sparse.linalg.splu", always=True)

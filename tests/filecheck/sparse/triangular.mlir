@@ -11,7 +11,7 @@ func.func private @total(%a: !S, %b: tensor<3xf64>) -> tensor<f64> {
 
 // CHECK-LABEL: @the_gradient_substitutes_with_the_adjoint
 // CHECK-NOT: prim.sparse_factors
-// CHECK: prim.sparse_substitution {{.*}}adjoint = true, lower = false
+// CHECK: prim.sparse_substitution {{.*}}lower = false, adjoint = true
 func.func @the_gradient_substitutes_with_the_adjoint(%a: !S, %b: tensor<3xf64>) -> tensor<3xf64> {
   %gradient = ops.grad @total(%a, %b) wrt [1] : (!S, tensor<3xf64>) -> tensor<3xf64>
   func.return %gradient : tensor<3xf64>
