@@ -7,6 +7,7 @@ names that they have here.
 from opsdialect._arrays.device_array import to_device
 from opsdialect._arrays.methods import ArrayMethods, At, NotSparseError
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
+from opsdialect._arrays.scipy_members import SciPyMembers
 from opsdialect._arrays.sparse_array import unpickle_pattern_v2, unpickle_v1, unpickle_v2
 from opsdialect._frontend.jit import Compiled
 from opsdialect._frontend.load import LoadedFunction, LoadedModule
@@ -22,6 +23,7 @@ __all__ = [
     "LoadedModule",
     "NotSparseError",
     "NumPyAndSciPyMethods",
+    "SciPyMembers",
     "to_device",
     "unpickle_pattern_v2",
     "unpickle_v1",

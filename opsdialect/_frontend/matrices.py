@@ -67,14 +67,10 @@ def matrix_operator(name: str, operands: Sequence[Any]) -> Any:
 
 
 def refuse_matrix_product(name: str, operands: Sequence[Any]) -> None:
-    """Raise if a ufunc may have been written as an operator that is not elementwise for these operands."""
+    """Raise if `np.multiply` may have been written `*`, which is not elementwise for these operands."""
     if name == "multiply" and any(map(is_matrix, operands)) and all(map(np.ndim, operands)):
-        message = "`*` means a matrix product for {}; write `@` for that, or od.multiply"
-    elif name == "pow" and is_matrix(operands[0]):
-        message = "`**` means a matrix power for {}; write `A @ A` for that, or od.power"
-    else:
-        return
-    raise at_users_line(TypeError(message.format("SciPy's spmatrix and numpy.matrix")))
+        problem = "`*` means a matrix product for SciPy's spmatrix and numpy.matrix"
+        raise at_users_line(TypeError(f"{problem}; write `@` for that, or od.multiply"))
 
 
 def _gives_matrix(name: str, operands: Sequence[Any], result: Traced) -> bool:

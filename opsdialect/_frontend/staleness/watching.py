@@ -93,7 +93,7 @@ class Surroundings:
 
     def refuse_changes_to(self, arguments: Sequence[Any], name: str) -> None:
         """Raise if the function has written to an array that shares memory with one of its arguments."""
-        arrays = [x.data if is_scipy(x) else x for x in arguments]
+        arrays = [getattr(x, "data", None) if is_scipy(x) else x for x in arguments]
         for written in [x.reference.target for x in self._arrays if x.read() != x.contents]:
             if any(isinstance(x, np.ndarray) and np.shares_memory(x, written) for x in arrays):
                 problem = f"{name} changes an array that it captured, and that array is one of its arguments too"

@@ -171,7 +171,6 @@ def test_ods_functions_take_a_matrix_as_an_array():
     [
         (lambda A, X: np.ones((4, 4)) * A.todense(), "`@`.*multiply"),
         (lambda A, X: np.multiply(A, X), "`@`.*multiply"),
-        (lambda A, X: np.power(A, 2), "`A @ A`.*power"),
         (lambda A, X: np.roll(A + X, 1), "od.asarray"),
     ],
 )

@@ -109,14 +109,14 @@ def assembled(v, kind=sparse.lil_matrix):
 def test_assembly():
     def function(v):
         K = assembled(v)
-        return K.tocsr(), K.nnz, assembled(v, sparse.dok_array), assembled(v, sparse.csr_array)
+        return K.tocsr(), K.nnz, assembled(v, sparse.csr_array)
 
     check(function, V)
 
 
 def test_assembly_makes_one_pattern_however_many_assignments_it_has():
     def chain(v):
-        K = sparse.lil_array((len(v) + 1,) * 2)
+        K = sparse.dok_array((len(v) + 1,) * 2)
         for e in range(len(v)):
             K[np.ix_([e, e + 1], [e, e + 1])] += v[e] * np.eye(2)
             K[e, 0] += v[e]
