@@ -2,11 +2,13 @@
 
 from typing import Any, Self, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._arrays.argument_types import ArrayLike
 from opsdialect._arrays.methods import ArrayMethods, only_if_sparse
 from opsdialect._arrays.operations import operations
+from opsdialect._arrays.storage import FORMATS
 
 
 def _member(name: str, array: object, *arguments: object) -> Any:
@@ -28,13 +30,7 @@ def _conversion(format: str) -> Any:
 class SciPyMembers(ArrayMethods):
     __slots__ = ()
 
-    @only_if_sparse  # type: ignore[prop-decorator]
-    @property
-    def has_canonical_format(self) -> bool:
-        """Always true."""
-        return True
-
-    has_sorted_indices = only_if_sparse(property(lambda self: True, doc="Always true."))
+    has_canonical_format = has_sorted_indices = only_if_sparse(property(lambda self: True, doc="Always true."))
 
     @property
     def data(self) -> NDArray[Any]:
@@ -50,13 +46,14 @@ class SciPyMembers(ArrayMethods):
     row = _part("row", "The row of each entry.")
     col = _part("col", "The column of each entry.")
     coords = _part("coords", "For each axis, the coordinate of each entry.")
+    offsets = _part("offsets", "Those of the diagonals of a known DIA matrix that has been given traced `data`.")
 
     @only_if_sparse
     def asformat(self, format: str | None, copy: bool = False) -> Self:
         """This sparse array as a stand-in for one of SciPy's formats. It is COO for that, and otherwise CSR."""
         return cast(Self, _member("asformat", self, format, copy))
 
-    tocsr, tocsc, tocoo, todia, tolil, todok = map(_conversion, ("csr", "csc", "coo", "dia", "lil", "dok"))
+    tobsr, tocoo, tocsc, tocsr, todia, todok, tolil = map(_conversion, FORMATS)
 
     @only_if_sparse
     def nonzero(self) -> tuple[NDArray[Any], ...]:
@@ -85,11 +82,30 @@ class SciPyMembers(ArrayMethods):
 
     @only_if_sparse
     def sum_duplicates(self) -> None:
-        """Nothing, since there are none."""
+        """It has none, so this only says that SciPy's entries would now be sorted too."""
+        _member("sort_indices", self)
 
     @only_if_sparse
     def sort_indices(self) -> None:
-        """Nothing, since they are sorted."""
+        """They are sorted, so this only says that SciPy's would now be too."""
+        _member("sort_indices", self)
+
+    @only_if_sparse
+    def sorted_indices(self) -> Self:
+        """A copy after `sort_indices`."""
+        copied = self.asformat(None, copy=True)
+        copied.sort_indices()
+        return copied
+
+    @only_if_sparse
+    def asfptype(self) -> Self:
+        """This sparse array with floating values, in the least precision that holds these."""
+        return self.astype(np.result_type(self.dtype, np.float32), copy=False)
+
+    @only_if_sparse
+    def get_shape(self) -> tuple[int, ...]:
+        """`shape`."""
+        return self.shape
 
     @only_if_sparse
     def getH(self) -> Self:
