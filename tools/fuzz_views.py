@@ -88,7 +88,7 @@ class Writer:
             return  # a mask needs an axis
         keys = {"key": self._key(array.shape), "listed": self._key(array.shape, has_list=True)}
         key = next((text for name, text in keys.items() if f"{{{name}}}" in statement), "...")
-        value, scalar = (self._value(shape, array.dtype) for shape in (np.shape(self._eval(f"{x}[{key}]")), ()))
+        value, scalar = self._value(self._eval(f"{x}[{key}]")), self._value(array.dtype.type())
         self._run(statement.format(x=x, v=value, scalar=scalar, place=self._random.randrange(array.size), **keys))
 
     def _eval(self, expression: str) -> Any:
@@ -97,14 +97,16 @@ class Writer:
         except IndexError:
             return None
 
-    def _value(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> str:
-        """Mostly a part of some array, which may overlap what is written."""
+    def _value(self, target: Any) -> str:
+        """Mostly a part of some array, which may overlap the target."""
+        shape, dtype = (target := np.asarray(target)).shape, target.dtype
         for _ in range(60 * (self._random.random() < 0.8)):
             name = self._array()
             part = f"{name}[{self._key(self._names[name].shape)}]"
             found = self._eval(part)
             if found is not None and found.shape == shape and np.can_cast(found.dtype, dtype):
-                return part
+                # Between overlapping vectors of different strides, NumPy reads what it has just written.
+                return f"{part}.copy()" if found.ndim == 1 and found.strides != target.strides else part
         return self._random.choice(["np.float64(1.5)", "b.sum()", f"(np.ones({shape}) * a.sum())"])
 
     def _key(self, shape: tuple[int, ...], has_list: bool = False) -> str:
@@ -151,7 +153,7 @@ def case(seed: int, describe: Callable[[str], None]) -> str:
         for n, (result, wanted) in enumerate(zip(results, expected, strict=True)):
             np.testing.assert_allclose(result, wanted, 1e-11, 1e-11, err_msg=f"result {n} in {order}", strict=True)
         if is_differentiated:
-            scale = 1 + np.vdot(np.abs(gradients), np.abs(change))
+            scale = 1 + np.vdot(np.abs(gradients), np.abs(change)) + 1e-3 * above  # which the difference rounds
             assert abs(np.vdot(gradients, change) - (above - below) / 2e-7) < 1e-5 * scale, f"the gradient in {order}"
     return "equal"
 

@@ -116,7 +116,7 @@ def strides_of(x: Any) -> Strides:
     if isinstance(x := plain(x), np.ndarray):
         strides = Strides.CONTIGUOUS if x.flags.c_contiguous else Strides.GAPS | Strides.SHUFFLED
     else:
-        strides = x._strides if isinstance(x, StandIn) else Strides.SHUFFLED
+        strides = x._strides & ~Strides.DOUBTED if isinstance(x, StandIn) else Strides.SHUFFLED
     return strides if getattr(x, "ndim", 0) > 1 else strides & ~Strides.SHUFFLED
 
 

@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
-from opsdialect.dialects.prim.arithmetic import convert
+from opsdialect.dialects.prim.arithmetic import convert, maximum
 from opsdialect.dialects.prim.array import (
     broadcast,
     broadcast_to,
@@ -133,13 +133,17 @@ class Slice(_Window):
 
     def sample(self, node: Node, sample: Sample) -> Recursion[Value | None]:
         starts, steps = node.params["starts"], node.params["steps"]
-        inner = {axis: _in_window(index, starts[axis], steps[axis]) for axis, index in sample.at.items()}
+        inner = {axis: _in_window(index, node, axis) for axis, index in sample.at.items()}
         starts, steps = (0, *(starts[axis] for axis in sample.free)), (1, *(steps[axis] for axis in sample.free))
         return self((yield node.operands[0], inner), shape=sample.shape, starts=starts, steps=steps)
 
 
-def _in_window(index: Value, start: Extent, step: int) -> Value:
-    return index if (start, step) == (0, 1) else convert(index, dtype=dtypes.INT64) * step + extent_value(start)
+def _in_window(index: Value, cut: Node, axis: int) -> Value:
+    start, step, count = (cut.params[name][axis] for name in ("starts", "steps", "shape"))
+    if (start, step) != (0, 1):
+        return convert(index, dtype=dtypes.INT64) * step + extent_value(start)
+    # A pattern's coordinate is taken to span the axis that it indexes, so on a longer axis it must not stay one.
+    return index if count == cut.operands[0].shape[axis] else maximum(index, 0)
 
 
 class Pad(_Window):

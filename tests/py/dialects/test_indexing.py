@@ -128,3 +128,10 @@ def test_keys_that_do_not_fit(rng, key):
 def test_an_empty_axis_cannot_be_indexed():
     with pytest.raises(IndexError):
         od.jit(lambda x, i: x[i])(np.ones((0, 3)), np.array([0]))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_the_gradient_of_a_mask_on_the_first_rows(dynamic):
+    x = np.arange(24.0).reshape(6, 2, 2) % 5
+    gradient = od.jit(od.grad(lambda x: od.sum(x[:3][x[:3] > 1] ** 2)), dynamic=dynamic)(x)
+    np.testing.assert_array_equal(gradient, 2 * x * (x > 1) * (np.arange(6) < 3)[:, None, None])

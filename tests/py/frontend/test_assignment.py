@@ -235,7 +235,7 @@ def test_the_strides_of_an_argument_are_checked_at_each_call_if_they_matter():
         y = x * 2
         flat = y.reshape(-1)
         flat[1] = 0
-        return y if keeps_base else flat
+        return y * 1 + 0 if keeps_base else flat
 
     compiled = od.jit(f, static_argnums=1)
     for _ in range(3):
