@@ -22,77 +22,26 @@ ARRAYS = {
     "b": np.array([True, False, True]),
     "A": np.array([[4.0, 1], [1, 3]]),
 }
+ALIKE = {
+    "{}(x)": "abs acos asin asinh atan atanh ceil cos cosh exp expm1 floor isfinite isinf sin sinh sqrt square tan",
+    "{}(v)": "all any isnan log log10 log1p log2 negative positive reciprocal round sign signbit tanh trunc",
+    "{}(z)": "conj imag mean real sign",
+    "{}(i)": "bitwise_invert ceil nonzero unique_all unique_counts unique_inverse",
+    "{}(x, v)": "add atan2 copysign divide floor_divide hypot logaddexp matmul minimum multiply pow remainder",
+    "{}(v, x)": "equal greater greater_equal less less_equal not_equal",
+    "bitwise_{}(i, 1)": "and left_shift or right_shift xor",
+    "logical_{}(b, ~b)": "and or xor",
+    "{}(x, axis=1, keepdims=True)": "argmax argmin count_nonzero max min prod sum",
+    "{}(x, descending=False)": "argsort sort",
+    "{}(x, descending=True)": "argsort sort",
+    "{}(x, axis=0, correction=1)": "std var",
+    "cumulative_{}(x, axis=1, include_initial=True)": "prod sum",
+    "{}((2, 1), dtype=int8, device=x.device)": "ones zeros",
+    "{}(v, dtype=int8, device=x.device)": "ones_like zeros_like",
+}
 CALLS = [
-    *(
-        f"{name}(x)"
-        for name in [
-            "abs",
-            "acos",
-            "asin",
-            "asinh",
-            "atan",
-            "atanh",
-            "ceil",
-            "cos",
-            "cosh",
-            "exp",
-            "expm1",
-            "floor",
-            "isfinite",
-            "isinf",
-        ]
-    ),
-    *(
-        f"{name}(v)"
-        for name in [
-            "isnan",
-            "log",
-            "log10",
-            "log1p",
-            "log2",
-            "negative",
-            "positive",
-            "reciprocal",
-            "round",
-            "sign",
-            "signbit",
-        ]
-    ),
-    *(
-        f"{name}(x)"
-        for name in ["sin", "sinh", "sqrt", "square", "tan", "tanh", "trunc", "matrix_transpose", "all", "any"]
-    ),
-    *(f"{name}(z)" for name in ["conj", "imag", "real", "sign", "mean"]),
-    *(f"{name}(i)" for name in ["bitwise_invert", "ceil", "nonzero", "unique_all", "unique_counts", "unique_inverse"]),
-    *(
-        f"{name}(x, v)"
-        for name in ["add", "atan2", "copysign", "divide", "equal", "floor_divide", "greater", "greater_equal", "hypot"]
-    ),
-    *(
-        f"{name}(x, v)"
-        for name in [
-            "less",
-            "less_equal",
-            "logaddexp",
-            "matmul",
-            "minimum",
-            "multiply",
-            "not_equal",
-            "pow",
-            "remainder",
-        ]
-    ),
-    *(f"bitwise_{name}(i, 1)" for name in ["and", "left_shift", "or", "right_shift", "xor"]),
-    *(f"logical_{name}(b, ~b)" for name in ["and", "or", "xor"]),
-    *(
-        f"{name}(x, axis=1, keepdims=True)"
-        for name in ["argmax", "argmin", "count_nonzero", "max", "min", "prod", "sum"]
-    ),
-    *(f"{name}(x, descending={order})" for name in ("argsort", "sort") for order in (False, True)),
-    *(f"{name}(x, axis=0, correction=1)" for name in ("std", "var")),
-    *(f"cumulative_{name}(x, axis=1, include_initial=True)" for name in ("prod", "sum")),
-    *(f"{name}((2, 1), dtype=int8, device=x.device)" for name in ("ones", "zeros")),
-    *(f"{name}(v, dtype=int8, device=x.device)" for name in ("ones_like", "zeros_like")),
+    "matrix_transpose(x)",
+    *(call.format(name) for call, names in ALIKE.items() for name in names.split()),
     *"""
     acosh(x + 1); logical_not(b); maximum(v, 1); subtract(1, v); nextafter(v, 0.0); sort(unique_values(i))
     clip(x, max=0.4); clip(v); where(b, x, 0.0); arange(1, 7, 2, dtype=float32); asarray(x, dtype=float32, copy=True)
@@ -103,15 +52,16 @@ CALLS = [
     broadcast_to(v, (2, 3)); concat([x, x], axis=None); stack([x, x], axis=-1); expand_dims(x, axis=-1); flip(x)
     moveaxis(x, 0, 1); permute_dims(x, (1, 0)); repeat(v, i); repeat(x, 2, axis=0); reshape(x, (-1,), copy=True)
     roll(x, 1, axis=1); squeeze(x[:1, :], 0); take(x, i, axis=1); take_along_axis(v, i); tile(v, (2, 1)); unstack(x)
-    diff(x, n=2, prepend=x); diff(i); searchsorted(v, v, side="right"); tensordot(x, x); vecdot(z, z); x.mT; v[b]; v[b[0]]; v[b[1]]
-    x.to_device(x.device); count_nonzero(i); sum(ones(3)); linalg.cholesky(A, upper=True); linalg.cross(x, x + 1)
-    linalg.vecdot(x, x, axis=-2); linalg.det(A); linalg.eigh(A).eigenvalues; linalg.eigvalsh(A); linalg.inv(A)
-    linalg.matrix_transpose(x); linalg.slogdet(A); linalg.svdvals(x); linalg.diagonal(x, offset=1); linalg.matmul(A, x)
-    linalg.outer(v, v); linalg.solve(A, x); linalg.matrix_norm(x, ord=1); linalg.matrix_power(A, 2); linalg.matrix_rank(x)
-    linalg.pinv(x); linalg.qr(A).R; linalg.svd(x, full_matrices=False).S; linalg.tensordot(A, x, axes=1); linalg.trace(A)
-    linalg.vector_norm(x, axis=0, ord=1); fft.fft(z, n=3); fft.ifft(z, norm="ortho"); fft.rfft(x); fft.irfft(z)
-    fft.hfft(z); fft.ihfft(x); fft.fftn(z); fft.ifftn(z); fft.rfftn(x, s=(2,), axes=(1,)); fft.irfftn(z)
-    fft.fftfreq(3, d=0.5, dtype=float32); fft.rfftfreq(4); fft.fftshift(x, axes=1); fft.ifftshift(x)
+    diff(x, n=2, prepend=x); diff(i); searchsorted(v, v, side="right"); tensordot(x, x); vecdot(z, z); x.mT; v[b]
+    v[b[0]]; v[b[1]]; x.to_device(x.device); count_nonzero(i); sum(ones(3)); linalg.cholesky(A, upper=True)
+    linalg.cross(x, x + 1); linalg.vecdot(x, x, axis=-2); linalg.det(A); linalg.eigh(A).eigenvalues; linalg.eigvalsh(A)
+    linalg.inv(A); linalg.matrix_transpose(x); linalg.slogdet(A); linalg.svdvals(x); linalg.diagonal(x, offset=1)
+    linalg.matmul(A, x); linalg.outer(v, v); linalg.solve(A, x); linalg.matrix_norm(x, ord=1); linalg.matrix_power(A, 2)
+    linalg.matrix_rank(x); linalg.pinv(x); linalg.qr(A).R; linalg.svd(x, full_matrices=False).S
+    linalg.tensordot(A, x, axes=1); linalg.trace(A); linalg.vector_norm(x, axis=0, ord=1); fft.fft(z, n=3)
+    fft.ifft(z, norm="ortho"); fft.rfft(x); fft.irfft(z); fft.hfft(z); fft.ihfft(x); fft.fftn(z); fft.ifftn(z)
+    fft.rfftn(x, s=(2,), axes=(1,)); fft.irfftn(z); fft.fftfreq(3, d=0.5, dtype=float32); fft.rfftfreq(4)
+    fft.fftshift(x, axes=1); fft.ifftshift(x)
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -155,9 +105,8 @@ def test_every_name_has_the_standards_signature_and_is_tried(xp):
 
 
 def results_of(arrays):
-    scope = vars(arrays["x"].__array_namespace__()) | {"linalg": strict.linalg, "fft": strict.fft}
-    scope |= {name: getattr(arrays["x"].__array_namespace__(), name) for name in ("linalg", "fft")}
-    return {call: eval(call, scope | arrays) for call in CALLS}
+    xp = arrays["x"].__array_namespace__()
+    return {call: eval(call, {**vars(xp), "linalg": xp.linalg, "fft": xp.fft, **arrays}) for call in CALLS}
 
 
 def test_results_equal_those_of_the_strict_library():
