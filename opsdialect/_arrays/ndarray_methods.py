@@ -48,7 +48,6 @@ class NdarrayMethods(NumPyAndSciPyMethods):
     __slots__ = ()
 
     argpartition, choose, searchsorted = map(_function_as_method, ("argpartition", "choose", "searchsorted"))
-    nonzero = _function_as_method("nonzero")
 
     @property
     def itemsize(self) -> int:
@@ -57,6 +56,11 @@ class NdarrayMethods(NumPyAndSciPyMethods):
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.itemsize
+
+    def nonzero(self) -> Any:
+        """The indices of the elements that are not zero."""
+        of_sparse_array = getattr(super(), "nonzero", None)
+        return of_sparse_array() if of_sparse_array else _numpys("nonzero", self)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Any:
         """The slices along `axis` for which the condition holds."""

@@ -3,8 +3,7 @@
 import copy
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,11 +47,10 @@ def _form_of(name: str, original: Any, suffix: str = "") -> Form:
     return found
 
 
-@contextmanager
-def _blaming_the_user(name: str) -> Iterator[None]:
+def _blaming_the_user(name: str, function: Callable[..., Any], *args: Any) -> Any:
     """NumPy's forms raise bare errors, which get the user's line here."""
     try:
-        yield
+        return function(*args)
     except USER_ERRORS as error:
         if re.match(r".*:\d+: ", str(error)):
             raise
@@ -73,8 +71,7 @@ def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> An
 
 def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = {}) -> Any:
     """One of NumPy's functions that gives a matrix for a matrix."""
-    with _blaming_the_user(name):
-        result = _run(_form_of(f"numpy.{name}", getattr(np, name)), operands, options)
+    result = _blaming_the_user(name, _run, _form_of(f"numpy.{name}", getattr(np, name)), operands, options)
     return matrices.as_for_matrices(_NAMES_OF_OPS.get(name, name), trees.flatten(operands)[0], options, result)
 
 
@@ -91,12 +88,8 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         raise _unsupported(ufunc, "")
     name, keywords = f"{library.replace('np', 'numpy')}.{ufunc.__name__}", dict(keywords)
     outputs, where = keywords.pop("out", None), keywords.pop("where", True) if method == "__call__" else True
-    with _blaming_the_user(ufunc.__name__):
-        if method in ("__call__", "outer"):
-            result = _elementwise(ufunc, name, method, inputs, keywords)
-        else:
-            _refuse_matrices(ufunc, inputs, f".{method}")
-            result = _other_method(ufunc, name, method, inputs, keywords)
+    call = _elementwise if method in ("__call__", "outer") else _other_method
+    result = _blaming_the_user(ufunc.__name__, call, ufunc, name, method, inputs, keywords)
     if outputs is None:
         if where is not True:
             raise at_users_line(TypeError(f"{as_written(ufunc)} with where= needs out=, for the other elements"))
@@ -127,6 +120,7 @@ def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any],
 def _other_method(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     if not name.startswith("numpy.") or look_up(name) is None:
         raise _unsupported(ufunc, ufunc.__name__, f".{method}")
+    _refuse_matrices(ufunc, inputs, f".{method}")
     found = _form_of(f"numpy.ufunc.{method}", ufunc)
     for keyword in keywords.keys() - inspect.signature(found.function).parameters.keys():
         raise _unsupported_keyword(ufunc, keyword, f".{method}")
@@ -147,12 +141,12 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
     if not name.startswith("numpy."):
         result = _run(found, operands, options)
     elif short in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
-        result = in_order(call_named(short, operands, options), order, operands)
+        result = call_named(short, operands, options)
     else:
         if short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
             _refuse_matrices(original, operands)
-        with _blaming_the_user(short):
-            result = in_order(_run(found, operands, options), order, operands)
+        result = _blaming_the_user(short, _run, found, operands, options)
+    result = in_order(result, order, operands)
     return result if out is None else store(short, out, result)
 
 

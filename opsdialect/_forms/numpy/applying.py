@@ -22,7 +22,11 @@ from opsdialect.ir.specs import spec_of
 def _apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
     arr = dense(arr)
     axis = normalize_axis_index(axis, arr.ndim)
-    mapped: Callable[..., Any] = lambda line: dense(func1d(line, *args, **kwargs))  # noqa: E731
+
+    def of_line(line: Any) -> Any:
+        return dense(func1d(line, *args, **kwargs))
+
+    mapped: Callable[..., Any] = of_line
     for _ in range(arr.ndim - 1):
         mapped = vmap(mapped)
     result = mapped(as_lines(arr, [axis]))

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from opsdialect._forms.numpy.creation import asarray
 from opsdialect._forms.numpy.operands import cut, dense, is_known, is_surely, require, static, with_rank
 from opsdialect._forms.registry import form
+from opsdialect._frontend.dispatch import apply_named
 from opsdialect._frontend.tracing.known import concrete
 from opsdialect._frontend.tracing.stand_in import StandIn, Strides, View
 from opsdialect._functions.catalogue import od
@@ -143,12 +144,11 @@ form("numpy.dsplit", shares_memory=True)(_splitting(2, least_rank=3))
 
 
 def _windows(x: Any, axis: int, width: Any) -> Any:
-    """Along a new last axis. A few slices fuse with what reads them, where indices would be gathered."""
-    count = x.shape[axis] - width + 1
-    x = require(x, (count > 0) & (width >= 0), "a window must fit into the array")
+    """Along a new last axis. The derivative of a few slices fuses, where that of the op is a scatter."""
     if is_surely((width > 0) & (width <= _MOST_SLICES)):
+        x = require(x, x.shape[axis] >= width, "a window must fit into the array")
         return od.stack([cut(x, axis, start, start - width + 1 or None) for start in range(width)], -1)
-    return moveaxis(od.take(x, od.arange(count)[:, None] + od.arange(width), axis), axis + 1, -1)
+    return apply_named("sliding_windows", x, width, axis)
 
 
 @form("numpy.lib.stride_tricks.sliding_window_view", shares_memory=True)

@@ -21,6 +21,7 @@ from opsdialect._forms.numpy.sets import starts_of_runs
 from opsdialect._forms.numpy.shapes import moveaxis
 from opsdialect._forms.registry import form, look_up
 from opsdialect._frontend.control import scan
+from opsdialect._frontend.dispatch import apply_named
 from opsdialect._frontend.tracing.in_place import assign
 from opsdialect._frontend.tracing.known import as_traced, concrete
 from opsdialect._functions.catalogue import od
@@ -113,6 +114,8 @@ def _scattered(ufunc: np.ufunc, x: Any, places: Any, rows: Any) -> Any:
     """`x`, with each of the rows combined in turn into the row at its place."""
     if ufunc is np.add:
         return x.at[places].add(rows)
+    if ufunc in (np.maximum, np.minimum) and x.dtype == rows.dtype and x.dtype.kind != "c":
+        return apply_named("at_extreme", x, rows, places, ufunc.__name__[:3])
     order = od.argsort(places)
     places, rows = places[order], rows[order]
     is_first = starts_of_runs(places[1:] != places[:-1], places.shape[0])
@@ -121,15 +124,13 @@ def _scattered(ufunc: np.ufunc, x: Any, places: Any, rows: Any) -> Any:
 
 @form("numpy.ufunc.at")
 def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None) -> None:
-    if ufunc.nout != 1 or (b is None) != (ufunc.nin == 1):
-        raise ValueError("expected a ufunc with one result, and a second operand only if it takes two")
+    if b is None or (ufunc.nin, ufunc.nout) != (2, 1):
+        raise TypeError("at is compiled for two operands and one result; write a[indices] = f(a[indices])")
     target = as_traced(a)
-    operand = None if b is None else dense(b, np.result_type(target.dtype, example(b)))
-    if ufunc in (np.add, np.subtract) and np.can_cast(operand.dtype, target.dtype, "same_kind"):  # type: ignore[union-attr]
+    operand = dense(b, np.result_type(target.dtype, example(b)))
+    if ufunc in (np.add, np.subtract):
         assign(a, ..., target.at[indices].add(operand if ufunc is np.add else od.negative(operand)))
         return
-    if operand is None or ufunc in (np.add, np.subtract):
-        raise TypeError(f"it is compiled for a second operand that fits into {target.dtype}; write a[i] = f(a[i])")
     places = od.reshape(od.arange(target.size), target.shape)[indices]
     changed = _scattered(ufunc, flat(target), flat(places), flat(od.broadcast_to(operand, places.shape)))
     assign(a, ..., od.reshape(changed, target.shape))

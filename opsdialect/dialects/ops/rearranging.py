@@ -7,13 +7,14 @@ from opsdialect.dialects.ops.axes import Axes, as_shape, one_axis, some_axes
 from opsdialect.dialects.ops.cumulative import along
 from opsdialect.dialects.ops.declare import Operand, op
 from opsdialect.dialects.ops.indexing import getitem
-from opsdialect.dialects.ops.layouts import densify, is_sparse, stretch
+from opsdialect.dialects.ops.layouts import dense, densify, is_sparse, stretch
 from opsdialect.dialects.ops.promotion import cast
 from opsdialect.dialects.prim import array
 from opsdialect.dialects.prim.array import index_along
 from opsdialect.dialects.prim.boundary import as_tensor, check, extent_value, same_extent
+from opsdialect.dialects.prim.convolution import sliding
 from opsdialect.ir import dtypes
-from opsdialect.ir.graph import Shape, Value, may_equal
+from opsdialect.ir.graph import Shape, Value, as_extent, may_equal
 
 
 def reshaped(x: Value, shape: Shape) -> Value:
@@ -125,3 +126,12 @@ def take_along_axis(x: Value, /, indices: Operand, axis: int | None = -1) -> Val
     lines = [tuple(extent if a == own else 1 for a, extent in enumerate(x.shape)) for own in range(x.rank)]
     key = [indices if own == axis else index_along(own, shape) for own, shape in enumerate(lines)]
     return densify(getitem(x, *key, key=", ".join("?" * x.rank)))
+
+
+@op(None)
+def sliding_windows(x: Value, /, width: Any, axis: int = -1) -> Value:
+    """For each place along `axis` at which they fit, so many neighbours, along a new last axis."""
+    x, axis, (extent,) = dense(x), one_axis(axis, x.rank), as_shape(width)
+    count = extent_value(x.shape[axis]) - extent_value(extent) + 1
+    check(count > 0, ValueError, "a window of {} does not fit into an extent of {}", extent, x.shape[axis])
+    return sliding(x, axes=(axis,), shape=(*x.shape[:axis], as_extent(count), *x.shape[axis + 1 :]), window=(extent,))

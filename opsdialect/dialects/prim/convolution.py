@@ -14,6 +14,7 @@ from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.fourier import Axes, cropped, fft, fft_from_real, fft_to_real, padded, with_extents
+from opsdialect.dialects.prim.indexing import flatten_indices, scatter
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64
@@ -39,8 +40,6 @@ from opsdialect.ir.primitive import (
     Lowering,
     Primitive,
     Tangents,
-    member_by_member,
-    no_derivative,
 )
 
 METHODS = ("auto", "direct", "fft")
@@ -56,7 +55,6 @@ class Sliding(View):
     """`result[i, j] = x[i + j]` along each of `axes`. The axes of `j` come last, and have the extents `window`."""
 
     growth = Growth.GROWS
-    jvp, batch = no_derivative, member_by_member
 
     def infer(self, x: Value, *, axes: Axes, shape: Shape, window: Shape) -> Spec:
         expect_tensor(x)
@@ -68,7 +66,14 @@ class Sliding(View):
         return tensor(x.dtype, (*shape, *window))
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
-        raise TypeError(f"{self!r} has no derivative")
+        (x,), shape = node.operands, node.result.shape
+        source, _ = self.locate(node, [index_along(axis, shape) for axis in range(len(shape))], (), extent_value)
+        terms, places = (reshape(y, shape=(size_of(shape),)) for y in (cotangent, flatten_indices(source, x.shape)))
+        return reshape(scatter(terms, places, combiner="sum", shape=(size_of(x.shape),)), shape=x.shape)
+
+    def batch(self, node: Node, batch: Batch) -> Value:
+        axes, shape = tuple(axis + 1 for axis in node.params["axes"]), (batch.length, *node.params["shape"])
+        return self(batch.of(node.operands[0]), axes=axes, shape=shape, window=node.params["window"])
 
     def locate(self, node: Node, index: Index, looked_up: Index, extent: Callable[[Extent], Value]) -> Located:
         rank = node.operands[0].rank
@@ -223,9 +228,13 @@ def _by_shorter_fold(problem: _Problem, masks: bool = False) -> Value:
     return problem.choose(w_size <= x_size, *ways)
 
 
+def _conjugated(x: Value) -> Value:
+    return conj(x) if dtypes.is_complex(x.dtype) else x
+
+
 def _over_second(problem: _Problem, masks: bool) -> Value:
     if problem.correlates:
-        return _fold(replace(problem, w=conj(problem.w)), masks)
+        return _fold(replace(problem, w=_conjugated(problem.w)), masks)
     starts = tuple(start - extent + 1 for start, extent in zip(problem.starts, problem.along(problem.w.shape)))
     return _fold(replace(problem, w=flipped(problem.w, problem.axes), starts=starts), masks)
 
@@ -235,7 +244,7 @@ def _over_first(problem: _Problem, masks: bool) -> Value:
     if not problem.correlates:
         return _over_second(replace(problem, x=problem.w, w=problem.x), masks)
     starts = tuple(1 - start - extent for start, extent in zip(problem.starts, problem.along(problem.shape)))
-    return flipped(_fold(replace(problem, x=conj(problem.w), w=problem.x, starts=starts), masks), problem.axes)
+    return flipped(_fold(replace(problem, x=_conjugated(problem.w), w=problem.x, starts=starts), masks), problem.axes)
 
 
 def _fold(problem: _Problem, masks: bool) -> Value:

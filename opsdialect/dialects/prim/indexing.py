@@ -134,8 +134,7 @@ class Accumulate(Routine):
         _expect_indices(index)
         expect_shape(shape)
         expect_combiner(combiner, x.dtype)
-        is_known = [type(extent) for extent in shape] == [int]
-        expect(may_equal(x.shape, index.shape) and is_known, "a vector, and a known extent")
+        expect(may_equal(x.shape, index.shape) and len(shape) == 1, "a vector, and one extent")
         return tensor(x.dtype, shape)
 
 

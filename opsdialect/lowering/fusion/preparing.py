@@ -112,7 +112,8 @@ class PreparingReader(Simplifier):
         fits = isinstance(size, int) and size * x.dtype.itemsize <= self._machine.fusion.largest_private_scatter
         position = indices[0].made_by(coordinate)
         # Other indices may be new at each call, and sorting them takes longer than any scatter.
-        if self._machine.is_gpu or x.rank > 1 or not isinstance(size, int) or (position and not fits):
+        is_planned = position or (not isinstance(size, int) and any(index in self._derived for index in indices))
+        if self._machine.is_gpu or x.rank > 1 or (is_planned and not fits):
             return None
         if position and self._open_regions:  # the values are likely to be reordered once, outside the loop
             return None

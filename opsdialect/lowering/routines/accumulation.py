@@ -31,7 +31,7 @@ _Terms = Callable[[Scalar], tuple[Scalar, Element]]
 
 
 @lowers(accumulate)
-def _(launcher: Launcher, x: Buffer, places: Buffer, *, combiner: str, shape: tuple[int]) -> Buffer:
+def _(launcher: Launcher, x: Buffer, places: Buffer, *, combiner: str, shape: tuple[int | Scalar]) -> Buffer:
     if launcher.machine.is_gpu:
         raise ValueError(f"these kernels were fused for a CPU; use prim-fuse{{arch={launcher.machine.name}}}")
     count, size = x.shape[0], index(shape[0])

@@ -8,6 +8,7 @@ A row is also left out wherever the library itself raises.
 
 import ast
 import functools
+import pkgutil
 import re
 import warnings
 from pathlib import Path
@@ -42,6 +43,16 @@ class Row(NamedTuple):
     def names(self):
         """The full names of the functions in it."""
         return {re.sub(r"^np", "numpy", name) for name in re.findall(r"\b(?:np|scipy)(?:\.\w+)+", self.text)}
+
+    @property
+    def exists(self):
+        """Whether the library's version has all those."""
+        try:
+            for name in self.names:
+                pkgutil.resolve_name(name)
+        except AttributeError:
+            return False
+        return True
 
 
 @functools.cache

@@ -1,0 +1,65 @@
+"""Every compiled form is compared with the library's own function, by the rows of one table.
+
+Each row is compiled for one dtype, and a sample of the rows in each further way. With OPSDIALECT_ALL_ROWS=1 every row is
+tried in every way for every dtype, which takes a quarter of an hour.
+"""
+
+import os
+import zlib
+
+import pytest
+from table import DTYPES, TABLE, WAYS, applies
+
+from opsdialect._forms.registry import forms_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::numpy.exceptions.ComplexWarning")
+
+ROWS = [row for rows in TABLE.values() for row in rows]
+IS_THOROUGH = bool(os.environ.get("OPSDIALECT_ALL_ROWS"))
+AT_ONCE, SAMPLE = 12, 5
+
+
+def lot(*words):
+    """It stays the same when other rows come and go."""
+    return zlib.crc32(" ".join(words).encode())
+
+
+def check(way, dtype, rows):
+    """Many rows share a compilation, so after a failure each is tried alone, for an error that names it."""
+    for start in range(0, len(rows), AT_ONCE):
+        try:
+            WAYS[way][0](rows[start : start + AT_ONCE], dtype)
+        except Exception:
+            for row in rows[start : start + AT_ONCE]:
+                try:
+                    WAYS[way][0]([row], dtype)
+                except Exception as error:
+                    error.add_note(f"in the row {row.text}, {way}, for {dtype}")
+                    raise error from None
+            raise
+
+
+def test_every_form_of_numpy_has_a_row():
+    named = {name for row in ROWS for name in row.names}
+    named |= {f"numpy.ufunc.{name.rpartition('.')[2]}" for name in named if name.count(".") == 2}
+    assert sorted(forms_of("numpy").keys() - named) == []
+
+
+@pytest.mark.parametrize("family", TABLE)
+def test_values(family):
+    chosen = {}
+    for row in TABLE[family]:
+        cases = [(way, dtype) for way in ("traced", "mixed") for dtype in WAYS[way][1] if applies(row, way, dtype)]
+        assert cases or not row.exists, f"the library raises for every dtype: {row.text}"
+        for case in cases if IS_THOROUGH else sorted(cases, key=lambda case: lot(row.text, *case))[:1]:
+            chosen.setdefault(case, []).append(row)
+    for (way, dtype), rows in chosen.items():
+        check(way, dtype, rows)
+
+
+@pytest.mark.parametrize("way", [way for way in WAYS if way not in ("traced", "mixed")])
+def test_other_ways(way):
+    is_complete = IS_THOROUGH or way == "sharing"
+    for dtype in WAYS[way][1] if is_complete else DTYPES[:1]:
+        rows = [row for row in ROWS if applies(row, way, dtype)]
+        check(way, dtype, rows if is_complete else sorted(rows, key=lambda row: lot(row.text, way))[:SAMPLE])
