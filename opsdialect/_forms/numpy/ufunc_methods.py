@@ -25,7 +25,7 @@ from opsdialect._frontend.dispatch import apply_named
 from opsdialect._frontend.tracing.in_place import assign
 from opsdialect._frontend.tracing.known import as_traced, concrete
 from opsdialect._functions.catalogue import od
-from opsdialect._functions.examples import example
+from opsdialect._functions.examples import common_dtype, example
 
 _FOLDS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: od.sum,
@@ -59,7 +59,8 @@ def reduce(
 ) -> Any:
     fold, typed = _FOLDS.get(ufunc), {} if dtype is None else {"dtype": dtype}
     is_plain = initial is None and where is True and (ufunc in _RUNNING or not typed)
-    if fold and is_plain and ufunc is not np.logaddexp:  # which converts integers otherwise than `logsumexp`
+    converts_alike = ufunc is not np.logaddexp or common_dtype(array).kind == "f"  # `logsumexp` widens small integers
+    if fold and is_plain and converts_alike:
         return fold(array, axis, keepdims=keepdims, **typed)
     x = dense(array)
     x, axes = x.astype(ufunc.reduce(example(x), axis, dtype).dtype), axes_of(x, axis)

@@ -19,7 +19,7 @@ from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.sampling import reorder
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.dialects.prim.windows import concat, is_small_part, overlay, pad, update
-from opsdialect.ir.graph import Shape, Size, Value, ancestors
+from opsdialect.ir.graph import Kind, Shape, Size, Value, ancestors
 from opsdialect.ir.primitive import Body, Primitive
 from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.patches import Patches, in_rows, in_window, on_zeros
@@ -112,7 +112,7 @@ class PreparingReader(Simplifier):
         fits = isinstance(size, int) and size * x.dtype.itemsize <= self._machine.fusion.largest_private_scatter
         position = indices[0].made_by(coordinate)
         # Other indices may be new at each call, and sorting them takes longer than any scatter.
-        is_planned = position or (not isinstance(size, int) and any(index in self._derived for index in indices))
+        is_planned = position or (not isinstance(size, int) and _come_from_patterns(indices))
         if self._machine.is_gpu or x.rank > 1 or (is_planned and not fits):
             return None
         if position and self._open_regions:  # the values are likely to be reordered once, outside the loop
@@ -128,6 +128,10 @@ class PreparingReader(Simplifier):
             indices = [gather(indices[0], back)]
         index = flatten_indices(indices, shape) if indices[1:] else indices[0]
         return reshape(accumulate(x, index, combiner=combiner, shape=(size,)), shape=shape)
+
+
+def _come_from_patterns(indices: Sequence[Value]) -> bool:
+    return any(x.kind is Kind.PATTERN for node in ancestors(indices) for x in node.operands)
 
 
 def _is_recast(value: Value) -> bool:

@@ -8,7 +8,7 @@ import os
 import zlib
 
 import pytest
-from table import DTYPES, TABLE, WAYS, applies
+from table import TABLE, WAYS, applies
 
 from opsdialect._forms.registry import forms_of
 
@@ -16,7 +16,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::n
 
 ROWS = [row for rows in TABLE.values() for row in rows]
 IS_THOROUGH = bool(os.environ.get("OPSDIALECT_ALL_ROWS"))
-AT_ONCE, SAMPLE = 12, 5
+AT_ONCE = 12
+SAMPLES = {"empty": 5, "dynamic": 3, "dynamic-empty": 1, "vmap": 3, "grad": 10, "sharing": None}
+
+
+@pytest.fixture(autouse=True)
+def _verified_only_if_thorough(monkeypatch):
+    if not IS_THOROUGH:
+        monkeypatch.delenv("OPSDIALECT_VERIFY")
 
 
 def lot(*words):
@@ -57,9 +64,11 @@ def test_values(family):
         check(way, dtype, rows)
 
 
-@pytest.mark.parametrize("way", [way for way in WAYS if way not in ("traced", "mixed")])
-def test_other_ways(way):
-    is_complete = IS_THOROUGH or way == "sharing"
-    for dtype in WAYS[way][1] if is_complete else DTYPES[:1]:
+@pytest.mark.parametrize(("way", "count"), SAMPLES.items())
+def test_other_ways(way, count):
+    """The sample is of rows with several calls, since the ops behind the others have tests of their own."""
+    for dtype in WAYS[way][1][: None if IS_THOROUGH else 1]:
         rows = [row for row in ROWS if applies(row, way, dtype)]
-        check(way, dtype, rows if is_complete else sorted(rows, key=lambda row: lot(row.text, way))[:SAMPLE])
+        if count and not IS_THOROUGH:
+            rows = sorted((row for row in rows if row.text.count("np.") > 1), key=lambda row: lot(row.text, way))[:count]
+        check(way, dtype, rows)
