@@ -29,4 +29,4 @@ def loop_dtypes(ufunc: np.ufunc, inputs: Sequence[Any], dtype: Any = None, casti
     """Those that NumPy converts the inputs of a ufunc to."""
     given = [type(x) if type(x) in (int, float, complex) else np.result_type(x) for x in map(example, inputs)]
     wanted: Any = {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
-    return ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), casting=casting, **wanted)[: ufunc.nin]  # type: ignore[arg-type]
+    return ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), casting=casting, **wanted)[: ufunc.nin]

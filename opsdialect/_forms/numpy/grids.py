@@ -53,7 +53,7 @@ def steps_of(bounds: slice) -> Any:
     """What a slice means to `np.r_` and `np.mgrid`: an imaginary step is a number of points."""
     start, step = (default if x is None else x for x, default in ((bounds.start, 0), (bounds.step, 1)))
     if np.iscomplexobj(step):
-        count = int(abs(concrete(step))) if is_known(step) else abs(step).astype(np.int64)
+        count = int(abs(concrete(step))) if is_known(step) else od.abs(step).astype(np.int64)
         return od.linspace(start, bounds.stop, count)
     return od.arange(start, bounds.stop, step)
 

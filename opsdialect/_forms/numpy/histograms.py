@@ -118,8 +118,6 @@ def _histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = 
 
 @form("numpy.histogram2d")
 def _histogram2d(x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
-    is_pair = np.iterable(bins) and (
-        len(bins) == 2 if isinstance(bins, list | tuple) else is_surely(bins.shape[0] == 2)
-    )
+    is_pair = len(bins) == 2 if isinstance(bins, list | tuple) else np.ndim(bins) and is_surely(bins.shape[0] == 2)
     totals, edges = _histogramdd([x, y], list(bins) if is_pair else [bins, bins], range, density, weights)
     return totals, *edges

@@ -153,7 +153,7 @@ def _windows(x: Any, axis: int, width: Any) -> Any:
 
 @form("numpy.lib.stride_tricks.sliding_window_view", shares_memory=True)
 def _sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Any:
-    x, widths = asarray(x), window_shape if np.iterable(window_shape) else [window_shape]
+    x, widths = asarray(x), list(window_shape) if np.iterable(window_shape) else [window_shape]
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
     require(x, len(widths) == len(axes), "window_shape needs one width for each axis")
 

@@ -77,7 +77,8 @@ def reduce(
         result = fold(x, axes).astype(x.dtype)
         result = result if initial is None else _combined(ufunc, start, result)
     else:
-        result = _walked(ufunc, *(moveaxis(as_lines(y, axes), -1, 0) for y in (x, mask)), start)
+        rows, counts = (moveaxis(as_lines(y, axes), -1, 0) for y in (x, mask))
+        result = _walked(ufunc, rows, counts, start)
     return od.expand_dims(result, axes) if keepdims else result
 
 

@@ -19,8 +19,8 @@ def _precedes(x: Value, y: Value) -> Value:
     if not dtypes.is_complex(x.dtype):
         return (x < y) | ((y != y) & (x == x)) if dtypes.is_inexact(x.dtype) else x < y
     result = imag(x) < imag(y)
-    for key in (real, lambda z: imag(z) != imag(z), lambda z: real(z) != real(z)):  # the last counts most
-        first, second = comparable(key(x)), comparable(key(y))
+    keys = ([real(z), imag(z) != imag(z), real(z) != real(z)] for z in (x, y))  # the last counts most
+    for first, second in zip(*(map(comparable, own) for own in keys)):
         result = (first < second) | (~(second < first) & result)
     return result
 

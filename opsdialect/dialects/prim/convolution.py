@@ -67,7 +67,7 @@ class Sliding(View):
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
         (x,), shape = node.operands, node.result.shape
-        source, _ = self.locate(node, [index_along(axis, shape) for axis in range(len(shape))], (), extent_value)
+        source, _ = self.locate(node, tuple(index_along(axis, shape) for axis in range(len(shape))), (), extent_value)
         terms, places = (reshape(y, shape=(size_of(shape),)) for y in (cotangent, flatten_indices(source, x.shape)))
         return reshape(scatter(terms, places, combiner="sum", shape=(size_of(x.shape),)), shape=x.shape)
 

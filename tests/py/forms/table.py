@@ -186,7 +186,8 @@ def differentiated(rows, dtype, step=1e-6):
         gradient = od.grad(lambda own: loss(row, OURS, given | own))(own) if own else {}
         return sum((od.vdot(gradient[name], towards[name]).real for name in own), 0.0)
 
-    for row, found in zip(rows, od.jit(lambda given: [slope(row, given) for row in rows])(_used(rows, arrays))):
+    slopes = od.jit(lambda given: [slope(row, given) for row in rows])(_used(rows, arrays))
+    for row, found in zip(rows, slopes):
         ends = [{name: x + sign * step * towards[name] for name, x in moving.items()} for sign in (1, -1)]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

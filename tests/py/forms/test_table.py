@@ -1,7 +1,7 @@
 """Every compiled form is compared with the library's own function, by the rows of one table.
 
-Each row is compiled for one dtype, and a sample of the rows in each further way. With OPSDIALECT_ALL_ROWS=1 every row is
-tried in every way for every dtype, which takes a quarter of an hour.
+Each row is compiled for one dtype, and a sample of the rows in each further way. With OPSDIALECT_ALL_ROWS=1 every
+row is tried in every way for every dtype.
 """
 
 import os
@@ -70,5 +70,7 @@ def test_other_ways(way, count):
     for dtype in WAYS[way][1][: None if IS_THOROUGH else 1]:
         rows = [row for row in ROWS if applies(row, way, dtype)]
         if count and not IS_THOROUGH:
-            rows = sorted((row for row in rows if row.text.count("np.") > 1), key=lambda row: lot(row.text, way))[:count]
+            rows = sorted((row for row in rows if row.text.count("np.") > 1), key=lambda row: lot(row.text, way))[
+                :count
+            ]
         check(way, dtype, rows)
