@@ -2,27 +2,28 @@
 
 import copy
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from opsdialect._arrays.blame import at_users_line
-from opsdialect._arrays.scipy_callers import advice_for_scipy
+from opsdialect._arrays.blame import Refusal, at_users_line, blaming_the_user
 from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._forms.registry import Form, look_up
 from opsdialect._frontend import matrices, trees
 from opsdialect._frontend.tracing.in_place import store
-from opsdialect._frontend.tracing.stand_in import StandIn
+from opsdialect._frontend.tracing.stand_in import StandIn, Strides
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._interop.common_keywords import changes_nothing, converted, in_order, is_common_to_ufuncs, is_layout
+from opsdialect._interop.refusals import CALL_BACK
 from opsdialect._interop.spelling import as_written, library_of
-from opsdialect.ir.errors import USER_ERRORS
 
 _NAMES_OF_OPS = {"amax": "max", "amin": "min"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape"}
+_GIVE_NO_SCALARS = {
+    f"numpy.{name}" for name in ("array", "copy", "empty_like", "full", "full_like", "ones_like", "zeros_like")
+}
 _KEYWORD_ADVICE = {
     "where": "select with np.where instead",
     "dtype": "convert the operands with .astype instead",
@@ -31,30 +32,19 @@ _KEYWORD_ADVICE = {
 
 
 def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
-    advice = "write it with functions that compile, or call it through od.pure_callback"
     problem = f"{as_written(original, suffix)} cannot be compiled"
-    return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice, already_refused=name)}"))
+    return Refusal(problem, CALL_BACK, names_the_call=True)
 
 
 def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Exception:
     advice = _KEYWORD_ADVICE.get(keyword, "write what it does with other functions")
-    return at_users_line(TypeError(f"{as_written(original, suffix)} cannot be compiled with {keyword}=; {advice}"))
+    return Refusal(f"{as_written(original, suffix)} cannot be compiled with {keyword}=", advice, names_the_call=True)
 
 
 def _form_of(name: str, original: Any, suffix: str = "") -> Form:
     if (found := look_up(name + suffix)) is None:
         raise _unsupported(original, name.rpartition(".")[2], suffix)
     return found
-
-
-def _blaming_the_user(name: str, function: Callable[..., Any], *args: Any) -> Any:
-    """NumPy's forms raise bare errors, which get the user's line here."""
-    try:
-        return function(*args)
-    except USER_ERRORS as error:
-        if re.match(r".*:\d+: ", str(error)):
-            raise
-        raise at_users_line(error, name) from error
 
 
 def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> Any:
@@ -71,7 +61,8 @@ def _run(found: Form, operands: Sequence[Any], options: Mapping[str, Any]) -> An
 
 def call_named(name: str, operands: Sequence[Any], options: Mapping[str, Any] = {}) -> Any:
     """One of NumPy's functions that gives a matrix for a matrix."""
-    result = _blaming_the_user(name, _run, _form_of(f"numpy.{name}", getattr(np, name)), operands, options)
+    with blaming_the_user(name):
+        result = _run(_form_of(f"numpy.{name}", getattr(np, name)), operands, options)
     return matrices.as_for_matrices(_NAMES_OF_OPS.get(name, name), trees.flatten(operands)[0], options, result)
 
 
@@ -79,7 +70,7 @@ def _refuse_matrices(original: Any, operands: Sequence[Any], suffix: str = "") -
     """For the functions whose way with matrices is not followed here."""
     if any(map(is_matrix, trees.flatten(operands)[0])):
         problem = f"{as_written(original, suffix)} cannot be compiled for SciPy's spmatrix or a numpy.matrix"
-        raise at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise='make it an array with od.asarray')}"))
+        raise Refusal(problem, "make it an array with od.asarray", names_the_call=True)
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -88,8 +79,11 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         raise _unsupported(ufunc, "")
     name, keywords = f"{library.replace('np', 'numpy')}.{ufunc.__name__}", dict(keywords)
     outputs, where = keywords.pop("out", None), keywords.pop("where", True) if method == "__call__" else True
-    call = _elementwise if method in ("__call__", "outer") else _other_method
-    result = _blaming_the_user(ufunc.__name__, call, ufunc, name, method, inputs, keywords)
+    with blaming_the_user(ufunc.__name__):
+        if method in ("__call__", "outer"):
+            result = _elementwise(ufunc, name, method, inputs, keywords)
+        else:
+            result = _other_method(ufunc, name, method, inputs, keywords)
     if outputs is None:
         if where is not True:
             raise at_users_line(TypeError(f"{as_written(ufunc)} with where= needs out=, for the other elements"))
@@ -111,6 +105,9 @@ def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any],
         _refuse_matrices(ufunc, inputs, ".outer")
         first, second = map(od.asarray, inputs)
         inputs = od.reshape(first, first.shape + (1,) * second.ndim), second
+    is_operator = type(inputs[0]) is np.ndarray and is_sparse(inputs[-1])  # NumPy's own function cannot take these
+    if is_operator and (product := matrices.matrix_operator(ufunc.__name__, inputs)) is not None:
+        return product
     if type(inputs[0]) is np.ndarray or any(map(is_sparse, inputs)):  # it may have been written `*`
         matrices.refuse_matrix_product(ufunc.__name__, inputs)
     result = in_order(_run(found, inputs, options), keywords.get("order"), inputs)
@@ -145,9 +142,20 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
     else:
         if short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
             _refuse_matrices(original, operands)
-        result = _blaming_the_user(short, _run, found, operands, options)
+        with blaming_the_user(short):
+            result = _run(found, operands, options)
     result = in_order(result, order, operands)
+    _note_memory(name, result)
     return result if out is None else store(short, out, result)
+
+
+def _note_memory(name: str, result: Any) -> None:
+    """What the library's function says of its result, whichever ops have made that."""
+    for x in result if type(result) is tuple else [result]:
+        if isinstance(x, StandIn) and name.startswith("scipy.linalg."):  # LAPACK's order is Fortran's
+            x._strides |= Strides.SHUFFLED
+        elif isinstance(x, StandIn) and name in _GIVE_NO_SCALARS:
+            x._memory.is_of_array = True
 
 
 def _matched(

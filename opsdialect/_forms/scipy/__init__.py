@@ -1,3 +1,15 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
-from opsdialect._forms.scipy import linalg, special, transforms  # noqa: F401
+from opsdialect._forms.scipy import (  # noqa: F401
+    distances,
+    linalg,
+    multivariate,
+    quadrature,
+    sparse_blocks,
+    sparse_construction,
+    sparse_direct,
+    sparse_graphs,
+    special,
+    stats,
+    transforms,
+)
