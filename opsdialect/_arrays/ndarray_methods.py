@@ -59,8 +59,7 @@ class NdarrayMethods(NumPyAndSciPyMethods):
 
     def nonzero(self) -> Any:
         """The indices of the elements that are not zero."""
-        of_sparse_array = getattr(super(), "nonzero", None)
-        return of_sparse_array() if of_sparse_array else _numpys("nonzero", self)
+        return super().nonzero() if self._is_sparse else _numpys("nonzero", self)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Any:
         """The slices along `axis` for which the condition holds."""

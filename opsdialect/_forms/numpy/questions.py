@@ -9,6 +9,7 @@ from opsdialect._forms.numpy.creation import asarray
 from opsdialect._forms.numpy.operands import axes_of, is_known
 from opsdialect._forms.registry import form
 from opsdialect._frontend.tracing.traced import Traced
+from opsdialect._frontend.tracing.views import is_mutable
 from opsdialect._functions.examples import example
 
 
@@ -44,8 +45,8 @@ def _isrealobj(x: Any) -> bool:
 
 @form("numpy.isscalar")
 def _isscalar(element: Any) -> bool:
-    """A traced value without axes stands for a scalar, as NumPy's sums and elements are."""
-    return isinstance(element, Traced) and not element.ndim
+    """A traced value without axes stands for a scalar, unless it is surely an array."""
+    return isinstance(element, Traced) and not is_mutable(element)
 
 
 @form("numpy.iterable")

@@ -12,6 +12,7 @@ from opsdialect._forms.numpy.operands import along, dense, flat, is_known, requi
 from opsdialect._forms.numpy.shapes import broadcast_arrays
 from opsdialect._forms.registry import form
 from opsdialect._frontend.tracing.known import concrete
+from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.examples import common_dtype
 
@@ -26,6 +27,8 @@ def flatnonzero(a: Any) -> Any:
 
 @form("numpy.nonzero")
 def nonzero(a: Any) -> tuple[Any, ...]:
+    if is_sparse(a):
+        return tuple(a.nonzero())
     a = dense(a)
     return unravel_index(flatnonzero(require(a, a.ndim > 0, "expected at least one axis")), a.shape)
 

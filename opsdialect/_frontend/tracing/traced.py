@@ -205,11 +205,11 @@ class Traced(StandIn, NdarrayMethods):
 
     def item(self, *index: object) -> Any:
         """It raises, since Python's numbers cannot be traced."""
-        raise self._unknown("Python number", "leave out .item(), or write x.reshape(()) or x[i]")
+        raise at_users_line(TypeError("a traced value is no Python number; leave out .item(), or write x[i]"))
 
     def tolist(self) -> Any:
         """It raises, since Python's numbers cannot be traced."""
-        raise self._unknown("Python numbers", "write list(x) for a list of its traced rows")
+        raise at_users_line(TypeError("a traced value holds no Python numbers; write list(x) for its traced rows"))
 
     def __round__(self, decimals: int | None = None) -> Any:
         if decimals is None and not self.ndim:  # Python gives an integer, of any size

@@ -4,6 +4,7 @@ import pkgutil
 
 import numpy
 import pytest
+import scipy.sparse
 from support import peak_buffer_bytes
 
 import opsdialect as od
@@ -108,3 +109,9 @@ def test_searches_and_windows_take_linear_memory(rng):
     assert peak_buffer_bytes(compiled, x, grid) < 20 * x.nbytes
     for result, wanted in zip(compiled(x, grid), function(x, grid)):
         numpy.testing.assert_allclose(result, wanted, atol=1e-13)
+
+
+def test_nonzero_of_a_sparse_array():
+    A = scipy.sparse.csr_array(numpy.diag(VECTOR))
+    for result in od.jit(lambda A: (np.nonzero(A), A.nonzero()))(A):
+        numpy.testing.assert_array_equal(result, A.nonzero())

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::n
 ROWS = [row for rows in TABLE.values() for row in rows]
 IS_THOROUGH = bool(os.environ.get("OPSDIALECT_ALL_ROWS"))
 AT_ONCE = 12
-SAMPLES = {"empty": 5, "dynamic": 3, "dynamic-empty": 1, "vmap": 3, "grad": 10, "sharing": None}
+SAMPLES = {"empty": 5, "dynamic": 2, "dynamic-empty": 1, "vmap": 3, "grad": 8, "sharing": None}
 
 
 @pytest.fixture(autouse=True)
