@@ -48,7 +48,6 @@ class NdarrayMethods(NumPyAndSciPyMethods):
     __slots__ = ()
 
     argpartition, choose, searchsorted = map(_function_as_method, ("argpartition", "choose", "searchsorted"))
-    nonzero = _function_as_method("nonzero")
 
     @property
     def itemsize(self) -> int:
@@ -57,6 +56,10 @@ class NdarrayMethods(NumPyAndSciPyMethods):
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.itemsize
+
+    def nonzero(self) -> Any:
+        """The indices of the elements that are not zero."""
+        return super().nonzero() if self._is_sparse else _numpys("nonzero", self)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Any:
         """The slices along `axis` for which the condition holds."""
