@@ -1,1 +1,6 @@
+from typing import Any
+
 from scipy.fft import *  # noqa: F403
+
+# Where SciPy has no stubs, that import gives no names.
+def __getattr__(name: str) -> Any: ...
