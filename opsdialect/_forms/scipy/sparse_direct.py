@@ -23,6 +23,7 @@ from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.construct import eye
 from opsdialect._functions.factors import Factors, factor
+from opsdialect.runtime.users_code import users_position
 
 
 def _is_column(b: Any) -> bool:
@@ -52,12 +53,8 @@ class SuperLU(Factors):
         return super().solve(rhs, trans)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("L", "U", "nnz", "perm_c", "perm_r"):
-            advice = "for the determinant, call .slogdet()"
-            raise at_users_line(
-                TypeError(f"{name} of splu cannot be compiled, since the factors are not SciPy's; {advice}")
-            )
-        raise AttributeError(name)
+        problem = f"in a trace, the factors of splu are not SciPy's, and have no {name}"
+        raise AttributeError(f"{users_position()}: {problem}; they have solve, slogdet and shape")
 
 
 @form("scipy.sparse.linalg.splu", always=True)
