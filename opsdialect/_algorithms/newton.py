@@ -23,8 +23,8 @@ from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64
 from opsdialect.ir.graph import Value
 
 _DENSE_SHARE, _MOST_DENSE_ROWS = 0.25, 50_000
-_SUFFICIENT_DECREASE, _SHORTEST_STRIDE = 1e-4, 2.0**-100
-_ROUNDINGS = 8
+_SUFFICIENT_DECREASE, _SHORTEST_STRIDE, _SHORTEST_IN_NOISE = 1e-4, 2.0**-100, 2.0**-8
+_ROUNDINGS, _GROWTH_IN_A_SOLVE = 8, 100
 
 
 class Limits(NamedTuple):
@@ -76,12 +76,12 @@ def _descent(jacobian: Value, f: Value) -> Value:
     return -square(ratio(norm_of_any_scale(gradient), norm_of_any_scale(_times(jacobian, gradient)))) * gradient
 
 
-def _backtracked(residual: Operator, x: Value, f: Value, step: Value, may_shorten: Value) -> list[Value]:
+def _backtracked(residual: Operator, x: Value, f: Value, step: Value, shortest: Value) -> list[Value]:
     """Where the step, or its half, and so on, lowers the residual's norm enough; the residual; and whether it did."""
     size = norm_of_any_scale(f)
 
     def goes_on(stride: Value, reached: Value, _: Value, is_lower: Value) -> list[Value]:
-        return [(stride == 1) | (~is_lower & may_shorten & (stride > _SHORTEST_STRIDE) & ~all_of(reached == x))]
+        return [(stride == 1) | (~is_lower & (stride > shortest) & ~all_of(reached == x))]
 
     def tried(stride: Value, *_: Value) -> list[Value]:
         there = residual(reached := stored(x + stride * step))
@@ -105,20 +105,21 @@ def newton(residual: Operator, jacobian_at: Operator, x0: Value, limits: Limits)
         (step,) = cond.build([as_scalar(is_regular), step, f], ways)
 
         # Each equation weighs the unknowns as it depends on them, so that their scales and its own do not matter.
-        weights, size = arithmetic.abs_(jacobian), maximum(largest(x), largest(x0))
-        is_small = all_of(_times(weights, stored(abs_(step) - limits.xtol * abs_(x) - eps * size)) <= 0) & is_regular
-        noise = _times(weights, full(x.shape, _ROUNDINGS * eps, x.dtype)) * largest(x)
-        is_noise = all_of(abs_(f) <= noise) & is_finite(noise)
-        reached, there, is_lower = _backtracked(residual, x, f, step, is_finite(step) & ~(is_small | is_noise))
-
-        # Where the residual stops falling, the steps are made of its rounding errors, or there is no root.
-        has_fallen = largest(there) <= largest(f) / 2
+        weighed, size = partial(_times, arithmetic.abs_(jacobian)), maximum(largest(x), largest(x0))
+        are_small = weighed(stored(abs_(step) - limits.xtol * abs_(x) - eps * abs_(x0))) <= 0
         is_near = is_regular & (largest(step) <= maximum(limits.xtol * size, _ROUNDINGS * eps))
-        is_at_floor = is_noise | (is_near & ~is_lower & (largest(f) <= root(limits.xtol) * maximum(largest(f0), 1)))
-        keeps = is_lower | (is_noise & is_regular & (largest(there) <= largest(noise)))
-        x, f = where(keeps, reached, x), where(keeps, there, f)
-        is_solved = (where(has_fallen, is_small, is_at_floor) & (largest(f) <= enough)) | all_of(f == 0)
-        return Iterate(x, f, steps + 1, is_solved, ~is_lower)
+        noise = weighed(full(x.shape, _ROUNDINGS * eps, x.dtype))
+        is_noise = all_of(abs_(f) <= noise * largest(x)) & is_finite(noise)
+        shortest = where(is_near | is_noise, _SHORTEST_IN_NOISE, constant(_SHORTEST_STRIDE, x.dtype))
+        reached, there, is_lower = _backtracked(residual, x, f, step, where(is_finite(step), shortest, 1))
+
+        # An unknown that should be zero never takes a small step, but is left with only that step's rounding errors.
+        has_ended = is_near & all_of(are_small | (abs_(there) <= noise * largest(step) * _GROWTH_IN_A_SOLVE))
+        # Where the residual stops falling, it is made of rounding errors, or there is no root.
+        is_at_floor = is_noise | (is_near & (largest(f) <= root(limits.xtol) * maximum(largest(f0), 1)))
+        is_solved = where(is_lower, has_ended & (is_at_floor | (2 * largest(there) <= largest(f))), is_at_floor)
+        x, f = where(is_lower, reached, x), where(is_lower, there, f)
+        return Iterate(x, f, steps + 1, (is_solved & (largest(f) <= enough)) | all_of(f == 0), ~is_lower)
 
     def goes_on(*carries: Value) -> list[Value]:
         last = Iterate(*carries)

@@ -108,7 +108,7 @@ def found_colours(handle: int, *, axis: int, shape: tuple[int]) -> tuple[Any, ..
 
 
 @plan
-def found_factor(handle: int, *, number: int) -> tuple[Any, ...]:
-    from opsdialect._sparsity.factors import NO_FACTOR
+def found_factor(handle: int, *, number: int, shape: tuple[int]) -> tuple[Any, ...]:
+    from opsdialect._sparsity.factors import Factor
 
-    return _visits[handle].outcomes[0].factors.get(number, NO_FACTOR)
+    return _visits[handle].outcomes[0].factors.get(number) or Factor.empty(*shape)

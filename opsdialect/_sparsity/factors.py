@@ -15,6 +15,8 @@ from opsdialect._sparsity.tables import Lists, with_room
 from opsdialect.runtime.patterns.pattern import Indices, Pattern
 from opsdialect.runtime.patterns.plans import ranges
 
+_NO_TERMS = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int64)
+
 
 class Sum(NamedTuple):
     groups: Lists[Indices]
@@ -48,12 +50,13 @@ class Factor(NamedTuple):
     def of(matrix: "scipy.sparse.csr_array[np.float64]", elements: Indices) -> "Factor":
         firsts, places = matrix.indptr[:-1], np.flatnonzero(np.diff(matrix.indptr) > 1)
         rows = matrix[places]
-        longer = Pattern((len(places), 2**31 - 1), [None, rows.indices], rows.indptr)
+        longer = Pattern(rows.shape, [None, rows.indices], rows.indptr)
         slots = matrix.indices[firsts].astype(np.int32)
         return Factor(slots, matrix.data[firsts], places, longer, rows.data, elements.astype(np.int32))
 
-
-NO_FACTOR = Factor.of(scipy.sparse.csr_array((0, 1)), np.zeros(0, np.int32))
+    @staticmethod
+    def empty(width: int) -> "Factor":
+        return Factor(*_NO_TERMS, Pattern((0, width), [None, _NO_TERMS[0]], np.zeros(1, np.int64)), *_NO_TERMS[1::-1])
 
 
 class _TooManyTermsError(Exception):

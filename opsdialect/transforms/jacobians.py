@@ -181,8 +181,10 @@ def _by_factors(found: Found, dtype: DType) -> Value:
     vectors = [after(full((1,), 1, dtype))]
 
     def derivatives(number: int, reads: Sequence[int]) -> tuple[Value, Value]:
-        slots, weights, places, longer, values, elements = plans.found_factor.apply([found.handle], {"number": number})
-        numbers, (rows, columns) = after(concat(*(vectors[n] for n in (0, *reads)), axis=0)), coordinates(longer)
+        numbers = after(concat(*(vectors[n] for n in (0, *reads)), axis=0))
+        factor = plans.found_factor.apply([found.handle], {"number": number, "shape": numbers.shape})
+        slots, weights, places, longer, values, elements = factor
+        rows, columns = coordinates(longer)
 
         def terms(weights: Value, slots: Value) -> Value:
             weights = convert(reshape(weights, shape=slots.shape), dtype=dtypes.real_part(dtype))

@@ -33,8 +33,9 @@ class Found(NamedTuple):
 def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversible: bool) -> Found:
     """For a function from a vector to a vector. The pattern holds for all values of the `variables`."""
     (vector,), (result,) = linear.parameters, linear.results
-    varying, where = dependents(ancestors(linear.captures), variables), current_graph().position
-    fixed = [x for x in linear.captures if not is_inexact(x.dtype) and x not in varying]
+    given, where = list(dict.fromkeys([*linear.captures, *_outer_extents(linear)])), current_graph().position
+    varying = dependents(ancestors(given), variables)
+    fixed = [x for x in given if not is_inexact(x.dtype) and x not in varying]
     if any(isinstance(extent, Size) and extent.value not in {*fixed} for extent in result.shape):
         raise TypeError("the size of the result must not depend on the values of the argument")
 
@@ -60,6 +61,16 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
     handle, is_done = steps.begin_search.apply(digest.keys, problem)
     (done,) = cond.build([is_done, as_tensor(handle)], [lambda token: [token], region])
     return Found(as_scalar(done), walk.scalings if factors else None, reads, walk.is_complex_linear)
+
+
+def _outer_extents(region: Region) -> Iterator[Value]:
+    """Those of the values inside it that are the same whatever it is passed."""
+    for node in region.nodes:
+        extents = [
+            extent.value for x in (*node.operands, *node.results) for extent in x.shape if isinstance(extent, Size)
+        ]
+        extents += [extent for inner in node.params.get("regions", ()) for extent in _outer_extents(inner)]
+        yield from (extent for extent in extents if extent not in region.variant)
 
 
 def made_after(token: Value, values: Sequence[Value], since: float = math.inf) -> dict[Value, Value]:
@@ -116,7 +127,9 @@ class _Digest:
         if x not in self._names:
             node = x.node
             if node and (not node.operands or (isinstance(node.primitive, Plan) and x.kind is Kind.TENSOR)):
-                self._names[x] = f"{self._call(node)}[{node.results.index(x)}]"  # a pattern is quicker to compare
+                self._names[x] = (
+                    f"{self._call(node)}[{x.serial - node.result.serial}]"  # a pattern is quicker to compare
+                )
             else:
                 self._names[x] = f"key{len(self.keys)}"
                 self.keys.append(x)

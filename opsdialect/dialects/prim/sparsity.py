@@ -115,12 +115,12 @@ def found_colours(search: Value, *, axis: int, shape: Shape) -> list[Spec]:
 
 
 @plan
-def found_factor(search: Value, *, number: int) -> list[Spec]:
-    """A constant matrix, which gives derivatives from the vectors that a step reads. Step 0 gives the Jacobian's.
+def found_factor(search: Value, *, number: int, shape: Shape) -> list[Spec]:
+    """A constant matrix, which gives derivatives from the vectors that a step reads, of `shape` in all. Step 0 is last.
 
     Most rows have one entry, so first come the column and the value of one in each. Then come the numbers of the longer
     rows, and those rows as a pattern and values. Last is the element that each row is a derivative of.
     """
     _expect_search(search)
     narrow, values = tensor(INT32, (UNKNOWN,)), tensor(FLOAT64, (UNKNOWN,))
-    return [narrow, values, _PLACES, pattern_spec((UNKNOWN, 2**31 - 1)), values, narrow]
+    return [narrow, values, _PLACES, pattern_spec((UNKNOWN, *shape)), values, narrow]

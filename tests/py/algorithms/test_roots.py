@@ -7,7 +7,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 
 import opsdialect as od
-from opsdialect._direct import sparse
+from opsdialect._direct.analysis import Analysis
 from opsdialect.scipy.optimize import root
 
 
@@ -32,15 +32,15 @@ def test_a_boundary_value_problem_takes_one_analysis(monkeypatch):
     """Bratu's, whose solution is `2 * log(cosh(t / 4) / cosh(t * (x - 1/2) / 2))`."""
 
     def residual(u, load):
-        return od.diff(od.pad(u, 1), 2) * (u.size + 1) ** 2 + load * od.exp(u)
+        return np.diff(od.pad(u, 1), 2) * (u.size + 1) ** 2 + load * od.exp(u)
 
     def peak(t, start):
         found = root(residual, start, args=(t * t / 2 / od.cosh(t / 4) ** 2,))
         assert found.success
         return found.x.max(), found.nit
 
-    analyses, analyse = [], sparse.Analysis
-    monkeypatch.setattr(sparse, "Analysis", lambda *given: analyses.append(1) or analyse(*given))
+    analyses, analyse = [], Analysis.__init__
+    monkeypatch.setattr(Analysis, "__init__", lambda *given, **options: analyses.append(analyse(*given, **options)))
     (value, steps), slope = od.jit(od.value_and_grad(peak, has_aux=True), dynamic=True)(3.0, np.zeros(20_001))
     assert_allclose([value, slope], [2 * np.log(np.cosh(0.75)), np.tanh(0.75) / 2], 1e-6)
     assert 3 < steps < 10 and len(analyses) == 1
@@ -60,7 +60,7 @@ def test_a_complex_function_need_not_be_holomorphic():
 
 def test_a_given_jacobian_serves_the_steps_alone():
     def sum_of_roots(p):
-        rough = root(lambda z: (z * z - p, scipy.sparse.eye_array(1) * (3 + 2j)), 1 + 1j, jac=True, tol=1e-12)
+        rough = root(lambda z: (z * z - p, scipy.sparse.eye_array(1) * (4 + 1j)), 1 + 1j, jac=True, tol=1e-12)
         transposed = root(
             lambda x: np.array([[1, 5], [0, 1]]) @ x - p.real,
             [0, 0],
@@ -80,9 +80,9 @@ def hard(kind, x, xp):
         (10 * (b - a * a), 1 - a),
         (1e4 * a * b - 1, xp.exp(-a) + xp.exp(-b) - 1.0001),
         (xp.arctan(a - 1), xp.log(b)),
-        (a * a + b - 3, b * b + a * b - 2 + 0 * a),
+        (a * a + b - 3, b * b + a * b - 2),
         (a - 1e10, (b * 1e10) ** 3 - 8),
-        ((a + 1e6) - 1e6 - 0.1, (b - 1) ** 2),
+        ((a + 1e6) - 1e6 - 0.1, b * b - 1),
         (a * a + 1, b),
         (xp.exp(-a), b),
         (xp.sqrt(a) + 1, b),
@@ -99,8 +99,14 @@ def solve_hard():
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     ("kind", "start", "expected"),
-    [(0, [-1.2, 1], [1, 1]), (1, [0, 1], None), (2, [50, 30], [1, 1]), (3, [0, 0], None), (4, [1, 1e-9], [1e10, 2e-10])]
-    + [(5, [3, 3], [0.1, 1])],
+    [
+        (0, [-1.2, 1], [1, 1]),
+        (1, [0, 1], None),
+        (2, [50, 30], [1, 1]),
+        (3, [0, 0], None),
+        (4, [1, 1e-9], [1e10, 2e-10]),
+        (5, [3, 3], [0.1, 1]),
+    ],
 )
 def test_roots_that_plain_steps_would_miss(solve_hard, kind, start, expected):
     found = solve_hard(kind, np.array(start, float))

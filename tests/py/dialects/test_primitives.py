@@ -11,9 +11,10 @@ import opsdialect as od
 from opsdialect._frontend.dispatch import apply
 from opsdialect.dialects.ops.declare import DECLARATIONS, Declaration
 from opsdialect.dialects.prim.elementwise import Elementwise
-from opsdialect.ir.families import Aligned, Fold, HostCall, NativeCall, Plan, Routine, View
+from opsdialect.ir.families import Aligned, Fold, HostCall, Linear, NativeCall, Plan, Routine, View
 from opsdialect.ir.graph import PRIMITIVES, Graph, new_input, scalar
 from opsdialect.ir.primitive import Indexing, Lowering, Primitive, member_by_member, zero_derivative
+from opsdialect.ir.regions import Structured
 from opsdialect.lowering import pipeline  # noqa: F401 (it registers the lowerings)
 from opsdialect.lowering.math.registry import ROUTINES
 from opsdialect.lowering.routines.registry import LOWERINGS
@@ -57,7 +58,23 @@ def test_a_declaration_is_complete(name):
     primitive = PRIMITIVES[name]
     assert isinstance(primitive.indexing, Indexing)
     assert can_be_lowered(primitive)
+    assert declares_its_dependence(primitive)
     assert primitive.overwrites is None or primitive.allocates
+
+
+def declares_its_dependence(primitive):
+    """Tangents reach only what is linear, and so has a transpose, and what has regions."""
+    kind = type(primitive)
+    takes_tangents = kind.transpose is not Primitive.transpose or isinstance(primitive, Structured)
+    return not takes_tangents or kind.dependence is not Primitive.dependence
+
+
+def test_a_missing_dependence_is_found():
+    class Silent(Routine, Linear):
+        infer, transpose, batch = (lambda self, x: x.spec), (lambda self, *_: None), member_by_member
+
+    with mock.patch.dict(PRIMITIVES):
+        assert not declares_its_dependence(Silent())
 
 
 def test_a_missing_lowering_is_found():

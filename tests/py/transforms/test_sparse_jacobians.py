@@ -109,6 +109,7 @@ def test_a_search_is_done_once_for_each_mesh_of_any_size(outcomes, rng):
         assert jacobian(-u, heads.copy(), tails).pattern is found.pattern
         B = np.eye(size)[heads] - np.eye(size)[tails]
         assert_allclose(found.to_dense(), B.T / np.cosh(B @ u) ** 2 @ B + np.diag(3 * u**2), 0, 1e-13)
+        assert found.nnz == np.count_nonzero(found.values)
     assert [bool(outcome.factors) for outcome in outcomes] == [True, True]
     with pytest.raises(IndexError, match="out of bounds"):
         jacobian(u, heads + size, tails)
@@ -127,7 +128,7 @@ def test_dense_rows_beside_dense_columns_take_few_passes(outcomes):
 def test_a_hessian_with_a_dense_row(in_a_loop, outcomes, rng):
     def energy(u):
         v = od.fori_loop(0, 1, lambda _, c: od.sin(c), u) if in_a_loop else u
-        return od.sum(od.sqrt(1 + od.diff(v) ** 2)) + od.sum(v**2) * v[3]
+        return od.sum(od.sqrt(1 + np.diff(v) ** 2)) + od.sum(v**2) * v[3]
 
     sparse, dense = od.jit(lambda u: (od.sparse.hessian(energy)(u), od.hessian(energy)(u)))(rng.normal(size=40))
     assert sparse.nnz == np.count_nonzero(dense) and outcomes[0].colours[1].passes <= 4
