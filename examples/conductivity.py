@@ -14,7 +14,7 @@ import opsdialect as od
 import opsdialect.numpy as np
 from opsdialect.scipy.optimize import root
 
-NOISE, SMOOTHING, ITERATIONS = 0.002, 0.02, 60
+NOISE, SMOOTHING, ITERATIONS = 0.002, 0.02, 30
 
 
 class Plate:

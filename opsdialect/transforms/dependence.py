@@ -5,12 +5,13 @@ of the search. Elementwise primitives wait until another needs their result, and
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opsdialect.dialects.prim import sparsity as steps
-from opsdialect.dialects.prim.arithmetic import multiply, negative, scale, where
+from opsdialect.dialects.prim.arithmetic import convert, multiply, negative, product, scale, where
 from opsdialect.dialects.prim.array import broadcast, positions_in, size_of
 from opsdialect.dialects.prim.boundary import constant, dim
 from opsdialect.dialects.prim.patterns import pattern_of
@@ -185,6 +186,8 @@ class Search:
     def scaled(self, node: Node) -> None:
         if node.primitive is where and (mask := self._known.get(node.operands[0])) is not None and _is_index(mask):
             return self.moved(node)
+        if node.primitive in (scale, product) and (masked := self._masked(node)) is not None:
+            return self._set(node.result, masked)
         if self._keeps_factors and any(x not in self._terms and x.known is None for x in node.operands):
             for x in node.operands:  # a plain sum goes first, so that one array of coefficients serves all its terms
                 if len(terms := self._terms.get(x, {})) > 1 and None not in map(_weight, terms.values()):
@@ -194,6 +197,15 @@ class Search:
             labels: _coefficients(node, parts, labels) if self._keeps_factors else None
             for labels in itertools.chain(*parts)
         }
+
+    def _masked(self, node: Node) -> Value | None:
+        """The labels of a tangent times a fixed mask."""
+        for x, factor in (node.operands, node.operands[::-1]):
+            mask, spread = self._known.get(mask_in(factor)), factor.made_by(broadcast)
+            if mask is not None and _is_index(mask):
+                placed = broadcast(mask, axes=spread.params["axes"], shape=self.shape(factor.shape)) if spread else mask
+                return where.apply([placed, self.labels(x), constant(0, LABEL)], {})[0]
+        return None
 
     def moved(self, node: Node) -> None:
         shadows = {x: self.labels(x) if is_inexact(x.dtype) else self._known[x] for x in node.inputs}
@@ -242,9 +254,16 @@ def _coefficients(node: Node, parts: Sequence[Terms], labels: Value) -> Value:
     no_autodiff: Any = None
     result = node.primitive.jvp(node, given, no_autodiff)
     assert isinstance(result, Value)
-    product = result.made_by(scale)
-    is_constant = product and all(x.known is not None and 0 < abs(x.known) < float("inf") for x in product.operands)
-    return multiply(*product.operands) if product and is_constant else result
+    factors = scaled.operands if (scaled := result.made_by(scale)) else ()
+    is_constant = factors and all(x.known is not None and 0 < abs(x.known) < math.inf for x in factors)
+    return multiply(*factors) if is_constant else result
+
+
+def mask_in(x: Value) -> Value:
+    """The booleans that `x` is made of, if it is only those as numbers, and otherwise `x`."""
+    spread = x.made_by(broadcast)
+    converted = (spread.operands[0] if spread else x).made_by(convert)
+    return converted.operands[0] if converted and converted.operands[0].dtype == dtypes.BOOL else x
 
 
 def _is_index(mask: Value) -> bool:

@@ -18,7 +18,7 @@ from opsdialect.ir.families import Plan
 from opsdialect.ir.graph import Kind, Node, Size, Spec, Value, ancestors, current_graph, tensor
 from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.regions import Region, dependents, reapply
-from opsdialect.transforms.dependence import Scaling, Search, vectors_read_by
+from opsdialect.transforms.dependence import Scaling, Search, mask_in, vectors_read_by
 
 
 class Found(NamedTuple):
@@ -33,7 +33,10 @@ class Found(NamedTuple):
 def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversible: bool) -> Found:
     """For a function from a vector to a vector. The pattern holds for all values of the `variables`."""
     (vector,), (result,) = linear.parameters, linear.results
-    given, where = list(dict.fromkeys([*linear.captures, *_outer_extents(linear)])), current_graph().position
+    given, where = (
+        list(dict.fromkeys([*map(mask_in, linear.captures), *_outer_extents(linear)])),
+        current_graph().position,
+    )
     varying = dependents(ancestors(given), variables)
     fixed = [x for x in given if not is_inexact(x.dtype) and x not in varying]
     if any(isinstance(extent, Size) and extent.value not in {*fixed} for extent in result.shape):
@@ -90,8 +93,9 @@ def made_after(token: Value, values: Sequence[Value], since: float = math.inf) -
             continue
         if node.primitive is after:
             late[node.result] = after(*map(made, node.operands), token)
-        elif node.primitive.lowering in (Lowering.FUSED, Lowering.ROUTINE):
-            late.update(zip(node.results, reapply(node, {x: made(x) for x in node.operands})))
+        elif node.primitive.lowering in (Lowering.FUSED, Lowering.ROUTINE, Lowering.FLOW):
+            with current_graph().quiet(), current_graph().building(node.origin):
+                late.update(zip(node.results, reapply(node, {x: made(x) for x in node.operands})))
     return {x: made(x) for x in values}
 
 

@@ -17,13 +17,13 @@ from opsdialect.dialects.prim.array import (
     reduce,
     reshape,
     size_of,
-    transpose,
 )
 from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
-from opsdialect.dialects.prim.control import cond, loop_while
+from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.fourier import Axes, cropped, fft, fft_from_real, fft_to_real, padded, with_extents
-from opsdialect.dialects.prim.indexing import flatten_indices, gather, scatter
+from opsdialect.dialects.prim.indexing import flatten_indices, scatter
+from opsdialect.dialects.prim.reach import in_windows
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64
@@ -147,7 +147,7 @@ class Convolution(Primitive):
         if sparsity.shadow(node.operands[0]) is not None:
             for axis, start in zip(axes, starts):
                 first = start if node.params["correlates"] else start - w.shape[axis] + 1
-                x = _windows_united(x, axis, first, w.shape[axis], shape[axis], sparsity)
+                x = in_windows(x, axis, first, w.shape[axis], shape[axis], sparsity)
             parts.append(reshape(x, shape=shape))
         if sparsity.shadow(node.operands[1]) is not None:
             problems = tuple(w.shape[axis] for axis in stack)
@@ -237,29 +237,6 @@ def _has_border(problem: _Problem) -> bool:
     if not all(isinstance(n, int) for n in (*problem.x.shape, *problem.w.shape, *problem.starts, *problem.shape)):
         return True
     return any(node.primitive is pad for node in ancestors([_by_shorter_fold(problem)], given={problem.x, problem.w}))
-
-
-def _windows_united(
-    labels: Value, axis: int, first: Extent, width: Extent, length: Extent, sparsity: Sparsity
-) -> Value:
-    """For each `i` below `length`, the union of the `width` labels from `first + i` on. The windows double in width."""
-    places = index_along(0, (length + width - 1,))
-
-    def at(rows: Value, index: Value) -> Value:
-        """Beyond their ends there is a row of zeros."""
-        count = extent_value(rows.shape[0])
-        longer = padded(rows, (0,) * rows.rank, (rows.shape[0] + 1, *rows.shape[1:]))
-        return gather(longer, where((index >= 0) & (index < count), index, count))
-
-    def widened(covered: Value, rows: Value) -> list[Value]:
-        more = minimum(covered, extent_value(width) - covered)
-        return [covered + more, sparsity.union(rows, at(rows, places + more))]
-
-    order = [axis, *(other for other in range(labels.rank) if other != axis)]
-    initial = [constant(1, dtypes.INT64), at(transpose(labels, order), places + extent_value(first))]
-    _, rows = loop_while(lambda covered, _: [covered < extent_value(width)], widened, initial)
-    kept = cropped(rows, (0,) * rows.rank, (length, *rows.shape[1:]))
-    return broadcast(kept, axes=tuple(order), shape=with_extents(labels.shape, [axis], [length]))
 
 
 # Folds

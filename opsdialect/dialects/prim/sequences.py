@@ -1,10 +1,10 @@
 """The primitives that run along one axis in order: scans, the recurrence that differentiates them, and sorting."""
 
 from opsdialect.dialects.prim.arithmetic import conj, scale, where
-from opsdialect.dialects.prim.array import broadcast, full, index_along, iota, reshape, size_of, transpose
+from opsdialect.dialects.prim.array import full, index_along, iota, reshape, size_of
 from opsdialect.dialects.prim.elementwise import fit, total
 from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
-from opsdialect.dialects.prim.scan import scan
+from opsdialect.dialects.prim.reach import in_windows
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.families import Linear, Routine
@@ -43,12 +43,8 @@ class _AlongAnAxis(Routine):
     def dependence(self, node: Node, sparsity: Sparsity) -> Value:
         """An element depends on those up to its own."""
         labels, axis = sparsity.labels(node.operands[0]), node.params["axis"]
-        order = [axis, *(other for other in range(labels.rank) if other != axis)]
-        rows = transpose(labels, order)
-        none = full(rows.shape[1:], 0, rows.dtype)
-        reverse = node.params.get("reverse", False)
-        _, so_far = scan(lambda _, *pair: [sparsity.union(*pair)] * 2, [none], [rows], rows.shape[0], reverse)
-        return broadcast(so_far, axes=tuple(order), shape=labels.shape)
+        length = labels.shape[axis]
+        return in_windows(labels, axis, 0 if node.params.get("reverse") else 1 - length, length, length, sparsity)
 
 
 class RunningSum(_AlongAnAxis, Linear):

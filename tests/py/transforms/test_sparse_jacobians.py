@@ -50,7 +50,7 @@ def backwards_only(u):
 backwards_only.defvjp(lambda u: (backwards_only(u), u), lambda u, g: (g * od.roll(u, 1) + od.roll(g * u, -1),))
 
 EXACT = {
-    "moves": [stencil, mesh, arrow, lambda u: A @ od.sin(A.T @ u)],
+    "moves": [stencil, mesh, arrow, lambda u: A @ od.sin(A.T @ u) * ~IS_BORDER],
     "routines": [
         squared_matrix,
         lambda u: od.cumsum(od.sin(u).reshape(4, 3), axis=1),
