@@ -12,6 +12,7 @@ from opsdialect.dialects.prim.array import full, reduce, zeros_like
 from opsdialect.dialects.prim.boundary import as_tensor, check
 from opsdialect.dialects.prim.markers import with_derivative
 from opsdialect.dialects.prim.masking import intersect
+from opsdialect.dialects.prim.narrowing import with_parts
 from opsdialect.dialects.prim.patterns import agreed, union
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, DType
@@ -182,7 +183,7 @@ def imag(x: Value, /) -> Value:
 @pointwise(real_floating, KEEPS_ZERO, namespace=None)
 def from_parts(real: Value, imag: Value, /) -> Value:
     """The complex number with these parts. Unlike `real + 1j * imag`, it keeps an infinite part to itself."""
-    return prim.complex_(real, imag)
+    return with_parts(real, imag)
 
 
 @pointwise(np.conjugate, KEEPS_ZERO)

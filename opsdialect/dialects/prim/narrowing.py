@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from opsdialect.dialects.prim.arithmetic import convert, maximum, negative, subtract, where
+from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, negative, real, subtract, where
 from opsdialect.dialects.prim.array import (
     broadcast,
     broadcast_to,
@@ -68,6 +68,8 @@ def read_window(x: Value, window: Window) -> Value:
             return read_window(cut.operands[0], window.within(Window(**cut.params)))
         if turn := _Turn.of(x, window):
             return turn.forwards(read_window(turn.source, turn.window), window.shape)
+        if part := x.made_by(real) or x.made_by(imag):
+            return part.reapply(read_window(part.operands[0], window))
         if _is_reshaped_view(x):
             return reshape(_read_elements(x, window.places(x.shape)), shape=window.shape)
     return slice_(x, **window._asdict())
@@ -119,6 +121,20 @@ def subtract_few(x: Value, change: Value) -> Value:
     if x.node and moves_every_element(x.node) and _is_mostly_zero(change):
         return x.node.reapply(subtract_few(x.node.operands[0], x.node.primitive.transpose(x.node, change, 0)))
     return x - change
+
+
+def with_parts(real_part: Value, imaginary_part: Value) -> Value:
+    """`complex`, as which a change of `z.real` or `z.imag` is written back."""
+    turn, same = real_part.made_by(broadcast), imaginary_part.made_by(broadcast)
+    if turn and same and turn.params == same.params:
+        return turn.reapply(with_parts(turn.operands[0], same.operands[0]))
+    for own, new, other, kept in ((real, real_part, imag, imaginary_part), (imag, imaginary_part, real, real_part)):
+        change, taken = new.made_by(update), kept.made_by(other)
+        if change and taken and change.operands[0] is own(whole := taken.operands[0]):
+            window = Window(**change.params)
+            parts = {own: change.operands[1], other: other(read_window(whole, window))}
+            return write_window(whole, complex_(parts[real], parts[imag]), window)
+    return complex_(real_part, imaginary_part)
 
 
 class _Turn(NamedTuple):

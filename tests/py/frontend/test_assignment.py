@@ -206,7 +206,7 @@ def test_numpys_own_array_takes_no_traced_value_if_something_else_could_see_that
         y += x
         return y, kept
 
-    with pytest.raises(TypeError, match="import opsdialect.numpy as np"):
+    with pytest.raises(TypeError, match=r"import opsdialect.numpy as np"):
         od.jit(f).lower(X)
 
 

@@ -73,6 +73,17 @@ def test_a_step_neither_sweeps_nor_copies_the_array(assign, rng):
     assert max(map(int, re.findall(r"\d+", steps))) < 1000, steps
 
 
+def test_nor_does_one_through_the_parts_of_complex_numbers():
+    def step(i, z):
+        z.real[i] = z.imag[i - 1] ** 2
+        z.T.imag[1:][2, i] += 1
+        return z
+
+    z = numpy.arange(400.0 * 3).reshape(-1, 4) * (1 + 2j)
+    numpy.testing.assert_array_equal(od.fori_loop(1, 4, step, z), in_python(1, 4, step, z))
+    assert "300" not in steps_of(od.grad(lambda z: abs(od.fori_loop(1, 4, step, z)).sum()), z)
+
+
 def test_an_unrolled_loop_costs_the_same_for_each_assignment():
     def loss(x):
         y = onp.zeros((len(x), len(x)))
