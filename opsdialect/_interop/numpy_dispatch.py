@@ -83,7 +83,6 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
         if method in ("__call__", "outer"):
             result = _elementwise(ufunc, name, method, inputs, keywords)
         else:
-            _refuse_matrices(ufunc, inputs, f".{method}")
             result = _other_method(ufunc, name, method, inputs, keywords)
     if outputs is None:
         if where is not True:
@@ -118,6 +117,7 @@ def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any],
 def _other_method(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     if not name.startswith("numpy.") or look_up(name) is None:
         raise _unsupported(ufunc, ufunc.__name__, f".{method}")
+    _refuse_matrices(ufunc, inputs, f".{method}")
     found = _form_of(f"numpy.ufunc.{method}", ufunc)
     for keyword in keywords.keys() - inspect.signature(found.function).parameters.keys():
         raise _unsupported_keyword(ufunc, keyword, f".{method}")
@@ -138,12 +138,13 @@ def call_form(name: str, original: Any, args: Sequence[Any], kwargs: Mapping[str
     if not name.startswith("numpy."):
         result = _run(found, operands, options)
     elif short in matrices.FUNCTIONS_THAT_GIVE_MATRICES:
-        result = in_order(call_named(short, operands, options), order, operands)
+        result = call_named(short, operands, options)
     else:
         if short not in matrices.FUNCTIONS_THAT_GIVE_ARRAYS:
             _refuse_matrices(original, operands)
         with blaming_the_user(short):
-            result = in_order(_run(found, operands, options), order, operands)
+            result = _run(found, operands, options)
+    result = in_order(result, order, operands)
     _note_memory(name, result)
     return result if out is None else store(short, out, result)
 

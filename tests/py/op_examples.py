@@ -37,6 +37,11 @@ def with_large_diagonal(a):
     return a + 3 * od.sparse.eye(3, dtype=a.dtype)
 
 
+def solved_by_substitution(a, b):
+    lower = with_large_diagonal(a) * od.sparse.from_dense(np.tri(3, dtype=bool)) if hasattr(a, "nnz") else a
+    return apply(DECLARATIONS["sparse_solve_triangular"], [lower, b])
+
+
 def printed(x):
     od.debug.print("{0.shape}", x)
     return ()
@@ -46,8 +51,10 @@ EXAMPLES = {
     "arange": ([SCALAR, SCALAR], {"length": 3}),
     "astype": ([MATRIX], {"dtype": np.dtype(np.complex64)}),
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
+    "at_extreme": ([MATRIX, MATRIX, INDICES], {}),
     "at_set": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "bernoulli": ([KEY, VECTOR], {}),
+    "coordinate": ([SPARSE], {"axis": 1}),
     "betainc": ([2, 3, MATRIX], {}),
     "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
     "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
@@ -86,6 +93,8 @@ EXAMPLES = {
     "sample": ([SPARSE, MATRIX], {}),
     "scan": ([VECTOR, MATRIX], lambda first, rows: od.scan(lambda y, row: (y * row, y), first, rows)),
     "searchsorted": ([VECTOR, MATRIX], {}),
+    "sparse_solve_triangular": ([SPARSE, VECTOR], solved_by_substitution),
+    "sliding_windows": ([MATRIX], {"width": 2}),
     "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),

@@ -126,10 +126,7 @@ class Traced(StandIn, NdarrayMethods):
     @property
     def size(self) -> int:
         """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
-        return math.prod((self._shown_values() if self._is_sparse else self).shape)
-
-    def _shown_values(self) -> Any:
-        return self.data if storage_of(self).hides_zeros else self.values
+        return math.prod((operations().sparse_members["shown"](self).values if self._is_sparse else self).shape)
 
     @property
     def at(self) -> At:
@@ -205,11 +202,11 @@ class Traced(StandIn, NdarrayMethods):
 
     def item(self, *index: object) -> Any:
         """It raises, since Python's numbers cannot be traced."""
-        raise self._unknown("Python number", "leave out .item(), or write x.reshape(()) or x[i]")
+        raise at_users_line(TypeError("a traced value is no Python number; leave out .item(), or write x[i]"))
 
     def tolist(self) -> Any:
         """It raises, since Python's numbers cannot be traced."""
-        raise self._unknown("Python numbers", "write list(x) for a list of its traced rows")
+        raise at_users_line(TypeError("a traced value holds no Python numbers; write list(x) for its traced rows"))
 
     def __round__(self, decimals: int | None = None) -> Any:
         if decimals is None and not self.ndim:  # Python gives an integer, of any size

@@ -41,12 +41,26 @@ def test_members():
         pruned.sum_duplicates()
         pruned.sort_indices()
         of_dense = sparse.csr_array(np.diag(v))
+        of_dense.data += 1
         return [
-            *(*members(A), M.getnnz(), M.getnnz(0), M.getH(), M.getrow(1), M.getcol(2), A.T.T.indices),
+            *(
+                *members(A),
+                M.getnnz(),
+                M.getnnz(0),
+                M.getH(),
+                M.asfptype().sorted_indices(),
+                M.getrow(1),
+                M.getcol(2),
+                A.T.T.indices,
+            ),
             *(pruned.nnz, pruned.data, pruned.indptr, of_dense.nnz, (2 * of_dense).indices),
         ]
 
     check(function, PLAIN, V)
+
+
+def test_a_result_has_no_hidden_zeros():
+    assert od.jit(sparse.csr_array)(DENSE).nnz == PLAIN.nnz
 
 
 def test_the_members_of_a_sparse_array():
@@ -84,6 +98,7 @@ def assembled(v, kind=sparse.lil_matrix):
         K[e, e] += v[e] * v[0]
     K[1:3, 1:3] = K[1:3, 1:3] - np.ones((2, 2))
     K[5, 1:5] = v
+    K[3, [0, 3]] += v[:2]
     K[0, :] = 0
     K[:, [4]] = 0
     K[0, 0], K[-1, 1], K[4, 4] = 1, 0, K[5, 0] * K[1, 1]
@@ -94,17 +109,18 @@ def assembled(v, kind=sparse.lil_matrix):
 def test_assembly():
     def function(v):
         K = assembled(v)
-        return K.tocsr(), K.nnz, assembled(v, sparse.dok_array), assembled(v, sparse.csr_array)
+        return K.tocsr(), K.nnz, assembled(v, sparse.csr_array)
 
     check(function, V)
 
 
 def test_assembly_makes_one_pattern_however_many_assignments_it_has():
     def chain(v):
-        K = sparse.lil_array((len(v) + 1,) * 2)
+        K = sparse.dok_array((len(v) + 1,) * 2)
         for e in range(len(v)):
             K[np.ix_([e, e + 1], [e, e + 1])] += v[e] * np.eye(2)
             K[e, 0] += v[e]
+            K[e, [0, 1]] -= v[:2]
             K[e // 2, :] = 0
         return K
 
@@ -153,9 +169,23 @@ def test_data_may_change_in_ways_that_hold_in_any_order():
         B.data = np.exp(B.data)
         B.data[B.data > 9] = 1
         C.data /= v[C.row]
-        return A, B, C
+        kept = A.data
+        A.data = -kept
+        A.data = kept
+        A.data *= 2
+        return A, B, C, kept
 
     check(function, PLAIN, V)
+
+
+def test_a_known_matrix_follows_the_data_that_it_was_given():
+    def function(v):
+        K, values = sparse.csc_array(DENSE), np.arange(10.0)
+        K.data = values
+        values[:4] = v
+        return [K]
+
+    check(function, V)
 
 
 def set_data(A, values):
@@ -190,7 +220,7 @@ def change_what_a_matrix_keeps(A, v):
         (lambda A, v: sparse.hstack([A, A[:2]]), ValueError, "extents 4 and 2"),
         (lambda A, v: csgraph.laplacian(A, form="lo"), TypeError, "form="),
         (lambda A, v: linalg.spsolve(A, A), TypeError, "toarray"),
-        (lambda A, v: linalg.splu(A).U, TypeError, "slogdet"),
+        (lambda A, v: linalg.splu(A).U, AttributeError, "slogdet"),
         (lambda A, v: linalg.matrix_power(A, -1), ValueError, "negative"),
     ],
 )
