@@ -47,7 +47,7 @@ MISTAKES = [
     (lambda: od.grad(lambda s: s if s > 0 else -s)(1.0), TypeError, r"od\.where"),
     (lambda: od.jit(lambda s: range(s))(3), TypeError, "static_argnums"),
     (lambda: od.jit(lambda s: float(s))(3.0), TypeError, "static_argnums"),
-    (lambda: od.jit(lambda x: np.asarray(x))(x), TypeError, "NumPy"),
+    (lambda: od.jit(lambda x: np.asarray(x))(x), TypeError, "import opsdialect.numpy as np"),
     (lambda: od.jit(od.sum)(x, keepdims=True), TypeError, r"sum.*compile-time"),
     (lambda: od.jit(lambda x: x)(object()), TypeError, r"argument.*object"),
     (lambda: od.jit(lambda x: x)(np.array([None])), TypeError, r"argument.*object"),

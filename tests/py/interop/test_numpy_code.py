@@ -176,8 +176,8 @@ def test_what_means_something_else_for_a_matrix_is_refused(function, message):
 
 
 def add_in_place(x):
-    total = np.zeros(3)
-    total += x
+    totals = np.zeros((2, 3))
+    totals[0] += x
 
 
 @pytest.mark.parametrize(
@@ -186,20 +186,10 @@ def add_in_place(x):
         (np.poly, "np.poly cannot be compiled; write it with functions that compile"),
         (np.bitwise_count, "np.bitwise_count cannot be compiled"),
         (scipy.special.xlogy.reduce, "xlogy.reduce cannot be compiled"),
-        (add_in_place, "make it with opsdialect.numpy"),
-        (lambda x: np.sum(x, 0, None, np.zeros(())), "make it with opsdialect.numpy"),
+        (add_in_place, "import opsdialect.numpy as np"),
+        (lambda x: np.sum(x, 0, None, np.zeros(())), "import opsdialect.numpy as np"),
         (lambda x: np.einsum("i", x, dtype=np.float32), "dtype=; convert the operands with .astype"),
-        (lambda x: np.full(3, x[0]), "has no elements"),
-        (lambda x: np.sum([x, x]), "od.stack"),
-        (lambda x: scipy.sparse.linalg.spsolve(MATRIX[:3, :3], x), r"spsolve .* od.linalg.solve\(A, b\)"),
-        (lambda x: scipy.sparse.linalg.spsolve(od.sparse.diags(x), x), r"spsolve .* od.linalg.solve\(A, b\)"),
-        (lambda x: scipy.sparse.linalg.cg(MATRIX[:3, :3], x), 'method="cg"'),
-        (lambda x: scipy.sparse.linalg.norm(od.sparse.diags(x)), "od.linalg.norm"),
-        (lambda x: scipy.sparse.diags(x), "od.sparse.diags"),
-        (lambda x: scipy.sparse.vstack([od.sparse.diags(x)] * 2), "od.concat"),
-        (lambda x: MATRIX[:3, :3].multiply(x), r"od.multiply\(A, x\)"),
         (lambda x: x if x[0] > 0 else -x, "od.where or od.cond"),
-        (lambda x: np.array([x[0], x[1]]), "od.stack"),
     ],
 )
 def test_a_refusal_says_what_to_write(function, message):

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from support import ROOT
+from scipy.spatial.distance import cdist
+from support import ROOT, assert_close
 
 import opsdialect as od
 
@@ -34,3 +35,14 @@ def test_only_the_imports_change(path):
         value, gradient = compiled(point)
         assert value == pytest.approx(plain(point.copy()), rel=1e-11)
         np.testing.assert_allclose(gradient, finite_differences(plain, point), rtol=1e-5, atol=1e-8)
+
+
+def test_cdist_is_scipys_and_has_a_derivative_between_equal_points(rng):
+    x, metrics = rng.normal(size=(4, 3)), ["chebyshev", "cityblock", "euclidean", "sqeuclidean"]
+    found = od.jit(lambda x: [od.scipy.spatial.distance.cdist(x, [[1, 2, 3], [0, 0, 0]], name) for name in metrics])(x)
+    assert_close(found, [cdist(x, [[1, 2, 3], [0, 0, 0]], name) for name in metrics])
+    gradient = od.grad(lambda x: od.scipy.spatial.distance.cdist(x, x).sum())(x)
+    slopes = finite_differences(lambda flat: cdist(flat.reshape(4, 3), flat.reshape(4, 3)).sum(), x.ravel())
+    np.testing.assert_allclose(gradient.ravel(), slopes, rtol=1e-7)
+    with pytest.raises(TypeError, match="metric='cosine'"):
+        od.jit(lambda x: od.scipy.spatial.distance.cdist(x, x, "cosine")).lower(x)

@@ -72,6 +72,7 @@ REFUSALS = [
     (lambda x: sp.coo_array((x, ([0, 1, 2],))), "sp.coo_array((x, ([0, 1, 2],)))", "scipy import sparse as sp`"),
     (lambda x: sp.vstack([od.sparse.diags(x)]), "sp.vstack([od.sparse.diags(x)])", "scipy import sparse as sp`"),
     (lambda x: spsolve(MATRIX, x), "spsolve(MATRIX, x)", "`from opsdialect.scipy.sparse.linalg import spsolve`"),
+    (lambda x: sp.linalg.norm(od.sparse.diags(x)), "sp.linalg.norm(od.sparse.diags(x))", "import sparse as sp`"),
     (lambda x: linalg.logm(TABLE * x), "linalg.logm(TABLE * x)", CALL_BACK),
     (lambda x: scipy.ndimage.median_filter(x, 2), "scipy.ndimage.median_filter(x, 2)", CALL_BACK),
     (lambda x: stats.vonmises.logpdf(x, 1), "stats.vonmises.logpdf(x, 1)", CALL_BACK),
