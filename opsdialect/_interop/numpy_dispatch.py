@@ -31,7 +31,7 @@ _KEYWORD_ADVICE = {
 }
 
 
-def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
+def _unsupported(original: Any, suffix: str = "") -> Exception:
     problem = f"{as_written(original, suffix)} cannot be compiled"
     return Refusal(problem, CALL_BACK, names_the_call=True)
 
@@ -43,7 +43,7 @@ def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Excep
 
 def _form_of(name: str, original: Any, suffix: str = "") -> Form:
     if (found := look_up(name + suffix)) is None:
-        raise _unsupported(original, name.rpartition(".")[2], suffix)
+        raise _unsupported(original, suffix)
     return found
 
 
@@ -76,7 +76,7 @@ def _refuse_matrices(original: Any, operands: Sequence[Any], suffix: str = "") -
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """What `__array_ufunc__` does. An operator with an ndarray on its left arrives here too."""
     if (library := library_of(ufunc)) is None:
-        raise _unsupported(ufunc, "")
+        raise _unsupported(ufunc)
     name, keywords = f"{library.replace('np', 'numpy')}.{ufunc.__name__}", dict(keywords)
     outputs, where = keywords.pop("out", None), keywords.pop("where", True) if method == "__call__" else True
     with blaming_the_user(ufunc.__name__):
@@ -116,7 +116,7 @@ def _elementwise(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any],
 
 def _other_method(ufunc: np.ufunc, name: str, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     if not name.startswith("numpy.") or look_up(name) is None:
-        raise _unsupported(ufunc, ufunc.__name__, f".{method}")
+        raise _unsupported(ufunc, f".{method}")
     _refuse_matrices(ufunc, inputs, f".{method}")
     found = _form_of(f"numpy.ufunc.{method}", ufunc)
     for keyword in keywords.keys() - inspect.signature(found.function).parameters.keys():

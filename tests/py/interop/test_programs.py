@@ -26,7 +26,8 @@ def finite_differences(f, x, step=1e-5):
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
-def test_only_the_imports_change(path):
+def test_only_the_imports_change(path, monkeypatch):
+    monkeypatch.setenv("OPSDIALECT_VERIFY", "0")  # as for a user; these are long programs to verify after each pass
     (plain, start), (ours, _) = (loaded(text, path) for text in (path.read_text(), with_our_imports(path.read_text())))
     assert ours(start.copy()) == plain(start.copy())
 
