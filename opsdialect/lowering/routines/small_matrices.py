@@ -1,6 +1,7 @@
 """Factors of small matrices, written out element by element. Rows are exchanged by selects, so lanes never part."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -110,7 +111,7 @@ def _has_lost_rank(rows: Sequence[Sequence[Number]], real: DType) -> Scalar:
     """Whether a pivot is no larger than the rounding errors of its column."""
     rounding = float(len(rows) ** 0.5 * np.finfo(real).eps)
     noises = (functools.reduce(larger, (row[n].size for row in rows[: n + 1])) * rounding for n in range(len(rows)))
-    return functools.reduce(Scalar.__or__, (rows[n][n].bound <= noise for n, noise in enumerate(noises)))
+    return functools.reduce(operator.or_, (rows[n][n].bound <= noise for n, noise in enumerate(noises)))
 
 
 @lowers(prim.small_lu)
@@ -187,8 +188,11 @@ def _by_columns(launcher: Launcher, a: Buffer, b: Buffer, solver: Callable[[_Mem
 
 
 @lowers(prim.small_triangular_solve)
-def _(launcher: Launcher, a: Buffer, b: Buffer, **options: bool) -> Buffer:
-    return _by_columns(launcher, a, b, lambda member: functools.partial(_substitute, member.matrix(a), **options))
+def _(launcher: Launcher, a: Buffer, b: Buffer, lower: bool, adjoint: bool, unit: bool) -> Buffer:
+    def solver(member: _Member) -> _Solve:
+        return functools.partial(_substitute, member.matrix(a), lower=lower, adjoint=adjoint, unit=unit)
+
+    return _by_columns(launcher, a, b, solver)
 
 
 @lowers(prim.small_lu_solve)

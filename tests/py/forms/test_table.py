@@ -46,10 +46,12 @@ def check(way, dtype, rows):
             raise
 
 
-def test_every_form_of_numpy_has_a_row():
+def test_every_form_for_dense_arrays_has_a_row():
+    """Sparse matrices, distributions and solvers have tables of their own."""
     named = {name for row in ROWS for name in row.names}
     named |= {f"numpy.ufunc.{name.rpartition('.')[2]}" for name in named if name.count(".") == 2}
-    assert sorted(forms_of("numpy").keys() - named) == []
+    dense = {name for name in forms_of("scipy") if name.split(".")[1] in ("fft", "linalg", "signal", "special")}
+    assert sorted((forms_of("numpy").keys() | dense) - named) == []
 
 
 @pytest.mark.parametrize("family", TABLE)
