@@ -158,8 +158,8 @@ class _Turn(NamedTuple):
         if any(count != 1 for axis, count in enumerate(window.shape) if axis not in axes):
             return None  # whether it has any element is not known
         sides = {axes[axis]: side for axis, side in enumerate(zip(*window)) if axis in axes}
-        starts, steps, shape = (tuple(sides.get(a, (0, 1, 1))[n] for a in range(source.rank)) for n in range(3))
-        return cls(source, axes, Window(starts, steps, shape))
+        found = [sides.get(axis, (0, 1, 1)) for axis in range(source.rank)]
+        return cls(source, axes, Window(*zip(*found)) if found else Window((), (), ()))
 
     def forwards(self, x: Value, shape: Shape) -> Value:
         return _with_axes_moved(x, {own: axis for axis, own in self.axes.items()}, shape)

@@ -139,7 +139,8 @@ class Slice(_Window):
 
 
 def _in_window(index: Value, cut: Node, axis: int) -> Value:
-    start, step, count = (cut.params[name][axis] for name in ("starts", "steps", "shape"))
+    step: int = cut.params["steps"][axis]
+    start, count = cut.params["starts"][axis], cut.result.shape[axis]
     if (start, step) != (0, 1):
         return convert(index, dtype=dtypes.INT64) * step + extent_value(start)
     # A pattern's coordinate is taken to span the axis that it indexes, so on a longer axis it must not stay one.
