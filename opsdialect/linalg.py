@@ -2,6 +2,7 @@
 
 from numpy.linalg import LinAlgError
 
+from opsdialect._functions.eigen import eigs, eigsh, svds
 from opsdialect._functions.factors import Factors, SlogdetResult, factor, slogdet
 from opsdialect._functions.linalg import (
     EighResult,
@@ -47,6 +48,8 @@ __all__ = [
     "diagonal",
     "eig",
     "eigh",
+    "eigs",
+    "eigsh",
     "factor",
     "lstsq",
     "matmul",
@@ -61,6 +64,7 @@ __all__ = [
     "slogdet",
     "solve",
     "svd",
+    "svds",
     "tensordot",
     "tensorinv",
     "tensorsolve",

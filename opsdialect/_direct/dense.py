@@ -9,7 +9,7 @@ from opsdialect.runtime.libraries.superlu import row_scales
 
 
 class DenseFactors:
-    method = "lu"
+    method, is_in_doubt = "lu", False
 
     def __init__(self, values: NDArray[Any]) -> None:
         import scipy.linalg
@@ -25,3 +25,10 @@ class DenseFactors:
             largest = abs(self.columns).max(axis=1, initial=0, where=np.tri(len(values), dtype=bool))
             noise = len(values) ** 0.5 * np.finfo(values.dtype).eps * largest
         self.is_regular = not (abs(factors.diagonal()) <= noise).any()
+
+    def solve_quickly(self, b: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+        """For the columns of a matrix. Partial pivoting needs no check of the result."""
+        import scipy.linalg
+
+        x = scipy.linalg.lu_solve((self.columns.T, self.pivots - 1), b * self.scales[:, None], check_finite=False)
+        return np.ascontiguousarray(x), True

@@ -84,8 +84,19 @@ class Multifrontal:
 
     def solve(self, b: NDArray[Any], adjoint: bool, refines: bool = True) -> tuple[NDArray[Any], float]:
         """The solution, and its backward error."""
+        return self._solve(b, adjoint, (1 + self._matrix.is_rough, _MOST_STEPS) if refines else (1, 1))
+
+    @property
+    def is_stable(self) -> bool:
+        """Whether every solve has a small backward error at once."""
+        return self.is_definite and not self._matrix.is_rough
+
+    def substitute(self, b: NDArray[Any]) -> NDArray[Any]:
+        """The solution from the two sweeps alone."""
+        return self._solve(b, False, (0, 0))[0]
+
+    def _solve(self, b: NDArray[Any], adjoint: bool, steps: tuple[int, int]) -> tuple[NDArray[Any], float]:
         analysis, matrix, columns = self._analysis, self._matrix, b.size // len(b)
-        steps = (1 + matrix.is_rough, _MOST_STEPS) if refines else (1, 1)
         request = Request(int(matrix.symmetry), analysis.widest, columns, int(adjoint), *steps)
         arguments = analysis.graph, analysis.tree, *analysis.schedule.sweeps, matrix.scaled, self._factored, request
         width = TILE if columns >= _FEWEST_COLUMNS_FOR_LANES else 1

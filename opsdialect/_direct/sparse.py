@@ -58,6 +58,8 @@ class SparseFactors:
     def __init__(self, values: NDArray[Any], pattern: Pattern) -> None:
         self.values, self._pattern, self._eps = values, pattern, float(np.finfo(values.dtype).eps)
         self._own: Multifrontal | None = None
+        self.is_in_doubt = False
+        """Whether our own factors were made and are not sound, so that only SuperLU can say if it is regular."""
         self._spare: SuperLU | None = None
         self._trusted_error = _trusted_error(self._eps, pattern.shape[0])
         fits = 0 < 2 * pattern.nnz + pattern.shape[0] <= graphs.MOST_ENTRIES
@@ -68,10 +70,13 @@ class SparseFactors:
             self.is_finite = matrix.is_finite
             if self.is_finite and (analysis := plan.analysis_for(matrix)):
                 own = Multifrontal(analysis, matrix)
-                self._own = own if own.is_sound else None
+                self._own, self.is_in_doubt = own if own.is_sound else None, not own.is_sound
         else:
             self.is_finite = bool(np.isfinite(values).all())
-        self.is_regular = self.is_finite and (self._own is not None or self._superlu.is_regular)
+
+    @property
+    def is_regular(self) -> bool:
+        return self.is_finite and (self._own is not None or self._superlu.is_regular)
 
     @property
     def _superlu(self) -> SuperLU:
@@ -90,6 +95,10 @@ class SparseFactors:
         if error > _MOST_ERROR * self._eps and self._superlu.is_regular:
             x, error = self._superlu.solve(b, adjoint)
         return x, error <= _MOST_ERROR * self._eps
+
+    def solve_quickly(self, b: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+        """As `solve`, without a look at the residual where theory bounds it."""
+        return (self._own.substitute(b), True) if self._own and self._own.is_stable else self.solve(b, False)
 
     def slogdet(self) -> tuple[complex, float]:
         if not self.is_finite:

@@ -49,6 +49,7 @@ class Differentiation:
         self._began_quiet = self._graph.is_quiet
         self._stand_ins: dict[Primitive, int] = {}
         self._readers: dict[Value, list[Node | None]] = {}
+        self._readers_around: dict[Node, dict[Value, list[Node | None]]] = {}
 
     def push_forward(self, variables: Sequence[Value], tangents: Sequence[Value], outputs: Tangents) -> Tangents:
         """The outputs' tangents, given the variables'."""
@@ -99,6 +100,7 @@ class Differentiation:
             if to_transpose and isinstance(node.primitive, PulledBack):
                 active = tuple(tangent is not None for tangent in incoming)
                 outgoing = _linear_part.apply([t for t in incoming if t is not None], {"of": node, "active": active})
+                self._readers_around[node] = readers
             else:
                 outgoing = node.primitive.jvp(node, incoming, self)
             for result, tangent in zip(node.results, outgoing if isinstance(outgoing, Sequence) else [outgoing]):
@@ -138,6 +140,7 @@ class Differentiation:
     def _leaving(self, node: Node, arriving: Tangents, linear: Container[Value]) -> Iterable[Value | None]:
         if node.primitive is _linear_part:
             primal, active = node.params["of"], node.params["active"]
+            self._readers = self._readers_around[primal]
             return itertools.compress(primal.primitive.pull_back(primal, active, arriving, self), active)
         (cotangent,), transpose = arriving, node.primitive.transpose
         assert cotangent is not None

@@ -3,7 +3,8 @@
 import functools
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,15 @@ def _call_superlu(size: int, function: Callable[..., Any], *arguments: Any) -> A
         raise
 
 
-def _on_one_thread(size: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    """SuperLU makes many small BLAS calls, and each waits for all of BLAS's threads if the cores are busy."""
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small BLAS calls, each of which would wait for all of BLAS's threads if the cores are busy."""
     with _limiting_threads, _blas().limit(limits=1):
+        yield
+
+
+def _on_one_thread(size: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    with one_blas_thread():
         return _call_superlu(size, function, *arguments)
 
 

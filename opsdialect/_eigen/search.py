@@ -1,0 +1,188 @@
+"""Which values are wanted, when they have converged, and whether a copy of one may be missing.
+
+A Krylov space holds as many copies of an eigenvalue as it began with random vectors. So if it holds that many of a
+wanted one, the search begins again with more.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
+
+from opsdialect._eigen.arnoldi import Arnoldi, Ritz
+from opsdialect._eigen.basis import Basis
+from opsdialect._eigen.requests import Asking, finite
+from opsdialect._eigen.tall import Block
+from opsdialect._eigen.transforms import Shifted, Unshifted
+from opsdialect.dialects.prim.eigen_calls import Product
+from opsdialect.ir.errors import ConvergenceError
+
+_BLOCKS_IN_A_BASIS = 12
+_ROUNDINGS = 16
+
+
+class Found(NamedTuple):
+    """The results of `prim.eigen_results`."""
+
+    values: NDArray[Any]
+    vectors: Block
+    leaders: NDArray[np.int64]
+    is_split: NDArray[np.bool_]
+    beyond: NDArray[Any]
+    scale: NDArray[Any]
+
+
+def _ranked(which: str, x: NDArray[Any], is_real: bool) -> NDArray[np.int64]:
+    """Best first. The second letter names a measure, and the first says whether large or small ones are best."""
+    if which == "BE":
+        ascending = np.argsort(x.real, kind="stable")
+        return np.stack([ascending[::-1], ascending], axis=1).ravel()[: len(x)]
+    measure = abs(x) if which[1] == "M" else x.real if which[1] in "AR" else abs(x.imag) if is_real else x.imag
+    scores = np.where(np.isinf(x) & (which != "SM"), np.inf, measure if which[0] == "L" else -measure)
+    return np.lexsort((-abs(x), -scores))
+
+
+@dataclass
+class Search:
+    operator: Unshifted
+    k: int
+    which: str
+    is_hermitian: bool
+    start: NDArray[Any]
+    """The first vector to begin with, unless it is zero."""
+    targets: NDArray[Any]
+    """If there are any, the eigenvalues to find, which an earlier search has chosen."""
+    tol: float
+    maxiter: int
+    ncv: int
+
+    def run(self) -> Asking[Found]:
+        self._random, self._restarts, width = np.random.default_rng(0), 0, self.operator.like.shape[1]
+        while True:
+            if (converged := (yield from self._converge(width))) is None:
+                continue
+            ritz, basis, is_complete = converged
+            are_copies = self._copies(ritz.values)
+            counts, is_split = are_copies[:, : self.k].sum(axis=1), are_copies[:, self.k :].any(axis=1)
+            if is_complete or not (counts[~is_split] >= width - self.start.any()).any():
+                return (yield from self._found(ritz, basis, are_copies))
+            width = min(2 * width, self.k + 2)
+
+    def _draw(self, count: int) -> Block:
+        like = self.operator.like
+        parts = self._random.random((len(like), count * (1 + np.iscomplexobj(like))), like.real.dtype)
+        return (parts - 0.5).view(like.dtype)  # type: ignore[no-any-return]
+
+    def _order(self, values: NDArray[Any]) -> NDArray[np.int64]:
+        order = _ranked(self.which, self.operator.judged(values), not np.iscomplexobj(self.operator.like))
+        if len(self.targets):  # `which` may rank several alike, such as a conjugate pair
+            import scipy.optimize
+
+            distances = abs(self.operator.images(self.targets)[:, None] - values[order])
+            matched = order[scipy.optimize.linear_sum_assignment(distances)[1]]
+            return np.concatenate([matched, order[~np.isin(order, matched)]])
+        return order
+
+    def _converge(self, width: int) -> Asking[tuple[Ritz, Basis, bool] | None]:
+        """From a new block of that width. It gives None if the operator has changed."""
+        operator, k, rows = self.operator, self.k, len(self.start)
+        room = min(max(2 * k + 4 * width, k + _BLOCKS_IN_A_BASIS * width, self.ncv), rows + 2 * width)
+        weighs = self.is_hermitian and operator.has_mass
+        basis = Basis(self._draw, room, partial(operator.times, Product.M) if weighs else None)
+        block, arnoldi = self._draw(min(width, rows)), Arnoldi(basis, room, self._order, self.is_hermitian)
+        if self.start.any():
+            block[:, 0] = self.start / abs(self.start).max()
+        yield from basis.extend(block)
+        while not arnoldi.is_complete:
+            image = yield from operator.apply(basis.last[0], basis.last[1] if weighs else None)
+            if not arnoldi.size:
+                yield from operator.study(image)
+            yield from arnoldi.step(image)
+            is_worth_a_look = max(2 * k, 2 * width) <= arnoldi.size <= (rows * width / 8) ** 0.5
+            if not (is_worth_a_look or arnoldi.is_full or arnoldi.is_complete) or arnoldi.size < k:
+                continue
+            ritz = arnoldi.ritz()
+            if operator.moves(ritz.values, k):
+                return None
+            allowed = np.maximum(self.tol * abs(ritz.values[:k]), _ROUNDINGS * operator.rounding(ritz.values, k))
+            if (
+                self.is_hermitian
+                and arnoldi.asymmetry > operator.eps**0.25 * abs(ritz.values).max() + 64 * allowed.max()
+            ):
+                raise LinAlgError("the problem is not Hermitian; eigs takes any other")
+            if (ritz.residuals[:k] <= allowed).all():
+                return ritz, basis, arnoldi.is_complete
+            if arnoldi.is_full:
+                self._restarts += 1
+                if self._restarts >= self.maxiter:
+                    yield from self._fail(ritz, basis, int((ritz.residuals[:k] <= allowed).sum()))
+                arnoldi.restart(ritz, min(k + (arnoldi.size - k) * 2 // 5, arnoldi.size - width - 2))
+        raise LinAlgError(f"M has the rank {arnoldi.size}, so there are not {k} finite eigenvalues")
+
+    def _copies(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        """For each wanted value, those that count as the same."""
+        wanted = values[: self.k]
+        errors = self.tol ** (1.5 if self.is_hermitian else 1) * abs(wanted)
+        return abs(wanted[:, None] - values) <= (self.operator.resolution(values, self.k) + errors)[:, None]  # type: ignore[no-any-return]
+
+    def _pairs(self, ritz: Ritz, basis: Basis) -> Asking[tuple[NDArray[Any], Block]]:
+        operator, values = self.operator, ritz.values[: self.k]
+        weights = ritz.weights[:, : self.k]
+        vectors = basis.vectors.times(weights if self.is_hermitian else weights.astype(complex))
+        if self.is_hermitian and operator.has_mass and isinstance(operator, Shifted) and self.which != "SM":
+            vectors = yield from operator.apply(vectors)  # it removes what a singular M cannot see
+        if operator.has_mass:
+            squares = (vectors.conj() * (yield from operator.times(Product.M, vectors))).sum(axis=0, dtype=complex)
+            vectors = vectors / np.sqrt(abs(squares)).astype(vectors.real.dtype)
+        return (yield from operator.finish(values, _with_fixed_phases(vectors)))
+
+    def _fail(self, ritz: Ritz, basis: Basis, converged: int) -> Asking[None]:
+        residual = float((ritz.residuals / abs(ritz.values))[: self.k].max())
+        message = f"only {converged} of {self.k} values converged: the relative residual is {residual:.3g} after"
+        error = ConvergenceError(f"{message} {self._restarts} restarts", residual, self._restarts)
+        error.x = yield from self._pairs(ritz, basis)
+        raise error
+
+    def _found(self, ritz: Ritz, basis: Basis, are_copies: NDArray[np.bool_]) -> Asking[Found]:
+        values, vectors = yield from self._pairs(ritz, basis)
+        if self.operator.is_given:
+            yield from self._verify(values, vectors)
+        order = np.argsort(values.real, kind="stable") if self.is_hermitian else np.arange(self.k)
+        leaders = np.arange(self.k)
+        for first, second in np.argwhere(
+            np.tril(are_copies[np.ix_(order, order)] | are_copies[np.ix_(order, order)].T, -1)
+        ):
+            leaders[first] = leaders[second]
+        others, scale = ritz.values[~are_copies.any(axis=0)], self.operator.scale(ritz.values)
+        beyond = self.operator.eigenvalues(others[:1])[0] if len(others) else 2 * abs(values).max() + (scale or 1)
+        dtype = vectors.real.dtype if self.is_hermitian else vectors.dtype
+        return Found(
+            values[order].astype(dtype),
+            vectors.take(order, axis=1),
+            leaders,
+            are_copies[order, self.k :].any(axis=1),
+            np.array(beyond, dtype),
+            np.array(scale, vectors.real.dtype),
+        )
+
+    def _verify(self, values: NDArray[Any], vectors: Block) -> Asking[None]:
+        """The iteration converges for any inverse, also for that of another matrix."""
+        block = np.concatenate([vectors, self._draw(1) * abs(vectors).max()], axis=1)
+        moved = finite((yield from self.operator.times(Product.A, block)))
+        residuals = moved[:, :-1] - (yield from self.operator.times(Product.M, vectors)) * values
+        residual = float(abs(residuals).max() / (abs(moved).max() or 1))
+        if not residual <= 100 * max(self.tol, self.operator.eps**0.55):
+            message = f"the eigenvectors have the relative residual {residual:.3g}, so OPinv or Minv is not accurate"
+            error = ConvergenceError(message, residual, self._restarts)
+            error.x = values, vectors
+            raise error
+
+
+def _with_fixed_phases(vectors: Block) -> Block:
+    """A large element of each is positive. Symmetry makes ties among those, which go to the earlier row."""
+    ramp = np.linspace(1, 0.9, len(vectors), dtype=vectors.real.dtype)
+    anchors = vectors[(abs(vectors.T) * ramp).argmax(axis=1), np.arange(vectors.shape[1])]
+    return vectors * (abs(anchors) / anchors)  # type: ignore[no-any-return]
