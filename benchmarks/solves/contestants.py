@@ -16,6 +16,7 @@ import scipy.sparse as sp
 import scipy.sparse.linalg
 
 Call = Callable[[Any], Any]
+SPLU_OPTIONS: Any = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.001, "options": {"SymmetricMode": True}}
 
 
 class Unsuited(Exception):
@@ -40,10 +41,9 @@ def gradient_ours(A: Any, b: Any) -> Call:
 
 def gradient_scipy(A: Any, b: Any) -> Call:
     columns = A.tocsc()
-    options: Any = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.001, "options": {"SymmetricMode": True}}
 
     def call(d: Any) -> Any:
-        factors = scipy.sparse.linalg.splu(columns + sp.diags_array(d, format="csc"), **options)
+        factors = scipy.sparse.linalg.splu(columns + sp.diags_array(d, format="csc"), **SPLU_OPTIONS)
         x = factors.solve(b)
         return np.vdot(x, x).real, -(factors.solve(2 * x, "H") * x.conj()).real
 

@@ -21,6 +21,7 @@ from opsdialect.dialects.prim.eigen_calls import Product
 from opsdialect.ir.errors import ConvergenceError
 
 _BLOCKS_IN_A_BASIS = 12
+_KEPT_SHARE = 0.4
 _ROUNDINGS = 16
 
 
@@ -119,7 +120,7 @@ class Search:
                 self._restarts += 1
                 if self._restarts >= self.maxiter:
                     yield from self._fail(ritz, basis, int((ritz.residuals[:k] <= allowed).sum()))
-                arnoldi.restart(ritz, min(k + (arnoldi.size - k) * 2 // 5, arnoldi.size - width - 2))
+                arnoldi.restart(ritz, min(int(k + (arnoldi.size - k) * _KEPT_SHARE) // width * width, arnoldi.size - width - 2))
         raise LinAlgError(f"M has the rank {arnoldi.size}, so there are not {k} finite eigenvalues")
 
     def _copies(self, values: NDArray[Any]) -> NDArray[np.bool_]:

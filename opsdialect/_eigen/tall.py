@@ -30,7 +30,9 @@ class Tall:
     @staticmethod
     def with_room(rows: int, columns: int, dtype: np.dtype[Any]) -> "Tall":
         each = TILE // (2 if dtype.kind == "c" else 1)
-        return Tall(np.empty((-(-columns // each), rows, each), dtype))
+        panels = -(-columns // each)
+        (memory,) = run("blocks.room", _reals(np.zeros(0, dtype)), panels * rows * TILE)
+        return Tall(memory.view(dtype).reshape(panels, rows, each))
 
     def put(self, first: int, block: Block) -> None:
         each, stop = self._numbers.shape[-1], first + block.shape[1]

@@ -84,3 +84,8 @@ def combine(left: Array, columns: Columns[Scalar], weights: Array, base: Array, 
                         total = totals[(row - start) * TILE + lane]
                         result.store(row * width + other + lane, total, other + lane < width)
     return [result]
+
+
+def room(like: Array, length: Scalar) -> Sequence[Array]:
+    """Memory from the pool, which is aligned and has been touched before."""
+    return [Array.new(like.dtype, length)]
