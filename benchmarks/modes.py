@@ -61,7 +61,9 @@ def by_scipy(K: Any, M: Any) -> Call:
 
     def call(d: Any) -> Any:
         A = columns + sp.diags_array(d, format="csc")
-        inverse = scipy.sparse.linalg.LinearOperator(A.shape, scipy.sparse.linalg.splu(A, **SPLU_OPTIONS).solve, dtype=float)
+        inverse = scipy.sparse.linalg.LinearOperator(
+            A.shape, scipy.sparse.linalg.splu(A, **SPLU_OPTIONS).solve, dtype=float
+        )
         w, V = scipy.sparse.linalg.eigsh(A, MODES, M, sigma=0, OPinv=inverse)
         return np.log(w).sum(), V**2 @ (1 / w)
 

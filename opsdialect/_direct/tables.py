@@ -135,13 +135,3 @@ class Request(NamedTuple, Generic[A]):
     fewest_steps: A
     most_steps: A
     """0 stands for one step whose error is not measured."""
-
-
-class Columns(NamedTuple, Generic[A]):
-    """Some columns of a tall matrix. Element (i, j) lies at `i * row_step + j // 8 * panel_step + j % 8`."""
-
-    rows: A
-    row_step: A
-    panel_step: A
-    first: A
-    count: A  # type: ignore[assignment]

@@ -69,6 +69,13 @@ class Arnoldi:
         order = self._order(values)
         return Ritz(values[order], weights[:, order], np.linalg.norm(below @ weights[:, order], axis=0))
 
+    def vectors(self, ritz: Ritz, count: int, is_multiplied: bool) -> Block:
+        """The best ones. Multiplying them by the operator is free, and damps what a singular `M` cannot see."""
+        weights = ritz.weights[:, :count].astype(ritz.weights.dtype if self._is_hermitian else complex)
+        if is_multiplied:
+            weights = self._projection[: self._basis.size, : self.size] @ weights
+        return self._basis.vectors.times(weights / np.linalg.norm(weights, axis=0))
+
     def restart(self, ritz: Ritz, kept: int) -> None:
         square, below = np.split(self._projection[: self._basis.size, : self.size], [self.size])
         if self._is_hermitian:

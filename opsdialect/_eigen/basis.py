@@ -11,6 +11,7 @@ from opsdialect._eigen.requests import Asking, finite
 from opsdialect._eigen.tall import Block, Tall
 
 _MOST_ROUNDS, _ROUNDS_BEFORE_A_DRAW, _ROUNDINGS = 7, 2, 8
+_DIGITS_OF_ORTHOGONALITY = 0.75
 _LEAST_SHARE = 0.01
 """Of its square, what every direction must keep in a round for that to be the last."""
 
@@ -25,22 +26,24 @@ class Basis:
         self._draw, self._weigh, self._eps = draw, weigh, float(np.finfo(like.dtype).eps)
         self.vectors = Tall.with_room(len(like), room, like.dtype)
         self._weighed = Tall.with_room(len(like), room, like.dtype) if weigh else self.vectors
-        self.size = 0
+        self.size, self._drift = 0, np.inf
         self.last: tuple[Block, Block] = like, like
         """The latest block, and that weighed."""
 
     def extend(self, block: Block, recent: int = 0) -> Asking[NDArray[Any]]:
-        """Add what is new in the block, and give its coordinates. Most of it lies along the vectors from `recent` on.
+        """Add what is new in the block, and give its coordinates.
 
-        A random direction takes the place of one that is missing, unless the whole space is spanned.
+        A random direction takes the place of one that is missing, unless the whole space is spanned. Only rounding
+        lies along the vectors before `recent`. While that stays small, it is enough to remove it every other time.
         """
         old = np.zeros((self.size, block.shape[1]), np.result_type(block, np.float64))
         new = np.eye(block.shape[1], dtype=old.dtype)
         if self.size:
             block, old[recent:] = self._without(block, recent)
         for round_ in range(_MOST_ROUNDS):
-            block, removed = self._without(block, 0)
-            old += removed @ new
+            is_hasty = not round_ and recent > 0 and self._drift < self._eps**_DIGITS_OF_ORTHOGONALITY
+            block, removed = (block, _LEAST_SHARE**0.5 * old) if is_hasty else self._without(block, 0)
+            old += 0 if is_hasty else removed @ new
             weighed = (yield from self._weigh(block)) if self._weigh else block
             squares, turn = np.linalg.eigh(finite(Tall(block).overlaps(weighed, len(new))))
             largest = max(abs(squares).max(initial=0), (abs(removed) ** 2).sum(axis=0).max(initial=0))
@@ -53,6 +56,7 @@ class Basis:
             new = lengths[:, None] * turn.conj().T @ new
             block = Tall(block).times(turn / lengths)
             if (squares > _LEAST_SHARE * largest).all():
+                self._drift = np.inf if is_hasty else abs(removed).max(initial=0) / lengths.min(initial=np.inf)
                 self._append(block, Tall(weighed).times(turn / lengths) if self._weigh else block)
                 return np.concatenate([old, new])
             if round_ == _ROUNDS_BEFORE_A_DRAW and is_lost.any():
@@ -64,7 +68,7 @@ class Basis:
         return self.vectors.times(-along, first, block) if self.size else block, along
 
     def _append(self, block: Block, weighed: Block) -> None:
-        for columns, added in dict([(self._weighed, weighed), (self.vectors, block)]).items():
+        for columns, added in {self._weighed: weighed, self.vectors: block}.items():
             columns.put(self.size, added)
         self.size, self.last = self.size + block.shape[1], (block, weighed)
 

@@ -20,9 +20,11 @@ from opsdialect._eigen.transforms import Shifted, Unshifted
 from opsdialect.dialects.prim.eigen_calls import Product
 from opsdialect.ir.errors import ConvergenceError
 
-_BLOCKS_IN_A_BASIS = 12
+_FEWEST_BLOCKS, _MOST_BLOCKS, _MOST_BYTES = 6, 16, 1 << 28
+"""A basis has room for so many blocks beside the wanted vectors: the most, unless they take more than those bytes."""
 _KEPT_SHARE = 0.4
-_ROUNDINGS = 16
+"""Of the unwanted vectors, at a restart."""
+_MOST_DIGITS_A_STEP = 3
 
 
 class Found(NamedTuple):
@@ -65,11 +67,11 @@ class Search:
         while True:
             if (converged := (yield from self._converge(width))) is None:
                 continue
-            ritz, basis, is_complete = converged
+            arnoldi, ritz = converged
             are_copies = self._copies(ritz.values)
             counts, is_split = are_copies[:, : self.k].sum(axis=1), are_copies[:, self.k :].any(axis=1)
-            if is_complete or not (counts[~is_split] >= width - self.start.any()).any():
-                return (yield from self._found(ritz, basis, are_copies))
+            if arnoldi.is_complete or not (counts[~is_split] >= width - self.start.any()).any():
+                return (yield from self._found(arnoldi, ritz, are_copies))
             width = min(2 * width, self.k + 2)
 
     def _draw(self, count: int) -> Block:
@@ -87,41 +89,47 @@ class Search:
             return np.concatenate([matched, order[~np.isin(order, matched)]])
         return order
 
-    def _converge(self, width: int) -> Asking[tuple[Ritz, Basis, bool] | None]:
+    def _room(self, width: int) -> int:
+        blocks = min(max(_MOST_BYTES // (width * self.start.nbytes), _FEWEST_BLOCKS), _MOST_BLOCKS)
+        return min(max(2 * self.k + 4 * width, self.k + blocks * width, self.ncv), len(self.start) + 2 * width)
+
+    def _converge(self, width: int) -> Asking[tuple[Arnoldi, Ritz] | None]:
         """From a new block of that width. It gives None if the operator has changed."""
-        operator, k, rows = self.operator, self.k, len(self.start)
-        room = min(max(2 * k + 4 * width, k + _BLOCKS_IN_A_BASIS * width, self.ncv), rows + 2 * width)
+        operator, k, rows, room = self.operator, self.k, len(self.start), self._room(width)
         weighs = self.is_hermitian and operator.has_mass
         basis = Basis(self._draw, room, partial(operator.times, Product.M) if weighs else None)
         block, arnoldi = self._draw(min(width, rows)), Arnoldi(basis, room, self._order, self.is_hermitian)
         if self.start.any():
             block[:, 0] = self.start / abs(self.start).max()
         yield from basis.extend(block)
+        next_look = 2 * max(k, width)
         while not arnoldi.is_complete:
             image = yield from operator.apply(basis.last[0], basis.last[1] if weighs else None)
             if not arnoldi.size:
                 yield from operator.study(image)
             yield from arnoldi.step(image)
-            is_worth_a_look = max(2 * k, 2 * width) <= arnoldi.size <= (rows * width / 8) ** 0.5
+            is_worth_a_look = next_look <= arnoldi.size <= (rows * width) ** 0.5
             if not (is_worth_a_look or arnoldi.is_full or arnoldi.is_complete) or arnoldi.size < k:
                 continue
-            ritz = arnoldi.ritz()
-            if operator.moves(ritz.values, k):
+            if operator.moves((ritz := arnoldi.ritz()).values, k):
                 return None
-            allowed = np.maximum(self.tol * abs(ritz.values[:k]), _ROUNDINGS * operator.rounding(ritz.values, k))
-            if (
-                self.is_hermitian
-                and arnoldi.asymmetry > operator.eps**0.25 * abs(ritz.values).max() + 64 * allowed.max()
-            ):
-                raise LinAlgError("the problem is not Hermitian; eigs takes any other")
-            if (ritz.residuals[:k] <= allowed).all():
-                return ritz, basis, arnoldi.is_complete
+            if ((excess := self._excess(arnoldi, ritz)) <= 1).all():
+                return arnoldi, ritz
             if arnoldi.is_full:
                 self._restarts += 1
                 if self._restarts >= self.maxiter:
-                    yield from self._fail(ritz, basis, int((ritz.residuals[:k] <= allowed).sum()))
-                arnoldi.restart(ritz, min(int(k + (arnoldi.size - k) * _KEPT_SHARE) // width * width, arnoldi.size - width - 2))
+                    yield from self._fail(arnoldi, ritz, int((excess <= 1).sum()))
+                arnoldi.restart(ritz, min(k + int((arnoldi.size - k) * _KEPT_SHARE), arnoldi.size - width - 2))
+            next_look = arnoldi.size + width * int(min(np.log10(excess.max()), 16) / _MOST_DIGITS_A_STEP + 1)
         raise LinAlgError(f"M has the rank {arnoldi.size}, so there are not {k} finite eigenvalues")
+
+    def _excess(self, arnoldi: Arnoldi, ritz: Ritz) -> NDArray[Any]:
+        """Each wanted value's residual, over what it may be."""
+        sizes = abs(ritz.values)
+        allowed = np.maximum(self.tol * sizes[: self.k], self.operator.rounding(ritz.values, self.k))
+        if self.is_hermitian and arnoldi.asymmetry > self.operator.eps**0.25 * sizes.max() + 64 * allowed.max():
+            raise LinAlgError("the problem is not Hermitian; eigs takes any other")
+        return ritz.residuals[: self.k] / np.maximum(allowed, np.finfo(float).tiny)  # type: ignore[no-any-return]
 
     def _copies(self, values: NDArray[Any]) -> NDArray[np.bool_]:
         """For each wanted value, those that count as the same."""
@@ -129,34 +137,28 @@ class Search:
         errors = self.tol ** (1.5 if self.is_hermitian else 1) * abs(wanted)
         return abs(wanted[:, None] - values) <= (self.operator.resolution(values, self.k) + errors)[:, None]  # type: ignore[no-any-return]
 
-    def _pairs(self, ritz: Ritz, basis: Basis) -> Asking[tuple[NDArray[Any], Block]]:
-        operator, values = self.operator, ritz.values[: self.k]
-        weights = ritz.weights[:, : self.k]
-        vectors = basis.vectors.times(weights if self.is_hermitian else weights.astype(complex))
-        if self.is_hermitian and operator.has_mass and isinstance(operator, Shifted) and self.which != "SM":
-            vectors = yield from operator.apply(vectors)  # it removes what a singular M cannot see
-        if operator.has_mass:
+    def _pairs(self, arnoldi: Arnoldi, ritz: Ritz) -> Asking[tuple[NDArray[Any], Block]]:
+        operator = self.operator
+        vectors = arnoldi.vectors(ritz, self.k, isinstance(operator, Shifted) and self.which != "SM")
+        if operator.has_mass and not self.is_hermitian:
             squares = (vectors.conj() * (yield from operator.times(Product.M, vectors))).sum(axis=0, dtype=complex)
             vectors = vectors / np.sqrt(abs(squares)).astype(vectors.real.dtype)
-        return (yield from operator.finish(values, _with_fixed_phases(vectors)))
+        return (yield from operator.finish(ritz.values[: self.k], _with_fixed_phases(vectors)))
 
-    def _fail(self, ritz: Ritz, basis: Basis, converged: int) -> Asking[None]:
+    def _fail(self, arnoldi: Arnoldi, ritz: Ritz, converged: int) -> Asking[None]:
         residual = float((ritz.residuals / abs(ritz.values))[: self.k].max())
         message = f"only {converged} of {self.k} values converged: the relative residual is {residual:.3g} after"
-        error = ConvergenceError(f"{message} {self._restarts} restarts", residual, self._restarts)
-        error.x = yield from self._pairs(ritz, basis)
-        raise error
+        pairs = yield from self._pairs(arnoldi, ritz)
+        raise ConvergenceError(f"{message} {self._restarts} restarts", residual, self._restarts, pairs)
 
-    def _found(self, ritz: Ritz, basis: Basis, are_copies: NDArray[np.bool_]) -> Asking[Found]:
-        values, vectors = yield from self._pairs(ritz, basis)
+    def _found(self, arnoldi: Arnoldi, ritz: Ritz, are_copies: NDArray[np.bool_]) -> Asking[Found]:
+        values, vectors = yield from self._pairs(arnoldi, ritz)
         if self.operator.is_given:
             yield from self._verify(values, vectors)
         order = np.argsort(values.real, kind="stable") if self.is_hermitian else np.arange(self.k)
-        leaders = np.arange(self.k)
-        for first, second in np.argwhere(
-            np.tril(are_copies[np.ix_(order, order)] | are_copies[np.ix_(order, order)].T, -1)
-        ):
-            leaders[first] = leaders[second]
+        leaders, pairs = np.arange(self.k), are_copies[np.ix_(order, order)]
+        for later, earlier in np.argwhere(np.tril(pairs | pairs.T, -1)):
+            leaders[later] = leaders[earlier]
         others, scale = ritz.values[~are_copies.any(axis=0)], self.operator.scale(ritz.values)
         beyond = self.operator.eigenvalues(others[:1])[0] if len(others) else 2 * abs(values).max() + (scale or 1)
         dtype = vectors.real.dtype if self.is_hermitian else vectors.dtype
@@ -177,9 +179,7 @@ class Search:
         residual = float(abs(residuals).max() / (abs(moved).max() or 1))
         if not residual <= 100 * max(self.tol, self.operator.eps**0.55):
             message = f"the eigenvectors have the relative residual {residual:.3g}, so OPinv or Minv is not accurate"
-            error = ConvergenceError(message, residual, self._restarts)
-            error.x = values, vectors
-            raise error
+            raise ConvergenceError(message, residual, self._restarts, (values, vectors))
 
 
 def _with_fixed_phases(vectors: Block) -> Block:

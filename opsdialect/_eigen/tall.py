@@ -1,15 +1,29 @@
 """Tall and thin matrices, multiplied by native routines. Those take a complex column as two real ones."""
 
-from typing import Any
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect._direct.routines import run
-from opsdialect._direct.tables import TILE, Columns
+from opsdialect._direct.routines import run_in
+from opsdialect._direct.tables import TILE, A
 
 Block = NDArray[Any]
 """Some vectors, as the columns of a contiguous matrix."""
+
+
+class Columns(NamedTuple, Generic[A]):
+    """Some columns of a tall matrix. Element (i, j) lies at `i * row_step + j // 8 * panel_step + j % 8`."""
+
+    rows: A
+    row_step: A
+    panel_step: A
+    first: A
+    count: A  # type: ignore[assignment]
+
+
+def _run(name: str, *arguments: Any) -> NDArray[Any]:
+    return run_in(__package__, f"native.{name}", *arguments)[0]  # type: ignore[no-any-return]
 
 
 def _padded(count: int) -> int:
@@ -31,7 +45,7 @@ class Tall:
     def with_room(rows: int, columns: int, dtype: np.dtype[Any]) -> "Tall":
         each = TILE // (2 if dtype.kind == "c" else 1)
         panels = -(-columns // each)
-        (memory,) = run("blocks.room", _reals(np.zeros(0, dtype)), panels * rows * TILE)
+        memory = _run("room", _reals(np.zeros(0, dtype)), panels * rows * TILE)
         return Tall(memory.view(dtype).reshape(panels, rows, each))
 
     def put(self, first: int, block: Block) -> None:
@@ -48,7 +62,7 @@ class Tall:
         count, width = (stop - first) * self._parts, block.shape[1] * self._parts
         if not count * width:
             return np.zeros((stop - first, block.shape[1]))
-        (parts,) = run("blocks.overlaps", *self._operand(first, stop - first), _reals(block).reshape(-1), width)
+        parts = _run("overlaps", *self._operand(first, stop - first), _reals(block).reshape(-1), width)
         x = parts.reshape(-1, _padded(count), _padded(width)).sum(axis=0, dtype=np.float64)[:count, :width]
         return x if self._parts == 1 else x[::2, ::2] + x[1::2, 1::2] + 1j * (x[::2, 1::2] - x[1::2, ::2])  # type: ignore[no-any-return]
 
@@ -61,5 +75,5 @@ class Tall:
         padded = np.zeros(tuple(map(_padded, reals.shape)), reals.dtype)
         padded[: reals.shape[0], : reals.shape[1]] = reals
         given = np.zeros(0, reals.dtype) if base is None else _reals(base).reshape(-1)
-        (result,) = run("blocks.combine", *numbers, padded.reshape(-1), given, reals.shape[1])
+        result = _run("combine", *numbers, padded.reshape(-1), given, reals.shape[1])
         return result.view(dtype).reshape(self._layout[0], weights.shape[1])  # type: ignore[no-any-return]

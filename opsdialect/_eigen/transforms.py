@@ -12,6 +12,7 @@ from opsdialect._eigen.tall import Block
 from opsdialect.dialects.prim.eigen_calls import Product
 from opsdialect.runtime.patterns.pattern import Pattern
 
+_ROUNDINGS = 16
 _NUDGES = 0, 1, 32, 1024
 _MOST_MOVES, _MOST_SPREAD = 3, 1e4
 
@@ -54,7 +55,7 @@ class Unshifted:
 
     def rounding(self, values: NDArray[Any], k: int) -> NDArray[Any]:
         """The residual that rounding explains, for each of the first values."""
-        return np.full(k, self.eps * abs(values).max())
+        return np.full(k, _ROUNDINGS * self.eps * abs(values).max())
 
     def resolution(self, values: NDArray[Any], k: int) -> NDArray[Any]:
         """For each of the first values, the distance within which another counts as a copy."""
@@ -108,8 +109,10 @@ class Shifted(Unshifted):
         return self._scale + abs(self.shift)
 
     def rounding(self, values: NDArray[Any], k: int) -> NDArray[Any]:
+        """It may also be what one rounding of each element of `A` explains, while that leaves most of the digits."""
         sizes = abs(values[:k])
-        return self.eps * np.maximum(sizes.max(), self._noise * sizes**2)  # type: ignore[no-any-return]
+        of_a = np.minimum(self.eps * self._scale * sizes, self.eps**0.7) * sizes
+        return np.maximum(_ROUNDINGS * self.eps * np.maximum(sizes.max(), self._noise * sizes**2), of_a)  # type: ignore[no-any-return]
 
     def resolution(self, values: NDArray[Any], k: int) -> NDArray[Any]:
         largest = self._noise + abs(self.eigenvalues(values[:k])).max()

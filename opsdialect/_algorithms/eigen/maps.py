@@ -3,20 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from opsdialect._algorithms.dense.stacks import flipped, identity
+from opsdialect._algorithms.krylov.linearity import adjoint_of
+from opsdialect._algorithms.solve import solve, solve_function
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.construction import sparse_eye
 from opsdialect.dialects.ops.layouts import densify, is_sparse, values_on
 from opsdialect.dialects.ops.products import matmul
 from opsdialect.dialects.prim.arithmetic import complex_, conj, imag, real
-from opsdialect.dialects.prim.array import or_zeros, reshape, zeros_like
+from opsdialect.dialects.prim.array import reshape
+from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.patterns import assemble, pattern_of, values_of
 from opsdialect.dialects.prim.scan import scan
 from opsdialect.ir import dtypes
-from opsdialect.ir.dtypes import DType
+from opsdialect.ir.dtypes import FLOAT64, DType
 from opsdialect.ir.graph import Extent, Value, expect
 from opsdialect.ir.primitive import Body
-from opsdialect.transforms.linearize import Differentiation
 
 
 class Function(NamedTuple):
@@ -29,6 +33,7 @@ class Function(NamedTuple):
 
 Map = Value | Function | None
 """None is the identity."""
+_DIGITS_OF_A_SOLVE = 0.8
 _OPERANDS = {"identity": 0, "function": 0, "dense": 1, "sparse": 2}
 
 
@@ -49,12 +54,24 @@ def transposed(a: Map) -> Map:
     """Of a square one, if it is a function."""
     if not isinstance(a, Function):
         return None if a is None else shapes.transpose(a)
+    return a._replace(of_vector=lambda x: conj(adjoint_of(as_body(a), x)(conj(x))[0]))
 
-    def of_vector(x: Value) -> Value:
-        pulled = Differentiation().pull_back_at(lambda y: [product(a, y)], [zeros_like(x)], [conj(x)])
-        return conj(or_zeros(pulled, [x])[0])
 
-    return a._replace(of_vector=of_vector)
+def as_body(a: Map) -> Body:
+    return lambda x: [product(a, x)]
+
+
+def solved(matrix: Value, b: Value) -> Value:
+    x: Value | Sequence[Value] = solve(matrix, b)
+    return x if isinstance(x, Value) else x[0]
+
+
+def iterated(operator: Callable[[Value], Value], b: Value, method: str, preconditioner: Map = None) -> Value:
+    """The solution for a vector, about as exact as rounding allows."""
+    rtol = constant(float(np.finfo(b.dtype).eps ** _DIGITS_OF_A_SOLVE), FLOAT64)
+    regions = [lambda x: [operator(x)], *([] if preconditioner is None else [as_body(preconditioner)])]
+    x: Value = solve_function(b, rtol, method=method, limits=("rtol",), allows_rounding=True, regions=regions)[0]
+    return x
 
 
 def packed(maps: Sequence[Map]) -> tuple[tuple[str, ...], list[Value], list[Body]]:
@@ -66,7 +83,7 @@ def packed(maps: Sequence[Map]) -> tuple[tuple[str, ...], list[Value], list[Body
             operands += [pattern_of(a), values_of(a)] if is_sparse(a) else [a]
         else:
             formats.append("function" if a else "identity")
-            bodies += [lambda x, a=a: [product(a, x)]] if a else []
+            bodies += [as_body(a)] if a else []
     return tuple(formats), operands, bodies
 
 

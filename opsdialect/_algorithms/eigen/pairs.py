@@ -1,7 +1,7 @@
 """The primitives. They stay whole through autodiff, and are expanded into the search afterwards."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,7 +38,7 @@ def rows_of(x: Value, first: Extent, count: Extent) -> Value:
 
 
 class _Spectral(PulledBack):
-    """The operands are the `Settings`, and then the matrices among its maps. The regions are the functions among them."""
+    """The operands are the `Settings`, and then the matrices among its maps. The regions are the functions."""
 
     lowering, effect = Lowering.EXPANDED, Effect.MAY_FAIL
     is_algorithm = True
@@ -57,7 +57,7 @@ class _Spectral(PulledBack):
     @abc.abstractmethod
     def left_vectors(self, node: Node, vectors: Value, reads: Sequence[Value]) -> Value: ...
 
-    def _pencil_of(self, node: Node, replaced: dict[Value, Value] = {}) -> Sequence[Map]:
+    def _pencil_of(self, node: Node, replaced: Mapping[Value, Value] = {}) -> Sequence[Map]:
         operands = [replaced.get(x, x) for x in own_operands(node)]
         bodies: list[Body] = [partial(region, captures=replaced) for region in node.params["regions"]]
         return self.pencil(self.maps(operands, bodies, node.params), operands[0])

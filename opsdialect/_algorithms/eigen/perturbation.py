@@ -7,17 +7,15 @@ towards the others that were found as a dense matrix's does. Its turn towards al
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from numpy.linalg import LinAlgError
 
 from opsdialect._algorithms.dense import stacks
 from opsdialect._algorithms.dense.repeats import any_read, inverse_gaps, weighed_alike
 from opsdialect._algorithms.dense.stacks import adjoint, by_column, by_row, flipped, fold, times
-from opsdialect._algorithms.eigen.maps import Aligned, Map, product
+from opsdialect._algorithms.eigen.maps import Aligned, Map, iterated, product, solved
 from opsdialect._algorithms.eigen.searching import Found
-from opsdialect._algorithms.solve import solve
-from opsdialect.dialects.prim.arithmetic import abs_, conj, convert, maximum, minimum, real, scale, where
-from opsdialect.dialects.prim.array import broadcast_to, zeros_like
+from opsdialect.dialects.prim.arithmetic import abs_, conj, convert, real, scale, where
+from opsdialect.dialects.prim.array import zeros_like
 from opsdialect.dialects.prim.boundary import as_scalar, check
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.eigen_calls import eigen_pins
@@ -96,10 +94,10 @@ class Perturbation:
         values = convert(self.found.values, dtype=right_sides.dtype)
 
         def column(_: Value, is_wanted: Value, value: Value, are_copies: Value, b: Value) -> list[Value]:
-            def solved(b: Value) -> list[Value]:
+            def wanted(b: Value) -> list[Value]:
                 return [self._by_factors(value, are_copies, b) if self.factorises else self._by_iterating(value, b)]
 
-            return list(cond.build([as_scalar(is_wanted), b], [solved, lambda b: [zeros_like(b)]]))
+            return list(cond.build([as_scalar(is_wanted), b], [wanted, lambda b: [zeros_like(b)]]))
 
         sequences = self.read_vectors & ~self.found.is_split, values, self._are_copies, flipped(right_sides)
         return flipped(scan(column, [], sequences, values.shape[0])[0])
@@ -114,19 +112,16 @@ class Perturbation:
         numbers = convert(a, dtype=b.dtype) - value * convert(m, dtype=b.dtype)
         size = fold(abs_(stop_gradient(numbers)), "max", numbers.rank)
         numbers += convert(where(is_pinned, real(identity) * where(size > 0, size, 1), 0), dtype=b.dtype)
-        return solve(assemble(*pattern, numbers, format="csr") if pattern else numbers, b)  # type: ignore[no-any-return]
+        return solved(assemble(*pattern, numbers, format="csr") if pattern else numbers, b)
 
     def _by_iterating(self, value: Value, b: Value) -> Value:
         """With the eigenvalues that were found moved to the next one, the operator is regular and no harder."""
-        found, eps = self.found, float(np.finfo(b.dtype).eps)
-        moves = stop_gradient(convert(found.beyond - found.values, dtype=b.dtype))
+        moves = stop_gradient(convert(self.found.beyond - self.found.values, dtype=b.dtype))
 
         def operator(x: Value) -> Value:
             weighed = product(self.m, x)
             parts = moves * product(adjoint(self.left), weighed)
             return product(self.a, x) - value * weighed + product(self._weighed, parts)
 
-        condition = stop_gradient(found.scale / abs_(convert(found.beyond, dtype=b.dtype) - value))
-        rtol = minimum(maximum(condition * (8 * eps), eps**0.75), eps**0.3)
-        is_hermitian = self.is_hermitian and self.inverse is None
-        return iterated(operator, b, "minres" if is_hermitian else "gmres", rtol, self.inverse)
+        method = "minres" if self.is_hermitian and self.inverse is None else "gmres"
+        return iterated(operator, b, method, self.inverse)

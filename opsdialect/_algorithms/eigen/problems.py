@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from opsdialect._algorithms.dense.stacks import adjoint, floating_dtype, least
-from opsdialect._algorithms.eigen.maps import Function, Map, product
+from opsdialect._algorithms.eigen.maps import Function, Map, as_body, iterated, product, solved
 from opsdialect._algorithms.eigen.pairs import eigenpairs, rows_of, singular_triplets
 from opsdialect._algorithms.eigen.searching import Settings
-from opsdialect._algorithms.solve import solve
+from opsdialect._algorithms.krylov.linearity import size_if_linear
 from opsdialect.dialects.ops import arithmetic, shapes
 from opsdialect.dialects.ops.counts import saturated
 from opsdialect.dialects.ops.declare import op
@@ -64,9 +64,11 @@ class _Arguments:
         return without_trailing_axes(cast(x, self.dtype)) if is_sparse(x) else reshape(cast(x, self.dtype), shape=shape)
 
     def map(self, name: str, shape: Shape) -> Map:
-        if body := self.bodies.get(name):
-            return Function(lambda x: self.fitted(f"{name} @ x", dense(body(x)[0]), shape[:1]), self.dtype, shape[0])
-        return self.fitted(name, self.values[name], shape) if name in self.values else None
+        if not (body := self.bodies.get(name)):
+            return self.fitted(name, self.values[name], shape) if name in self.values else None
+        function = Function(lambda x: self.fitted(f"{name} @ x", dense(body(x)[0]), shape[:1]), self.dtype, shape[0])
+        size_if_linear(as_body(function), full(shape[1:], 0, self.dtype))
+        return function
 
     def number(self, name: str, default: Value, dtype: DType) -> Value:
         x = dense(self.values.get(name, default))
@@ -93,15 +95,14 @@ class _Arguments:
 def _inverse(a: Map, m: Map, settings: Settings, is_hermitian: bool) -> Map:
     """What the search needs, where the user gives none. It factorises shifted matrices itself."""
     start, sigma = settings.start, settings.sigma
-    rtol = constant(float(np.finfo(start.dtype).eps ** 0.75), FLOAT64)
 
     def of_mass(b: Value) -> Value:
         method = "cg" if is_hermitian else "gmres"
-        return solve(m, b) if isinstance(m, Value) else iterated(lambda x: product(m, x), b, method, rtol)  # type: ignore[no-any-return]
+        return solved(m, b) if isinstance(m, Value) else iterated(lambda x: product(m, x), b, method)
 
     def of_shifted(b: Value) -> Value:
         shift, method = convert(reshape(sigma, shape=()), dtype=b.dtype), "minres" if is_hermitian else "gmres"
-        return iterated(lambda x: product(a, x) - shift * product(m, x), b, method, rtol)
+        return iterated(lambda x: product(a, x) - shift * product(m, x), b, method)
 
     if sigma.shape == (0,):
         return None if m is None else Function(of_mass, start.dtype, start.shape[0])

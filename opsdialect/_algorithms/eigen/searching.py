@@ -11,7 +11,7 @@ from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import Value
 
 _WIDTH_OF_A_SOLVE, _WIDTH = 8, 4
-"""Our factors solve for eight columns at little more than the cost of one. Otherwise a narrower block takes less work."""
+"""Our factors solve for eight columns at twice the cost of one. Otherwise a narrower block takes less work."""
 
 
 class Settings(NamedTuple):

@@ -1,4 +1,4 @@
-"""The host calls that search for a few eigenvalues. A loop runs `eigen_step`, and makes the products that it asks for."""
+"""The host calls that search for a few eigenvalues. A loop runs `eigen_step`, and makes the products it asks for."""
 
 import enum
 
@@ -65,7 +65,7 @@ class EigenResults(HostCall):
 
 
 class EigenPins(HostCall):
-    """A row for each eigenvector. Adding to the diagonal at the rows of a value's copies makes `A - value * M` regular."""
+    """A row for each eigenvector. Adding to the diagonal at those of a value's copies makes `A - value * M` regular."""
 
     jvp = zero_derivative
 

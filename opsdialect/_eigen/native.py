@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from opsdialect._direct.tables import LOG_TILE, TILE, Columns
+from opsdialect._direct.tables import LOG_TILE, TILE
+from opsdialect._eigen.tall import Columns
 from opsdialect.lowering.builder.control import lanes
 from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, constant, select, smaller
@@ -25,7 +26,7 @@ def _chunks(columns: Columns[Scalar], width: Scalar) -> Iterator[tuple[Scalar, I
     for chunk, _ in in_parallel(count, columns.rows * (columns.count + TILE) * _padded(width) // 4):
         end = columns.rows * (chunk + 1) // count
         starts = span(columns.rows * chunk // count, end, _ROWS_IN_A_BLOCK)
-        yield chunk, ((start, smaller(start + _ROWS_IN_A_BLOCK, end)) for start in starts)  # noqa: B023
+        yield chunk, ((start, smaller(start + _ROWS_IN_A_BLOCK, end)) for start in starts)
 
 
 def _offsets(columns: Columns[Scalar], first: Scalar) -> list[Scalar]:
