@@ -70,11 +70,12 @@ class Arnoldi:
         return Ritz(values[order], weights[:, order], np.linalg.norm(below @ weights[:, order], axis=0))
 
     def vectors(self, ritz: Ritz, count: int, is_multiplied: bool) -> Block:
-        """The best ones. Multiplying them by the operator is free, and damps what a singular `M` cannot see."""
+        """The best ones. Multiplying them by the operator is free, and lessens their residuals in the problem."""
         weights = ritz.weights[:, :count].astype(ritz.weights.dtype if self._is_hermitian else complex)
         if is_multiplied:
             weights = self._projection[: self._basis.size, : self.size] @ weights
-        return self._basis.vectors.times(weights / np.linalg.norm(weights, axis=0))
+            weights = np.linalg.qr(weights)[0] if self._is_hermitian else weights / np.linalg.norm(weights, axis=0)
+        return self._basis.vectors.times(weights)
 
     def restart(self, ritz: Ritz, kept: int) -> None:
         square, below = np.split(self._projection[: self._basis.size, : self.size], [self.size])
@@ -87,6 +88,17 @@ class Arnoldi:
         self._basis.shrink(weights)
         self._projection[:], self.size, self._recent = 0, len(square), 0
         self._projection[: len(shrunk), : self.size] = shrunk
+
+    def made_hermitian(self, ritz: Ritz, count: int, weigh: Callable[[Block], Asking[Block]]) -> Asking[Ritz]:
+        """For an operator that is Hermitian in another inner product: real values, and vectors orthonormal in that."""
+        import scipy.linalg
+
+        self.restart(ritz, count)
+        vectors = self._basis.vectors
+        gram = vectors.overlaps((yield from weigh(vectors.times(np.eye(self.size)))), self.size)
+        values, weights = scipy.linalg.eigh(gram @ self._projection[: self.size, : self.size], gram)
+        order, self._is_hermitian = self._order(values), True
+        return Ritz(np.append(values[order], ritz.values[self.size :].real), weights[:, order], ritz.residuals)
 
     def _best_of_schur(self, square: NDArray[Any], kept: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """The leading block of a sorted Schur form, and its vectors. A real form keeps conjugate pairs together."""

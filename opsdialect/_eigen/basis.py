@@ -11,7 +11,7 @@ from opsdialect._eigen.requests import Asking, finite
 from opsdialect._eigen.tall import Block, Tall
 
 _MOST_ROUNDS, _ROUNDS_BEFORE_A_DRAW, _ROUNDINGS = 7, 2, 8
-_DIGITS_OF_ORTHOGONALITY = 0.75
+_DIGITS_OF_ORTHOGONALITY = 0.8
 _LEAST_SHARE = 0.01
 """Of its square, what every direction must keep in a round for that to be the last."""
 
@@ -26,7 +26,7 @@ class Basis:
         self._draw, self._weigh, self._eps = draw, weigh, float(np.finfo(like.dtype).eps)
         self.vectors = Tall.with_room(len(like), room, like.dtype)
         self._weighed = Tall.with_room(len(like), room, like.dtype) if weigh else self.vectors
-        self.size, self._drift = 0, np.inf
+        self.size, self._drift, self._largest = 0, np.inf, 0.0
         self.last: tuple[Block, Block] = like, like
         """The latest block, and that weighed."""
 
@@ -40,13 +40,16 @@ class Basis:
         new = np.eye(block.shape[1], dtype=old.dtype)
         if self.size:
             block, old[recent:] = self._without(block, recent)
+        self._largest = max(self._largest, abs(old).max(initial=0))
         for round_ in range(_MOST_ROUNDS):
-            is_hasty = not round_ and recent > 0 and self._drift < self._eps**_DIGITS_OF_ORTHOGONALITY
-            block, removed = (block, _LEAST_SHARE**0.5 * old) if is_hasty else self._without(block, 0)
-            old += 0 if is_hasty else removed @ new
+            if is_hasty := not round_ and recent > 0 and self._drift < self._eps**_DIGITS_OF_ORTHOGONALITY:
+                doubt = (self._largest * self._eps ** (1 - _DIGITS_OF_ORTHOGONALITY)) ** 2 / _LEAST_SHARE
+            else:
+                block, removed = self._without(block, 0)
+                old, doubt = old + removed @ new, (abs(removed) ** 2).sum(axis=0).max(initial=0)
             weighed = (yield from self._weigh(block)) if self._weigh else block
             squares, turn = np.linalg.eigh(finite(Tall(block).overlaps(weighed, len(new))))
-            largest = max(abs(squares).max(initial=0), (abs(removed) ** 2).sum(axis=0).max(initial=0))
+            largest = max(abs(squares).max(initial=0), doubt)
             if squares.min(initial=0) < -(self._eps**0.5) * (largest + np.linalg.norm(old) ** 2) and not round_:
                 raise LinAlgError("M is not positive definite")
             is_lost = squares <= (noise := _ROUNDINGS * self._eps * largest)
@@ -56,7 +59,7 @@ class Basis:
             new = lengths[:, None] * turn.conj().T @ new
             block = Tall(block).times(turn / lengths)
             if (squares > _LEAST_SHARE * largest).all():
-                self._drift = np.inf if is_hasty else abs(removed).max(initial=0) / lengths.min(initial=np.inf)
+                self._drift = np.inf if is_hasty else doubt**0.5 / lengths.min(initial=np.inf)
                 self._append(block, Tall(weighed).times(turn / lengths) if self._weigh else block)
                 return np.concatenate([old, new])
             if round_ == _ROUNDS_BEFORE_A_DRAW and is_lost.any():

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from opsdialect._eigen.search import Found, Search
 from opsdialect._eigen.tall import Block
-from opsdialect._eigen.transforms import Factored, OnePart, Shifted, Unshifted
-from opsdialect.dialects.prim.eigen_calls import Product
+from opsdialect._eigen.transforms import Factored, Farthest, OnePart, Shifted, Unshifted
+from opsdialect.dialects.prim.eigen_calls import Product, inverts
 from opsdialect.ir.errors import ConvergenceError
 from opsdialect.runtime.host_calls import host_function
 
@@ -29,9 +29,11 @@ _running: weakref.WeakValueDictionary[int, _Running] = weakref.WeakValueDictiona
 _handles = itertools.count(1)
 
 
-def _operator(like: Block, sigma: NDArray[Any], matrices: tuple[Any, ...], has_mass: bool, part: str) -> Unshifted:
-    if not sigma.size:
-        return Unshifted(like, has_mass)
+def _operator(
+    like: Block, sigma: NDArray[Any], matrices: tuple[Any, ...], which: str, has_mass: bool, part: str
+) -> Unshifted:
+    if not inverts(sigma.shape, which):
+        return Farthest(like, has_mass, sigma.item()) if sigma.size else Unshifted(like, has_mass)
     if not matrices:
         return Shifted(like, has_mass, sigma.item())
     arguments: Any = like, has_mass, sigma.item(), *(*matrices, None)[:3]
@@ -61,7 +63,7 @@ def eigen_step(
             if handle:
                 product, block = (running := _running[int(handle)]).steps.send(answer)
             else:
-                operator = _operator(np.empty_like(answer), sigma, matrices, has_mass, part)
+                operator = _operator(np.empty_like(answer), sigma, matrices, which, has_mass, part)
                 limits = float(tol), int(maxiter), ncv
                 running = _Running(Search(operator, k, which, is_hermitian, start.copy(), targets.copy(), *limits))
                 product, block = next(running.steps)

@@ -25,6 +25,8 @@ _FEWEST_BLOCKS, _MOST_BLOCKS, _MOST_BYTES = 6, 16, 1 << 28
 _KEPT_SHARE = 0.4
 """Of the unwanted vectors, at a restart."""
 _MOST_DIGITS_A_STEP = 3
+_MOST_GROWTH = 1e3
+"""Vectors that grow more, though their length stays 1, have parts that a singular `M` cannot see."""
 
 
 class Found(NamedTuple):
@@ -64,6 +66,8 @@ class Search:
 
     def run(self) -> Asking[Found]:
         self._random, self._restarts, width = np.random.default_rng(0), 0, self.operator.like.shape[1]
+        self._is_lanczos = self.is_hermitian
+        """Whether the basis is orthonormal in the inner product of `M`. A singular one does not allow that."""
         while True:
             if (converged := (yield from self._converge(width))) is None:
                 continue
@@ -90,24 +94,34 @@ class Search:
         return order
 
     def _room(self, width: int) -> int:
+        if self.ncv:
+            return min(max(self.ncv, self.k + 4 * width), len(self.start) + 2 * width)
         blocks = min(max(_MOST_BYTES // (width * self.start.nbytes), _FEWEST_BLOCKS), _MOST_BLOCKS)
-        return min(max(2 * self.k + 4 * width, self.k + blocks * width, self.ncv), len(self.start) + 2 * width)
+        return min(max(2 * self.k + 4 * width, self.k + blocks * width), len(self.start) + 2 * width)
 
     def _converge(self, width: int) -> Asking[tuple[Arnoldi, Ritz] | None]:
-        """From a new block of that width. It gives None if the operator has changed."""
+        """From a new block of that width. It gives None if it has learnt to begin in a better way."""
         operator, k, rows, room = self.operator, self.k, len(self.start), self._room(width)
-        weighs = self.is_hermitian and operator.has_mass
+        weighs = self._is_lanczos and operator.has_mass
         basis = Basis(self._draw, room, partial(operator.times, Product.M) if weighs else None)
-        block, arnoldi = self._draw(min(width, rows)), Arnoldi(basis, room, self._order, self.is_hermitian)
+        block, arnoldi = self._draw(min(width, rows)), Arnoldi(basis, room, self._order, self._is_lanczos)
         if self.start.any():
             block[:, 0] = self.start / abs(self.start).max()
         yield from basis.extend(block)
-        next_look = 2 * max(k, width)
+        next_look, first_size = 2 * max(k, width), _size(basis.last[0])
         while not arnoldi.is_complete:
             image = yield from operator.apply(basis.last[0], basis.last[1] if weighs else None)
             if not arnoldi.size:
                 yield from operator.study(image)
             yield from arnoldi.step(image)
+            if (
+                weighs
+                and isinstance(operator, Shifted)
+                and basis.size < rows
+                and not 0 < _size(basis.last[0]) < _MOST_GROWTH * first_size
+            ):
+                self._is_lanczos = False
+                return None
             is_worth_a_look = next_look <= arnoldi.size <= (rows * width) ** 0.5
             if not (is_worth_a_look or arnoldi.is_full or arnoldi.is_complete) or arnoldi.size < k:
                 continue
@@ -127,7 +141,7 @@ class Search:
         """Each wanted value's residual, over what it may be."""
         sizes = abs(ritz.values)
         allowed = np.maximum(self.tol * sizes[: self.k], self.operator.rounding(ritz.values, self.k))
-        if self.is_hermitian and arnoldi.asymmetry > self.operator.eps**0.25 * sizes.max() + 64 * allowed.max():
+        if self._is_lanczos and arnoldi.asymmetry > self.operator.eps**0.25 * sizes.max() + 64 * allowed.max():
             raise LinAlgError("the problem is not Hermitian; eigs takes any other")
         return ritz.residuals[: self.k] / np.maximum(allowed, np.finfo(float).tiny)  # type: ignore[no-any-return]
 
@@ -139,7 +153,9 @@ class Search:
 
     def _pairs(self, arnoldi: Arnoldi, ritz: Ritz) -> Asking[tuple[NDArray[Any], Block]]:
         operator = self.operator
-        vectors = arnoldi.vectors(ritz, self.k, isinstance(operator, Shifted) and self.which != "SM")
+        if is_detour := self.is_hermitian and not self._is_lanczos:
+            ritz = yield from arnoldi.made_hermitian(ritz, self.k, partial(operator.times, Product.M))
+        vectors = arnoldi.vectors(ritz, self.k, isinstance(operator, Shifted) and not is_detour)
         if operator.has_mass and not self.is_hermitian:
             squares = (vectors.conj() * (yield from operator.times(Product.M, vectors))).sum(axis=0, dtype=complex)
             vectors = vectors / np.sqrt(abs(squares)).astype(vectors.real.dtype)
@@ -153,7 +169,7 @@ class Search:
 
     def _found(self, arnoldi: Arnoldi, ritz: Ritz, are_copies: NDArray[np.bool_]) -> Asking[Found]:
         values, vectors = yield from self._pairs(arnoldi, ritz)
-        if self.operator.is_given:
+        if self.operator.is_given or self.is_hermitian != self._is_lanczos:
             yield from self._verify(values, vectors)
         order = np.argsort(values.real, kind="stable") if self.is_hermitian else np.arange(self.k)
         leaders, pairs = np.arange(self.k), are_copies[np.ix_(order, order)]
@@ -161,6 +177,7 @@ class Search:
             leaders[later] = leaders[earlier]
         others, scale = ritz.values[~are_copies.any(axis=0)], self.operator.scale(ritz.values)
         beyond = self.operator.eigenvalues(others[:1])[0] if len(others) else 2 * abs(values).max() + (scale or 1)
+        beyond = beyond.real if self.is_hermitian else beyond
         dtype = vectors.real.dtype if self.is_hermitian else vectors.dtype
         return Found(
             values[order].astype(dtype),
@@ -178,8 +195,12 @@ class Search:
         residuals = moved[:, :-1] - (yield from self.operator.times(Product.M, vectors)) * values
         residual = float(abs(residuals).max() / (abs(moved).max() or 1))
         if not residual <= 100 * max(self.tol, self.operator.eps**0.55):
-            message = f"the eigenvectors have the relative residual {residual:.3g}, so OPinv or Minv is not accurate"
+            message = f"the eigenvectors have the relative residual {residual:.3g}, so the inverse is not accurate"
             raise ConvergenceError(message, residual, self._restarts, (values, vectors))
+
+
+def _size(block: Block) -> float:
+    return float(max(block.real.max(initial=0), -block.real.min(initial=0)))
 
 
 def _with_fixed_phases(vectors: Block) -> Block:

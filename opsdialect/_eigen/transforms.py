@@ -14,7 +14,7 @@ from opsdialect.runtime.patterns.pattern import Pattern
 
 _ROUNDINGS = 16
 _NUDGES = 0, 1, 32, 1024
-_MOST_MOVES, _MOST_SPREAD = 3, 1e4
+_MOST_MOVES, _MOST_SPREAD = 3, 1e3
 
 
 class Unshifted:
@@ -69,6 +69,17 @@ class Unshifted:
         """The problem's eigenpairs."""
         yield from ()
         return values, vectors
+
+
+class Farthest(Unshifted):
+    """For the eigenvalues farthest from `sigma`, which an inverse would only crowd together."""
+
+    def __init__(self, like: Block, has_mass: bool, sigma: complex) -> None:
+        super().__init__(like, has_mass)
+        self._sigma = sigma
+
+    def judged(self, values: NDArray[Any]) -> NDArray[Any]:
+        return 1 / (values - self._sigma)  # type: ignore[no-any-return]
 
 
 class Shifted(Unshifted):

@@ -20,7 +20,9 @@ from opsdialect._frontend.tracing.traced import Traced
 from opsdialect._functions.construct import asarray
 from opsdialect.dialects.ops.declare import Declaration
 from opsdialect.ir import dtypes
+from opsdialect.ir.errors import ConvergenceError
 from opsdialect.ir.graph import UNKNOWN, tensor
+from opsdialect.runtime.users_code import users_position
 
 
 def _count(x: Any, name: str) -> int:
@@ -41,7 +43,11 @@ def _solve(declaration: Declaration, arguments: Mapping[str, Any], k: Any, ncv: 
     operators = {name: given.pop(name) for name in list(given) if _is_operator(given[name])}
     given = {name: asarray(x) if isinstance(x, list | tuple) else x for name, x in given.items()}
     if not operators:
-        return apply(declaration, list(given.values()), {**params, "given": tuple(given)})
+        try:
+            return apply(declaration, list(given.values()), {**params, "given": tuple(given)})
+        except ConvergenceError as error:  # outside a trace the code serves every caller, so it names no line
+            error.args = (f"{users_position()}: {error}",)
+            raise
     return run_traced(lambda traced: _record(declaration, traced, operators, params), given, declaration.name)
 
 

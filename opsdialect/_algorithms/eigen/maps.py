@@ -37,6 +37,10 @@ _DIGITS_OF_A_SOLVE = 0.8
 _OPERANDS = {"identity": 0, "function": 0, "dense": 1, "sparse": 2}
 
 
+def are_stored(*maps: Map) -> bool:
+    return not any(isinstance(a, Function) for a in maps)
+
+
 def product(a: Map, x: Value) -> Value:
     """With a vector, or with the columns of a matrix."""
     if a is None:

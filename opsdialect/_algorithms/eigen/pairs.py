@@ -13,14 +13,14 @@ from opsdialect._algorithms.dense.readings import is_read, read_along
 from opsdialect._algorithms.dense.repeats import any_read, first_order_only, is_repeated
 from opsdialect._algorithms.dense.spectra import svd
 from opsdialect._algorithms.dense.stacks import adjoint, flipped, fold, times
-from opsdialect._algorithms.eigen.maps import Aligned, Function, Map, packed, product, transposed, unpacked
+from opsdialect._algorithms.eigen.maps import Aligned, Function, Map, are_stored, packed, product, transposed, unpacked
 from opsdialect._algorithms.eigen.perturbation import Perturbation, merged_values
 from opsdialect._algorithms.eigen.searching import Found, Settings, search
 from opsdialect.dialects.ops.joining import concat
 from opsdialect.dialects.prim.arithmetic import abs_, conj, maximum, root, where
 from opsdialect.dialects.prim.array import reshape, zeros_like
 from opsdialect.dialects.prim.boundary import check
-from opsdialect.dialects.prim.eigen_calls import Product, expect_settings, found_specs
+from opsdialect.dialects.prim.eigen_calls import Product, expect_settings, found_specs, inverts
 from opsdialect.dialects.prim.markers import stop_gradient
 from opsdialect.dialects.prim.region_rules import Regions, present, scattered
 from opsdialect.dialects.prim.windows import slice_
@@ -73,7 +73,6 @@ class _Spectral(PulledBack):
             pencil = self._pencil_of(node, dict(zip(moving, values)))
             return [product(x, vectors) for x in pencil[:2] if x is not None]
 
-        is_shifted = node.operands[2].shape != (0,)
         return Region(products, [x.spec for x in moving]), Perturbation(
             a,
             m,
@@ -83,7 +82,7 @@ class _Spectral(PulledBack):
             reads[0],
             reads[1] if reads[1:] else None,
             is_hermitian=node.params.get("is_hermitian", True),
-            factorises=is_shifted and inverse is None,
+            factorises=inverts(node.operands[2].shape, node.params["which"]) and inverse is None,
         )
 
     def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Tangents:
@@ -115,7 +114,7 @@ class Eigenpairs(_Spectral):
     def results(self, *operands: Value, regions: Regions, k: int, is_hermitian: bool, **params: Any) -> list[Spec]:
         expect_settings(*operands[:_SETTINGS])
         (a, m, inverse), (start, _, sigma) = self.maps(operands, regions, params), operands[:3]
-        is_served = m is None if sigma.shape == (0,) else not isinstance(a, Function) and not isinstance(m, Function)
+        is_served = are_stored(a, m) if inverts(sigma.shape, params["which"]) else m is None
         expect(a is not None and (is_served or inverse is not None), "a map, and matrices or an inverse")
         return found_specs(start, start.shape[0], k, is_hermitian)
 
@@ -141,7 +140,7 @@ class Eigenpairs(_Spectral):
         settings, (a, m, inverse) = Settings(*operands[:_SETTINGS]), self.maps(operands, regions, {"formats": formats})
         products = {kind: partial(product, x) for kind, x in zip(list(Product)[1:], (a, m, inverse)) if x is not None}
         with current_graph().at(params["where"]):
-            if settings.sigma.shape == (0,) or inverse is not None:
+            if not inverts(settings.sigma.shape, params["which"]) or inverse is not None:
                 return search(products, settings, **params)
             assert isinstance(a, Value) and not isinstance(m, Function)
             aligned = Aligned.of(a, m)

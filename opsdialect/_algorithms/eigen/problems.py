@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect._algorithms.dense.stacks import adjoint, floating_dtype, least
-from opsdialect._algorithms.eigen.maps import Function, Map, as_body, iterated, product, solved
+from opsdialect._algorithms.eigen.maps import Function, Map, are_stored, as_body, iterated, product, solved
 from opsdialect._algorithms.eigen.pairs import eigenpairs, rows_of, singular_triplets
 from opsdialect._algorithms.eigen.searching import Settings
 from opsdialect._algorithms.krylov.linearity import size_if_linear
@@ -22,6 +22,7 @@ from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim.arithmetic import abs_, convert
 from opsdialect.dialects.prim.array import full, reshape
 from opsdialect.dialects.prim.boundary import as_tensor, check, constant, extent_value, same_extent
+from opsdialect.dialects.prim.eigen_calls import inverts
 from opsdialect.dialects.prim.markers import stop_gradient
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, DType
@@ -92,7 +93,7 @@ class _Arguments:
         return Settings(stop_gradient(start), none, reshape(sigma, shape=(int(sigma is not none),)), tol, maxiter)
 
 
-def _inverse(a: Map, m: Map, settings: Settings, is_hermitian: bool) -> Map:
+def _inverse(a: Map, m: Map, settings: Settings, which: str, is_hermitian: bool) -> Map:
     """What the search needs, where the user gives none. It factorises shifted matrices itself."""
     start, sigma = settings.start, settings.sigma
 
@@ -104,10 +105,9 @@ def _inverse(a: Map, m: Map, settings: Settings, is_hermitian: bool) -> Map:
         shift, method = convert(reshape(sigma, shape=()), dtype=b.dtype), "minres" if is_hermitian else "gmres"
         return iterated(lambda x: product(a, x) - shift * product(m, x), b, method)
 
-    if sigma.shape == (0,):
+    if not inverts(sigma.shape, which):
         return None if m is None else Function(of_mass, start.dtype, start.shape[0])
-    is_stored = not isinstance(a, Function) and not isinstance(m, Function)
-    return None if is_stored else Function(of_shifted, start.dtype, start.shape[0])
+    return None if are_stored(a, m) else Function(of_shifted, start.dtype, start.shape[0])
 
 
 def _eigenpairs(
@@ -119,6 +119,8 @@ def _eigenpairs(
             raise ValueError(f"{name} is of use only with {needed}")
     if {"Minv", "sigma"} <= given.names:
         raise ValueError("Minv is of use only without sigma")
+    if which == "SM" and "OPinv" in given.names:
+        raise ValueError('with sigma, "SM" means the eigenvalues farthest from it, for which OPinv is of no use')
     if which == "SM" and not given.bodies and given.names.isdisjoint(("sigma", "Minv")):
         given.values["sigma"], given.names, which = constant(0, FLOAT64), {*given.names, "sigma"}, "LM"
     size = (*given.values["A" if "A" in given.values else "v0"].shape, 0)[0]
@@ -126,15 +128,15 @@ def _eigenpairs(
     is_complex = "sigma" in given.names and dtypes.is_complex(given.values["sigma"].dtype) and not is_hermitian
     settings = given.settings(size, k, dtypes.complex_of(FLOAT64) if is_complex else FLOAT64)
     if is_complex and not dtypes.is_complex(given.dtype):
-        if given.bodies or "OPinv" in given.names:
-            raise TypeError("a complex sigma needs matrices and no OPinv, or else a complex problem")
+        if given.bodies or "OPinv" in given.names or which == "SM":
+            raise TypeError('with an operator, OPinv or "SM", a complex sigma needs a complex problem')
         part = part or "r"
     elif part == "i" or (part and ("sigma" not in given.names or dtypes.is_complex(given.dtype))):
         raise ValueError("OPpart is of use only for a real problem with a complex sigma")
     else:
         part = ""
     inverse = next((x for x in inverses if x is not None), None)
-    maps = a, m, _inverse(a, m, settings, is_hermitian) if inverse is None else inverse
+    maps = a, m, _inverse(a, m, settings, which, is_hermitian) if inverse is None else inverse
     params = {"k": k, "which": which, "is_hermitian": is_hermitian, "part": part, "ncv": ncv}
     return eigenpairs.of(settings, maps, **params, where=current_graph().position)[:2]
 
@@ -192,8 +194,8 @@ def svds(
     backward = arguments.map("AH", (n, m)) if regions else arithmetic.conj(shapes.transpose(forward))
     if is_wide := isinstance(m, int) and isinstance(n, int) and m < n:
         forward, backward, m, n = backward, forward, n, m
-    elif which == "SM" or "v0" in given:
-        message = 'with run-time extents, a wide matrix takes neither which="SM" nor v0; pass its adjoint'
+    elif which == "SM":
+        message = 'with run-time extents, a wide matrix does not take which="SM"; pass its adjoint'
         check(extent_value(m) >= extent_value(n), ValueError, message)
     settings = arguments.settings(n, k)
     check(extent_value(least(m, n)) >= k, ValueError, f"k must be from 1 to the size {{}}, not {k}", m)

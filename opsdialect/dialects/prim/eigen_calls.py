@@ -6,7 +6,7 @@ from opsdialect.dialects.prim.factors import expect_floating, expect_square
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64
 from opsdialect.ir.families import HostCall
-from opsdialect.ir.graph import Extent, Kind, Spec, Value, expect, expect_tensor, may_equal, tensor
+from opsdialect.ir.graph import Extent, Kind, Shape, Spec, Value, expect, expect_tensor, may_equal, tensor
 from opsdialect.ir.primitive import Effect, no_derivative, zero_derivative
 
 
@@ -16,7 +16,12 @@ class Product(enum.IntEnum):
     A = enum.auto()
     M = enum.auto()
     INVERSE = enum.auto()
-    """Of `A - sigma * M`, or without a shift, of `M`."""
+    """Of `A - sigma * M`, or unless the search `inverts` that, of `M`."""
+
+
+def inverts(shape_of_sigma: Shape, which: str) -> bool:
+    """Whether the search goes by the inverse of `A - sigma * M`."""
+    return shape_of_sigma == (1,) and which != "SM"
 
 
 def expect_settings(start: Value, targets: Value, sigma: Value, tol: Value, maxiter: Value) -> None:
