@@ -84,24 +84,25 @@ class Multifrontal:
 
     def solve(self, b: NDArray[Any], adjoint: bool, refines: bool = True) -> tuple[NDArray[Any], float]:
         """The solution, and its backward error."""
-        return self._solve(b, adjoint, (1 + self._matrix.is_rough, _MOST_STEPS) if refines else (1, 1))
-
-    @property
-    def is_stable(self) -> bool:
-        """Whether every solve has a small backward error at once."""
-        return self.is_definite and not self._matrix.is_rough
-
-    def substitute(self, b: NDArray[Any]) -> NDArray[Any]:
-        """The solution from the two sweeps alone."""
-        return self._solve(b, False, (0, 0))[0]
-
-    def _solve(self, b: NDArray[Any], adjoint: bool, steps: tuple[int, int]) -> tuple[NDArray[Any], float]:
         analysis, matrix, columns = self._analysis, self._matrix, b.size // len(b)
+        steps = (1 + matrix.is_rough, _MOST_STEPS) if refines else (1, 1)
         request = Request(int(matrix.symmetry), analysis.widest, columns, int(adjoint), *steps)
         arguments = analysis.graph, analysis.tree, *analysis.schedule.sweeps, matrix.scaled, self._factored, request
         width = TILE if columns >= _FEWEST_COLUMNS_FOR_LANES else 1
         x, error = self._run("refinement.solve", *arguments, _parts_of(b), width=width)
         return x.view(b.dtype).reshape(b.shape), float(error)
+
+    @property
+    def is_stable(self) -> bool:
+        """Whether every solve has a small backward error without refinement."""
+        return self.is_definite and not self._matrix.is_rough
+
+    def substitute(self, b: NDArray[Any]) -> NDArray[Any]:
+        """The solutions for the columns of a matrix, from the two sweeps alone."""
+        analysis, matrix = self._analysis, self._matrix
+        request = Request(int(matrix.symmetry), analysis.widest, b.shape[1], 0, 1, 1)
+        arguments = analysis.tree, *analysis.schedule.sweeps, matrix.scaled.scales, self._factored, request
+        return self._run("substitution.solve", *arguments, _parts_of(b))[0].view(b.dtype).reshape(b.shape)  # type: ignore[no-any-return]
 
     def _is_regular(self, least: float, greatest: float) -> bool:
         """Rounding errors stand in for a singular matrix's zero, as a tiny pivot or as a huge solution."""

@@ -134,4 +134,3 @@ class Request(NamedTuple, Generic[A]):
     is_adjoint: A
     fewest_steps: A
     most_steps: A
-    """0 stands for one step whose error is not measured."""

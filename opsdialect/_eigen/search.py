@@ -5,7 +5,6 @@ wanted one, the search begins again with more.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 from opsdialect._eigen.arnoldi import Arnoldi, Ritz
 from opsdialect._eigen.basis import Basis
 from opsdialect._eigen.requests import Asking, finite
-from opsdialect._eigen.tall import Block
+from opsdialect._eigen.tall import Block, Tall
 from opsdialect._eigen.transforms import Shifted, Unshifted
 from opsdialect.dialects.prim.eigen_calls import Product
 from opsdialect.ir.errors import ConvergenceError
@@ -103,7 +102,7 @@ class Search:
         """From a new block of that width. It gives None if it has learnt to begin in a better way."""
         operator, k, rows, room = self.operator, self.k, len(self.start), self._room(width)
         weighs = self._is_lanczos and operator.has_mass
-        basis = Basis(self._draw, room, partial(operator.times, Product.M) if weighs else None)
+        basis = Basis(self._draw, room, operator.weigh if weighs else None)
         block, arnoldi = self._draw(min(width, rows)), Arnoldi(basis, room, self._order, self._is_lanczos)
         if self.start.any():
             block[:, 0] = self.start / abs(self.start).max()
@@ -154,7 +153,7 @@ class Search:
     def _pairs(self, arnoldi: Arnoldi, ritz: Ritz) -> Asking[tuple[NDArray[Any], Block]]:
         operator = self.operator
         if is_detour := self.is_hermitian and not self._is_lanczos:
-            ritz = yield from arnoldi.made_hermitian(ritz, self.k, partial(operator.times, Product.M))
+            ritz = yield from arnoldi.made_hermitian(ritz, self.k, operator.weigh)
         vectors = arnoldi.vectors(ritz, self.k, isinstance(operator, Shifted) and not is_detour)
         if operator.has_mass and not self.is_hermitian:
             squares = (vectors.conj() * (yield from operator.times(Product.M, vectors))).sum(axis=0, dtype=complex)
@@ -181,7 +180,7 @@ class Search:
         dtype = vectors.real.dtype if self.is_hermitian else vectors.dtype
         return Found(
             values[order].astype(dtype),
-            vectors.take(order, axis=1),
+            vectors if (order == np.arange(self.k)).all() else vectors.take(order, axis=1),
             leaders,
             are_copies[order, self.k :].any(axis=1),
             np.array(beyond, dtype),
@@ -204,7 +203,7 @@ def _size(block: Block) -> float:
 
 
 def _with_fixed_phases(vectors: Block) -> Block:
-    """A large element of each is positive. Symmetry makes ties among those, which go to the earlier row."""
-    ramp = np.linspace(1, 0.9, len(vectors), dtype=vectors.real.dtype)
-    anchors = vectors[(abs(vectors.T) * ramp).argmax(axis=1), np.arange(vectors.shape[1])]
-    return vectors * (abs(anchors) / anchors)  # type: ignore[no-any-return]
+    """A weighted sum of each is positive. The weights are random, since symmetry could make a plain sum zero."""
+    weights = np.random.default_rng(1).random((len(vectors), 1)).astype(vectors.dtype)
+    sums = Tall(vectors).overlaps(weights, vectors.shape[1])[:, 0]
+    return Tall(vectors).times(np.diag(np.where(sums == 0, 1, sums / abs(sums))))

@@ -28,6 +28,11 @@ class Unshifted:
     def times(self, product: Product, block: Block) -> Asking[Block]:
         return block if product is Product.M and not self.has_mass else (yield from ask(product, block, self.like))
 
+    def weigh(self, block: Block) -> Asking[Block]:
+        """`M @ block`, which is only lent until the next request."""
+        is_whole = block.shape == self.like.shape
+        return (yield Product.M, block) if is_whole else (yield from self.times(Product.M, block))
+
     def apply(self, block: Block, weighed: Block | None = None) -> Asking[Block]:
         """`weighed` is `M @ block`, if that is at hand."""
         image = yield from self.times(Product.A, block)
@@ -120,10 +125,10 @@ class Shifted(Unshifted):
         return self._scale + abs(self.shift)
 
     def rounding(self, values: NDArray[Any], k: int) -> NDArray[Any]:
-        """It may also be what one rounding of each element of `A` explains, while that leaves most of the digits."""
-        sizes = abs(values[:k])
-        of_a = np.minimum(self.eps * self._scale * sizes, self.eps**0.7) * sizes
-        return np.maximum(_ROUNDINGS * self.eps * np.maximum(sizes.max(), self._noise * sizes**2), of_a)  # type: ignore[no-any-return]
+        """It may also be what rounding the elements of `A` explains, while that leaves most of the digits."""
+        sizes, eps = abs(values[:k]), _ROUNDINGS * self.eps
+        of_a = np.minimum(eps * self._scale * sizes, self.eps**0.7) * sizes
+        return np.maximum(eps * np.maximum(sizes.max(), self._noise * sizes**2), of_a)  # type: ignore[no-any-return]
 
     def resolution(self, values: NDArray[Any], k: int) -> NDArray[Any]:
         largest = self._noise + abs(self.eigenvalues(values[:k])).max()

@@ -50,6 +50,9 @@ class Vectors:
         for place, part in zip(self._places(key), x.parts):
             self.array[place] = part
 
+    def add(self, vector: Integer, lane: Integer, x: Number) -> None:
+        self[vector, lane] += x
+
 
 class Cell:
     """A variable that holds a number, or with a `lane`, one in each of `width` lanes."""

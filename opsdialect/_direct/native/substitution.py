@@ -5,19 +5,72 @@ for one right-hand side, and across the right-hand sides for several.
 """
 
 import abc
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Self
 
 from opsdialect._direct.native.factorisation import FrontFactors
 from opsdialect._direct.native.fronts import VECTORS_AHEAD, Front, Kind, total_of, visits
 from opsdialect._direct.native.numbers import Cell, Vectors
 from opsdialect._direct.native.pivoting import Tile
-from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Stages, Tree
+from opsdialect._direct.tables import LOG_TILE, TILE, Factored, Field, Request, Stages, Tree
 from opsdialect.lowering.builder.control import lanes, swap
 from opsdialect.lowering.builder.launcher import thread_count
 from opsdialect.lowering.builder.numbers import Number
-from opsdialect.lowering.builder.scalar import Scalar, index, select, smaller
+from opsdialect.lowering.builder.scalar import Scalar, index, larger, select, smaller
 from opsdialect.lowering.builder.statements import Array, Integer, backwards, only_if, span
+
+
+_ROWS_AHEAD = 16
+
+
+def solve(
+    tree: Tree[Array],
+    upwards: Stages[Array],
+    downwards: Stages[Array],
+    scales: Array,
+    factored: Factored[Array],
+    request: Request[Scalar],
+    b: Array,
+    *,
+    parts: int,
+) -> Sequence[Array]:
+    """The solutions without refinement, which spares all copies of the columns."""
+    x, kind, like = Array.new(b.dtype, b.size), Kind.of(request.symmetry, b.dtype), Vectors(b, parts)
+    sweeps = Sweeps(tree, factored, kind, request.is_adjoint != 0, like, request.widest)
+    for first in span(0, request.columns, TILE):
+        sides = zip((b, x), (scales, scales.after(tree.order.size)))
+        sweeps.add_solution(upwards, downwards, *(_Columns(*side, first, request.columns, parts) for side in sides))
+    return [x]
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Up to eight columns of a caller's matrix, from the `first` on. Its rows are scaled on the way in and out."""
+
+    array: Array
+    scales: Array
+    first: Scalar
+    count: Scalar
+    parts: int
+
+    def _places(self, row: Scalar, lane: Integer) -> list[Scalar]:
+        return [(row * self.count + self.first + lane) * self.parts + part for part in range(self.parts)]
+
+    def prefetch(self, row: Scalar) -> None:
+        self.array.prefetch(self._places(row, 0)[0])
+
+    def __getitem__(self, at: tuple[Scalar, Scalar]) -> Number:
+        exists = self.first + at[1] < self.count
+        return (
+            Number(*(self.array.load(place, exists) for place in self._places(*at))).where(exists) * self.scales[at[0]]
+        )
+
+    def add(self, row: Scalar, lane: Scalar, x: Number) -> None:
+        """To a row that is not yet written, and so counts as zero."""
+        for place, part in zip(self._places(row, lane), (x * self.scales[row]).parts):
+            self.array.store(place, part, self.first + lane < self.count)
 
 
 class Sweeps:
@@ -45,13 +98,21 @@ class Sweeps:
     def _rows_of(self, front: Front) -> "_Rows":
         return self._rows.after(front[Field.FIRST_STRIP])
 
-    def add_solution(self, upwards: Stages[Array], downwards: Stages[Array], b: Vectors, x: Vectors) -> None:
+    def _prefetch(self, columns: Vectors | _Columns, pivot: Scalar) -> None:
+        """A caller's matrix is cold, unlike the copies that refinement has just made."""
+        if isinstance(columns, _Columns):
+            columns.prefetch(self._tree.order[larger(smaller(pivot, self._tree.order.size - 1), 0)])
+
+    def add_solution(
+        self, upwards: Stages[Array], downwards: Stages[Array], b: Vectors | _Columns, x: Vectors | _Columns
+    ) -> None:
         tree, kind = self._tree, self._kind
         for front, _, _, _ in visits(tree, upwards, kind):
             rows, order = self._rows_of(front), tree.order.after(front[Field.FIRST_PIVOT])
             rows.clear(front.strips)
             with rows.lanes() as lane:
                 for row in span(front.pivots):
+                    self._prefetch(b, front[Field.FIRST_PIVOT] + row + _ROWS_AHEAD)
                     rows[row, lane] = b[order[row], lane].turned(self._signs[0])
                 for child in front.children():
                     own, places = self._rows_of(child), child.places
@@ -63,7 +124,8 @@ class Sweeps:
             self._backwards(front, rows, self._sums.after(self._widest * thread))
             with rows.lanes() as lane:
                 for row in span(front.pivots):
-                    x[order[row], lane] += rows[row, lane].turned(self._signs[1])
+                    self._prefetch(x, front[Field.FIRST_PIVOT] + row - _ROWS_AHEAD)
+                    x.add(order[row], lane, rows[row, lane].turned(self._signs[1]))
                 for child in front.children():
                     own, places = self._rows_of(child), child.places
                     for row in span(child.rest):

@@ -4,4 +4,4 @@ from opsdialect._forms.registry import form
 from opsdialect._functions import eigen
 
 for _function in eigen.eigsh, eigen.eigs, eigen.svds:
-    form(f"scipy.sparse.linalg.{_function.__name__}")(_function)
+    form(f"scipy.sparse.linalg.{_function.__name__}", always=True)(_function)
