@@ -16,7 +16,7 @@ from opsdialect.scipy.sparse.linalg import eigsh
 
 AIR, SILICON = 1.0, 12.0
 BANDS_BELOW, BANDS = 4, 7
-SHARPNESS, MOST_MOVE, ITERATIONS = 100, 0.08, 80
+SHARPNESS, MOST_MOVE, ITERATIONS = 100, 0.08, 60
 CORNERS = {"Γ": (0, 0), "X": (0.5, 0), "M": (0.5, 0.5), "Y": (0, 0.5)}
 """Of the Brillouin zone, in turns for each cell."""
 
