@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from opsdialect._eigen.basis import Basis
 from opsdialect._eigen.requests import Asking
-from opsdialect._eigen.tall import Block
+from opsdialect._eigen.tall import Block, lengths
 from opsdialect.runtime.libraries.superlu import one_blas_thread
 
 _MOST_EXPONENT = 16
@@ -67,14 +67,14 @@ class Arnoldi:
         with one_blas_thread():
             values, weights = np.linalg.eigh(square) if self._is_hermitian else np.linalg.eig(square)
         order = self._order(values)
-        return Ritz(values[order], weights[:, order], np.linalg.norm(below @ weights[:, order], axis=0))
+        return Ritz(values[order], weights[:, order], lengths(below @ weights[:, order]))
 
     def vectors(self, ritz: Ritz, count: int, is_multiplied: bool) -> Block:
         """The best ones. Multiplying them by the operator is free, and lessens their residuals in the problem."""
         weights = ritz.weights[:, :count].astype(ritz.weights.dtype if self._is_hermitian else complex)
         if is_multiplied:
             weights = self._projection[: self._basis.size, : self.size] @ weights
-            weights = np.linalg.qr(weights)[0] if self._is_hermitian else weights / np.linalg.norm(weights, axis=0)
+            weights = np.linalg.qr(weights)[0] if self._is_hermitian else weights / lengths(weights)
         return self._basis.vectors.times(weights)
 
     def restart(self, ritz: Ritz, kept: int) -> None:

@@ -34,6 +34,12 @@ def _reals(x: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(x).view(x.real.dtype)
 
 
+def lengths(x: NDArray[Any]) -> NDArray[Any]:
+    """Of the columns, whose squares may be out of range."""
+    largest = abs(x).max(axis=0, initial=np.finfo(x.dtype).tiny)
+    return np.sqrt((abs(x / largest) ** 2).sum(axis=0)) * largest  # type: ignore[no-any-return]
+
+
 class Tall:
     """A block as it lies, or else room for columns in panels of eight, so that reading some touches no others."""
 

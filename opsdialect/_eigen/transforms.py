@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from opsdialect._direct.living import factors_of
 from opsdialect._eigen.requests import Asking, ask, finite
-from opsdialect._eigen.tall import Block
+from opsdialect._eigen.tall import Block, lengths
 from opsdialect.dialects.prim.eigen_calls import Product
 from opsdialect.runtime.patterns.pattern import Pattern
 
@@ -108,10 +108,10 @@ class Shifted(Unshifted):
         signs = np.random.default_rng(0).integers(2, size=smooth.shape, dtype=np.int8) * 2 - 1
         terms = abs(smooth * (yield from self.times(Product.A, smooth * signs))).astype(np.float64)
         mass = float(abs(smooth * (yield from self.times(Product.M, smooth))).sum()) or 1
-        self._scale, self._noise = terms.sum() / mass, np.sqrt((terms**2).sum()) / mass
+        self._scale, self._noise = terms.sum() / mass, lengths(terms)[0] / mass
 
     def eigenvalues(self, values: NDArray[Any]) -> NDArray[Any]:
-        return self.shift + 1 / np.where(values == 0, np.finfo(float).tiny ** 0.5, values)  # type: ignore[no-any-return]
+        return self.shift + 1 / np.where(values == 0, np.finfo(float).tiny, values)  # type: ignore[no-any-return]
 
     def images(self, eigenvalues: NDArray[Any]) -> NDArray[Any]:
         return 1 / (eigenvalues - self.shift)  # type: ignore[no-any-return]
@@ -128,7 +128,7 @@ class Shifted(Unshifted):
         """It may also be what rounding the elements of `A` explains, while that leaves most of the digits."""
         sizes, eps = abs(values[:k]), _ROUNDINGS * self.eps
         of_a = np.minimum(eps * self._scale * sizes, self.eps**0.7) * sizes
-        return np.maximum(eps * np.maximum(sizes.max(), self._noise * sizes**2), of_a)  # type: ignore[no-any-return]
+        return np.maximum(eps * np.maximum(sizes.max(), self._noise * sizes * sizes), of_a)  # type: ignore[no-any-return]
 
     def resolution(self, values: NDArray[Any], k: int) -> NDArray[Any]:
         largest = self._noise + abs(self.eigenvalues(values[:k])).max()

@@ -1,0 +1,21 @@
+"""The photonic crystal in examples/, at a small size."""
+
+import runpy
+
+import numpy as np
+from support import ROOT
+
+example = runpy.run_path(str(ROOT / "examples/photonic_crystal.py"))
+
+
+def test_light_in_air_has_the_frequencies_of_plane_waves():
+    found = example["frequencies"](np.zeros((12, 12)), example["stiffness"](12, (0.1, 0.3)))
+    along_x, along_y = (12 / np.pi * np.sin(np.pi * (turns + np.arange(12)) / 12) for turns in (0.1, 0.3))
+    np.testing.assert_allclose(found, np.sort(np.hypot(along_x[:, None], along_y), axis=None)[:7], 1e-8)
+
+
+def test_a_gap_opens(tmp_path):
+    design, history = example["optimise"](12, 12)
+    bands = example["band_diagram"](design, 1)
+    assert history[0] < 0 and example["gap_between"](bands) > 0
+    example["draw"](design, bands, history).savefig(tmp_path / "crystal.png")
