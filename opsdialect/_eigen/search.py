@@ -72,15 +72,14 @@ class Search:
                 continue
             arnoldi, ritz = converged
             are_copies = self._copies(ritz.values)
-            counts, is_split = are_copies[:, : self.k].sum(axis=1), are_copies[:, self.k :].any(axis=1)
-            if arnoldi.is_complete or not (counts[~is_split] >= width - self.start.any()).any():
+            if arnoldi.is_complete or not self._may_lack_copies(ritz, are_copies, width):
                 return (yield from self._found(arnoldi, ritz, are_copies))
             width = min(2 * width, self.k + 2)
 
     def _draw(self, count: int) -> Block:
         like = self.operator.like
         parts = self._random.random((len(like), count * (1 + np.iscomplexobj(like))), like.real.dtype)
-        return (parts - 0.5).view(like.dtype)  # type: ignore[no-any-return]
+        return (parts - 0.5).view(like.dtype)
 
     def _order(self, values: NDArray[Any]) -> NDArray[np.int64]:
         order = _ranked(self.which, self.operator.judged(values), not np.iscomplexobj(self.operator.like))
@@ -108,17 +107,13 @@ class Search:
             block[:, 0] = self.start / abs(self.start).max()
         yield from basis.extend(block)
         next_look, first_size = 2 * max(k, width), _size(basis.last[0])
+        may_be_singular = weighs and isinstance(operator, Shifted)
         while not arnoldi.is_complete:
             image = yield from operator.apply(basis.last[0], basis.last[1] if weighs else None)
             if not arnoldi.size:
                 yield from operator.study(image)
             yield from arnoldi.step(image)
-            if (
-                weighs
-                and isinstance(operator, Shifted)
-                and basis.size < rows
-                and not 0 < _size(basis.last[0]) < _MOST_GROWTH * first_size
-            ):
+            if may_be_singular and basis.size < rows and not 0 < _size(basis.last[0]) < _MOST_GROWTH * first_size:
                 self._is_lanczos = False
                 return None
             is_worth_a_look = next_look <= arnoldi.size <= (rows * width) ** 0.5
@@ -149,6 +144,13 @@ class Search:
         wanted = values[: self.k]
         errors = self.tol ** (1.5 if self.is_hermitian else 1) * abs(wanted)
         return abs(wanted[:, None] - values) <= (self.operator.resolution(values, self.k) + errors)[:, None]  # type: ignore[no-any-return]
+
+    def _may_lack_copies(self, ritz: Ritz, are_copies: NDArray[np.bool_], width: int) -> bool:
+        """Further copies are of no use where `k` already leaves one out."""
+        values, residuals = ritz.values[: self.k], ritz.residuals[: self.k]
+        may_be_copies = are_copies[:, : self.k] | (abs(values[:, None] - values) <= residuals[:, None] + residuals)
+        is_saturated = may_be_copies.sum(axis=1) >= width - self.start.any()
+        return bool((is_saturated & ~are_copies[:, self.k :].any(axis=1)).any())
 
     def _pairs(self, arnoldi: Arnoldi, ritz: Ritz) -> Asking[tuple[NDArray[Any], Block]]:
         operator = self.operator
@@ -182,7 +184,7 @@ class Search:
             values[order].astype(dtype),
             vectors if (order == np.arange(self.k)).all() else vectors.take(order, axis=1),
             leaders,
-            are_copies[order, self.k :].any(axis=1),
+            np.asarray(are_copies[order, self.k :].any(axis=1)),
             np.array(beyond, dtype),
             np.array(scale, vectors.real.dtype),
         )

@@ -82,4 +82,4 @@ class Tall:
         padded[: reals.shape[0], : reals.shape[1]] = reals
         given = np.zeros(0, reals.dtype) if base is None else _reals(base).reshape(-1)
         result = _run("combine", *numbers, padded.reshape(-1), given, reals.shape[1])
-        return result.view(dtype).reshape(self._layout[0], weights.shape[1])  # type: ignore[no-any-return]
+        return result.view(dtype).reshape(self._layout[0], weights.shape[1])

@@ -111,7 +111,7 @@ class Shifted(Unshifted):
         self._scale, self._noise = terms.sum() / mass, lengths(terms)[0] / mass
 
     def eigenvalues(self, values: NDArray[Any]) -> NDArray[Any]:
-        return self.shift + 1 / np.where(values == 0, np.finfo(float).tiny, values)  # type: ignore[no-any-return]
+        return self.shift + 1 / np.where(values == 0, np.finfo(float).tiny, values)
 
     def images(self, eigenvalues: NDArray[Any]) -> NDArray[Any]:
         return 1 / (eigenvalues - self.shift)  # type: ignore[no-any-return]
@@ -131,11 +131,9 @@ class Shifted(Unshifted):
         return np.maximum(eps * np.maximum(sizes.max(), self._noise * sizes * sizes), of_a)  # type: ignore[no-any-return]
 
     def resolution(self, values: NDArray[Any], k: int) -> NDArray[Any]:
-        largest = self._noise + abs(self.eigenvalues(values[:k])).max()
-        return (
-            np.minimum(self.eps**0.75 * largest * abs(values[:k]), 0.5) * abs(values[:k])
-            + 16 * self.eps * abs(values).max()
-        )  # type: ignore[no-any-return]
+        sizes, largest = abs(values[:k]), self._noise + abs(self.eigenvalues(values[:k])).max()
+        shares = np.minimum(self.eps**0.75 * largest * sizes, 0.5)
+        return np.asarray(shares * sizes + _ROUNDINGS * self.eps * abs(values).max())
 
     def finish(self, values: NDArray[Any], vectors: Block) -> Asking[tuple[NDArray[Any], Block]]:
         return (yield from super().finish(self.eigenvalues(values), vectors))

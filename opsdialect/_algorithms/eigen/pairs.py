@@ -16,14 +16,18 @@ from opsdialect._algorithms.dense.stacks import adjoint, flipped, fold, times
 from opsdialect._algorithms.eigen.maps import Aligned, Function, Map, are_stored, packed, product, transposed, unpacked
 from opsdialect._algorithms.eigen.perturbation import Perturbation, merged_values
 from opsdialect._algorithms.eigen.searching import Found, Settings, search
+from opsdialect._algorithms.krylov.columns import normaliser
 from opsdialect.dialects.ops.joining import concat
-from opsdialect.dialects.prim.arithmetic import abs_, conj, maximum, root, where
-from opsdialect.dialects.prim.array import reshape, zeros_like
+from opsdialect.dialects.ops.rearranging import flip
+from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, root, where
+from opsdialect.dialects.prim.array import iota, reshape, zeros_like
 from opsdialect.dialects.prim.boundary import check
 from opsdialect.dialects.prim.eigen_calls import Product, expect_settings, found_specs, inverts
+from opsdialect.dialects.prim.elementary import sin
 from opsdialect.dialects.prim.markers import stop_gradient
 from opsdialect.dialects.prim.region_rules import Regions, present, scattered
 from opsdialect.dialects.prim.windows import slice_
+from opsdialect.ir.dtypes import FLOAT64
 from opsdialect.ir.graph import Extent, Node, Spec, Value, current_graph, expect, tensor
 from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents
 from opsdialect.ir.regions import PulledBack, Region, own_operands, own_params
@@ -182,17 +186,18 @@ class SingularTriplets(_Spectral):
         settings, (forward, backward) = Settings(*operands[:_SETTINGS]), self.maps(operands, regions, params)
         own = {name: params[name] for name in ("k", "which", "ncv", "where")}
         with current_graph().at(params["where"]):
-            gram = {Product.A: lambda x: reshape(product(backward, product(forward, x)), shape=x.shape)}
-            found = search(gram, settings, is_hermitian=True, part="", **own)
+            probe = convert(sin(convert(iota(shape=settings.start.shape) + 1, dtype=FLOAT64)), dtype=operands[0].dtype)
+            gain = normaliser(product(forward, probe))  # so that the squares stay in range
+
+            def gram(x: Value) -> Value:
+                return reshape(product(backward, product(forward, x) * gain) * gain, shape=x.shape)
+
+            found = search({Product.A: gram}, settings, is_hermitian=True, part="", **own)
             u, values, turn = svd(product(forward, found.vectors), full_matrices=False)  # more exact than the squares
-        vectors = concat(u, times(found.vectors, conj(flipped(turn))))
-        ascending = [
-            slice_(x, starts=(*[0] * (x.rank - 1), own["k"] - 1), steps=(*[1] * (x.rank - 1), -1), shape=x.shape)
-            for x in (values, vectors)
-        ]
+        values, vectors = (flip(x, axis=-1) for x in (values, concat(u, times(found.vectors, adjoint(turn)))))
         is_zero = found.values <= found.scale * float(16 * np.finfo(values.dtype).eps)
-        beyond, scale = (root(maximum(x, 0)) for x in (found.beyond, found.scale))
-        return Found(*ascending, found.leaders, found.is_split | is_zero, where(beyond > 0, beyond, -scale), scale)
+        beyond, scale = (root(maximum(x, 0)) / gain for x in (found.beyond, found.scale))
+        return Found(values, vectors, found.leaders, found.is_split | is_zero, where(beyond > 0, beyond, -scale), scale)
 
 
 eigenpairs, singular_triplets = Eigenpairs(), SingularTriplets()

@@ -125,6 +125,7 @@ def test_singular_triplets(rng, which, chosen):
     assert_allclose(values, scipy.linalg.svdvals(dense(A))[chosen], 1e-12)
     assert_allclose(A @ vh.conj().T, u * values, 0, 1e-12)
     assert_allclose(u.conj().T @ A, values[:, None] * vh, 0, 1e-12)
+    assert_allclose(svds(A * 1e-200, 3, which=which)[1], values * 1e-200, 1e-12)
     assert svds(A, 3, which=which, return_singular_vectors="u")[2] is None
 
 
