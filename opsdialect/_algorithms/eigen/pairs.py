@@ -16,7 +16,7 @@ from opsdialect._algorithms.dense.stacks import adjoint, flipped, fold, times
 from opsdialect._algorithms.eigen.maps import Aligned, Function, Map, are_stored, packed, product, transposed, unpacked
 from opsdialect._algorithms.eigen.perturbation import Perturbation, merged_values
 from opsdialect._algorithms.eigen.searching import Found, Settings, search
-from opsdialect._algorithms.krylov.columns import normaliser
+from opsdialect._algorithms.krylov.columns import largest, normaliser
 from opsdialect.dialects.ops.joining import concat
 from opsdialect.dialects.ops.rearranging import flip
 from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, root, where
@@ -187,7 +187,7 @@ class SingularTriplets(_Spectral):
         own = {name: params[name] for name in ("k", "which", "ncv", "where")}
         with current_graph().at(params["where"]):
             probe = convert(sin(convert(iota(shape=settings.start.shape) + 1, dtype=FLOAT64)), dtype=operands[0].dtype)
-            gain = normaliser(product(forward, probe))  # so that the squares stay in range
+            gain = normaliser(largest(product(forward, probe)))  # so that the squares stay in range
 
             def gram(x: Value) -> Value:
                 return reshape(product(backward, product(forward, x) * gain) * gain, shape=x.shape)
