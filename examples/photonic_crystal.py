@@ -34,7 +34,7 @@ def stiffness(side, wave_vector):
 @od.jit
 def frequencies(design, K):
     """The lowest, in light's speed over the cell's side. The first is 0 at Γ, where `K` is singular."""
-    permittivity = od.sparse.diags(AIR + (SILICON - AIR) * design.ravel())
+    permittivity = sparse.diags_array(AIR + (SILICON - AIR) * design.ravel())
     squares = eigsh(K, BANDS, permittivity, sigma=0, tol=1e-5, return_eigenvectors=False)
     return np.sqrt(np.maximum(squares, 1e-9)) / (2 * np.pi)
 

@@ -4,11 +4,12 @@ It holds a real array, on which NumPy or SciPy does all that involves no traced 
 a traced value is written into it, it turns into a `Traced`, and so does every view of its memory.
 """
 
+import copy
 import functools
 import itertools
 import operator
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,9 +23,10 @@ from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import is_matrix, is_scipy
 from opsdialect._frontend import trees
 from opsdialect._frontend.tracing.captures import owner_of, parts_of
-from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, strides_of
+from opsdialect._frontend.tracing.sparse_parts import PARTS, make_view_of, note_order
+from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, storage_of, strides_of
 from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, untraced
-from opsdialect._frontend.tracing.traced import EscapedError, Traced
+from opsdialect._frontend.tracing.traced import NO_PLAIN_TARGET, EscapedError, Traced
 from opsdialect.runtime.users_code import users_position
 
 _Call = Callable[..., Any]
@@ -51,6 +53,7 @@ class Known(StandIn, Holder):
         """For a view, `again` takes it anew from its base, once that is traced."""
         super().__init__(memory)
         self._held, self._again = held, again
+        memory.is_of_array = True
         if memory.known is None:
             memory.known = weakref.WeakValueDictionary()
         memory.known[next(_ages)] = self
@@ -60,6 +63,8 @@ class Known(StandIn, Holder):
             raise AttributeError(name)
         if name == "flat" or (not hasattr(type(self._held), name) and not hasattr(self._held, name)):
             return self._member_of_traced(name)
+        if name in PARTS and is_scipy(self._held) and not storage_of(self).in_row_order:
+            note_order(self._held.shape, is_scipys=True)
         if callable(member := getattr(type(self._held), name, None)):
             return functools.partial(_either(member, name), self)
         return evaluate(name, operator.attrgetter(name), operator.attrgetter(name), (self,))
@@ -90,7 +95,7 @@ class Known(StandIn, Holder):
         return operator.index(concrete(self))
 
     def __copy__(self, memo: object = None) -> Any:
-        return self.copy()
+        return evaluate("copy", copy.copy, Traced.__copy__, (self,))
 
     __deepcopy__ = __copy__
 
@@ -217,15 +222,20 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
         if trace is None or any(isinstance(x, Iterator) for x in leaves):
             raise
         return compiled(*args, **kwargs)
-    given = {id(plain(x)): x for x in leaves if parts_of(plain(x))}
+    given = {id(plain(x)): x for x in leaves if is_scipy(plain(x)) or parts_of(plain(x))}
     if trace is None:
         return given.get(id(result), result)
 
-    targets = _leaves((kwargs.get("out"), args[:1] if result is None or name in _IN_PLACE else ()))
+    outputs = kwargs.get("out"), [x for x in args[1:] if plain(x) is result]
+    targets = _leaves((outputs, args[:1] if result is None or name in _IN_PLACE else ()))
     for target in targets:
         if isinstance(target, Known) and trace.is_part_of(target._trace):
             note_change(target._memory)
-    results = _leaves(result)
+            if name in _RESHAPE_IN_PLACE:  # no view can be taken anew as it was
+                for member in (target._memory.known or {}).values():
+                    member._again = None
+    outside = {_owner_of_elements(plain(x)) for x in given.values() if _is_outside(x, trace)}
+    results = [x for x in _leaves(result) if not is_scipy(x) or _owner_of_elements(x) in outside]
     shared = {id(owner_of(part)) for x in results for part in parts_of(x)} if name != "trim_zeros" else set()
     for x in given.values() if name not in _SAY_NOTHING_OF_ELEMENTS else ():
         if _is_outside(x, trace):  # a mere view of it follows it, whatever it holds
@@ -247,6 +257,7 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
 
 
 _IN_PLACE = {f"__i{name}__" for name in _BINARY}
+_RESHAPE_IN_PLACE = {"dtype", "resize", "shape", "strides"}
 
 
 def _refuse_other_traces(memory: Memory) -> None:
@@ -264,23 +275,50 @@ def as_traced(array: Any) -> Traced:
     """An array that a traced value is about to be written into."""
     if not isinstance(array, StandIn) or array._memory.is_borrowed:
         problem = "a traced value cannot be written into an array from outside the trace, or one that NumPy itself made"
-        raise at_users_line(TypeError(f"{problem}; make it with opsdialect.numpy, as by np.zeros(n) or np.array(old)"))
+        raise at_users_line(TypeError(f"{problem}; {NO_PLAIN_TARGET}"))
     memory = array._memory
     _refuse_other_traces(memory)
     members, memory.known = list(memory.known.values()) if memory.known else [], None
+    turned: dict[Hashable, Traced] = {}
     for member in members:
-        _turn_traced(member)
+        if is_scipy(member._held):
+            _turn_sparse(member, turned)
+        else:
+            turned.setdefault(_extent_in_memory(member._held), member)
+            _turn_traced(member)
     return array  # type: ignore[return-value]
 
 
 def _turn_traced(x: Known) -> None:
     """Its base, being older, has turned already."""
     made, view = None, None
-    with suppress(TypeError):  # a view that has no compiled form may not be used after a change
+    with suppress(AttributeError, TypeError):  # a view that has no compiled form may not be used after a change
         made = x._again() if x._again else None
     if isinstance(made, Traced) and made._memory is x._memory:
         view = View(made, lambda: active_trace().lift(made), lambda new: new)
     value = active_trace().lift(made if view else x)
     x._ssa, x._view, x._strides, x._is_matrix = value._ssa, view, strides_of(x), is_matrix(x)
+    _change_class(x)
+
+
+def _change_class(x: Known) -> None:
     x._changes_seen, x._held, x._again = x._memory.changes, None, None
     x.__class__ = Traced  # type: ignore[assignment]
+
+
+def _extent_in_memory(array: np.ndarray[Any, Any]) -> Hashable:
+    return array.ctypes.data, array.shape, array.strides
+
+
+def _turn_sparse(x: Any, turned: dict[Hashable, Traced]) -> None:
+    """It becomes a view of its `data`, if it has that, and if that is among the dense arrays that have turned."""
+    trace, held = active_trace(), x._held
+    x._ssa, x._is_matrix, x._storage = trace.lift(x)._ssa, is_matrix(x), storage_of(x)
+    _change_class(x)
+    if held.format in ("dok", "lil"):
+        return
+    if not turned:
+        data = turned[_extent_in_memory(held.data)] = trace.lift(held.data.copy()).copy()
+        data._memory, data._changes_seen = x._memory, x._memory.changes
+    if (found := turned.get(_extent_in_memory(held.data))) is not None:
+        make_view_of(found, x, held)

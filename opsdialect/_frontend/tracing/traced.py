@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,18 +12,24 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from opsdialect._arrays.arguments import as_argument, spec_of_argument
-from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.blame import Refusal, at_users_line
 from opsdialect._arrays.holder import plain
-from opsdialect._arrays.methods import At, only_if_sparse
+from opsdialect._arrays.methods import ArrayMethods, At, only_if_sparse
+from opsdialect._arrays.ndarray_methods import NdarrayMethods
 from opsdialect._arrays.operations import operations
-from opsdialect._arrays.protocols import NumPyAndSciPyMethods
-from opsdialect._arrays.scipy_callers import advice_for_scipy, array_for_scipy
+from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
-from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, strides_of
+from opsdialect._frontend.tracing.sole_names import rebinds_its_only_name
+from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, storage_of, strides_of
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
 from opsdialect.runtime.users_code import users_position
+
+NO_PLAIN_TARGET = (
+    "only an array made in the function takes traced values, so write `import opsdialect.numpy as np`, "
+    "and make it with `np.zeros(n)` or, for a copy, `np.array(old)`"
+)
 
 
 def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
@@ -44,6 +51,9 @@ class _Flat:
 
     def __setitem__(self, key: object, values: Any) -> None:
         elements = self._array.flatten()
+        if np.ndim(values := operations().numpy_method("asarray", [values], {})):  # they repeat, and do not broadcast
+            shape, ones = elements[key].shape, operations().method("ones_like", elements[key], dtype=np.int64)
+            values = values.ravel()[(ones.cumsum() - 1) % values.size].reshape(shape)
         elements[key] = values
         self._array[...] = elements.reshape(self._array.shape)
 
@@ -51,7 +61,7 @@ class _Flat:
         return self._array.size
 
 
-class Traced(StandIn, NumPyAndSciPyMethods):
+class Traced(StandIn, NdarrayMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
     __slots__ = ()
@@ -66,8 +76,10 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
     __ilshift__, __irshift__ = _in_place("bitwise_left_shift"), _in_place("bitwise_right_shift")
 
-    def copy(self) -> Traced:
+    def copy(self, order: str = "C") -> Traced:
         """The same value, which changes on its own. It costs nothing when the function runs."""
+        if order != "C":
+            return operations().numpy_function(np.copy, (self, order), {})  # type: ignore[no-any-return]
         copied = self.__copy__()
         copied._strides = Strides.CONTIGUOUS
         return copied
@@ -109,12 +121,15 @@ class Traced(StandIn, NumPyAndSciPyMethods):
         return self._spec.layout is not None
 
     values = only_if_sparse(property(lambda self: self._operate("values", self)))
-    nnz = only_if_sparse(property(lambda self: self._operate("nnz", self)))
+    nnz = only_if_sparse(property(lambda self: self.getnnz()))
 
     @property
     def size(self) -> int:
         """The number of elements; of a sparse array, as in SciPy, the number that are stored."""
-        return math.prod((self.values if self._is_sparse else self).shape)
+        return math.prod((self._shown_values() if self._is_sparse else self).shape)
+
+    def _shown_values(self) -> Any:
+        return self.data if storage_of(self).hides_zeros else self.values
 
     @property
     def at(self) -> At:
@@ -143,8 +158,12 @@ class Traced(StandIn, NumPyAndSciPyMethods):
         """What stands for a `numpy.matrix`, as a vector."""
         return self.A.ravel()
 
+    def __getitem__(self, key: object) -> Any:
+        is_drafted = self._pending is not None and self._is_sparse
+        return (operations().sparse_members["read"] if is_drafted else ArrayMethods.__getitem__)(self, key)
+
     def __setitem__(self, key: object, values: object) -> None:
-        operations().assign(self, key, values)
+        (operations().sparse_members["assign"] if self._is_sparse else operations().assign)(self, key, values)
 
     def fill(self, value: object) -> None:
         """Set every element."""
@@ -154,9 +173,12 @@ class Traced(StandIn, NumPyAndSciPyMethods):
     real = property(lambda self: self._operate("real", self), lambda self, values: self.real.fill(values))
     imag = property(lambda self: self._operate("imag", self), lambda self, values: self.imag.fill(values))
 
-    def ravel(self) -> Traced:
+    def ravel(self, order: str = "C") -> Traced:
         """The same elements along one axis. Unlike `reshape`, it is a view only of a contiguous array."""
-        flat, strides = self.reshape(-1), strides_of(self)
+        if order != "C":
+            return operations().numpy_function(np.ravel, (self, order), {})  # type: ignore[no-any-return]
+        flat: Traced = self.reshape(-1)
+        strides = strides_of(self)
         if flat._view:
             is_assumed = bool(strides & Strides.ASSUMED)
             flat._view = None if strides & Strides.GAPS else flat._view._replace(is_assumed=is_assumed)
@@ -170,17 +192,24 @@ class Traced(StandIn, NumPyAndSciPyMethods):
         return operator.index(length)
 
     def __iter__(self) -> Iterator[Traced]:
-        return iter([self[row] for row in range(len(self))])
+        return (self[row] for row in range(len(self)))  # each is read when its turn comes
 
     def _unknown(self, wanted: str, advice: str) -> Exception:
-        problem = f"a traced {self._spec} has no {wanted} until the function runs"
-        return at_users_line(TypeError(f"{problem}; {advice_for_scipy(otherwise=advice)}"))
+        return Refusal(f"a traced {self._spec} has no {wanted} until the function runs", advice)
 
     def __bool__(self) -> bool:
         raise self._unknown("truth", "use od.where or od.cond, or name the argument in static_argnums")
 
     def __index__(self) -> int:
-        raise self._unknown("value", "use od's functions on it, or name the argument in static_argnums")
+        raise self._unknown("value", "loop with od.fori_loop, or name the argument in static_argnums")
+
+    def item(self, *index: object) -> Any:
+        """It raises, since Python's numbers cannot be traced."""
+        raise self._unknown("Python number", "leave out .item(), or write x.reshape(()) or x[i]")
+
+    def tolist(self) -> Any:
+        """It raises, since Python's numbers cannot be traced."""
+        raise self._unknown("Python numbers", "write list(x) for a list of its traced rows")
 
     def __round__(self, decimals: int | None = None) -> Any:
         if decimals is None and not self.ndim:  # Python gives an integer, of any size
@@ -192,10 +221,17 @@ class Traced(StandIn, NumPyAndSciPyMethods):
             raise at_users_line(TypeError("pow with a modulus cannot be compiled; write x**y % m if that fits 64 bits"))
         return super().__pow__(exponent)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if rebinds_its_only_name(inputs, keywords, sys._getframe(1)):
+            keywords["out"] = (operations().copy(inputs[0]),)
+        return super().__array_ufunc__(ufunc, method, *inputs, **keywords)
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         if (stand_in := array_for_scipy(self)) is not None:
             return stand_in
-        raise self._unknown("elements", "use od.asarray, od.stack, od.take or od.at(a)[key].set(x) in place of NumPy's")
+        if dtype is not None and not self.ndim:
+            raise self._unknown("value", f"for np.{np.dtype(dtype)}(x), write x.astype(np.{np.dtype(dtype)})")
+        raise self._unknown("elements", "use functions that compile, or call what needs them through od.pure_callback")
 
     def __repr__(self) -> str:
         return f"Traced({self._spec})"
@@ -212,6 +248,8 @@ def escaped(value: Traced) -> Exception:
 def standing_for(traced: Traced, given: object) -> Traced:
     """`traced`, which remembers the strides, and if the user gave a matrix for which `*` has another meaning."""
     traced._is_matrix, traced._strides = is_matrix(given), strides_of(given)
+    if traced._spec.layout and is_sparse(given):
+        traced._storage = storage_of(given)
     if isinstance(given, np.ndarray):  # the next call may give other strides
         traced._strides |= Strides.ASSUMED
     return traced

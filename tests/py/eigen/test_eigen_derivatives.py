@@ -117,15 +117,22 @@ def test_a_defective_eigenvalue_has_no_derivative():
         od.grad(lambda A: eigs(A, 2)[0][0].real)(np.diag([5.0, 5, 1, 2]) + np.diag([1.0, 0, 0], 1))
 
 
-def test_values_alone_take_one_search_and_no_solve_and_nothing_dense():
-    def gap(A):
-        values, _ = eigsh(A, 2, sigma=0)
-        return values[1] - values[0]
+def test_values_alone_take_one_search_and_no_solve_and_nothing_dense(rng):
+    K, inside = grid(11, 13), np.arange(20, 100)
 
-    text = od.jit(od.value_and_grad(gap)).lower(grid(25, 31)).mlir("kernel")
-    assert (
-        re.findall(r"prim\.(eigen_step|eigen_pins|sparse_solve)", text) == ["eigen_step"] and "775x775xf64>" not in text
-    )
+    def gap(density):
+        weight = od.numpy.zeros(143)
+        weight[inside] = density**3
+        w, _ = eigsh(K + od.scipy.sparse.diags_array(weight), k=2, sigma=0)
+        return w[1] - w[0]
+
+    compiled, density, weight = od.jit(od.value_and_grad(gap)), rng.random(80), np.zeros(143)
+    text = compiled.lower(density).mlir("kernel")
+    assert re.findall(r"prim\.(eigen_step|eigen_pins|sparse_solve)", text) == ["eigen_step"]
+    assert "143x143xf64>" not in text
+    weight[inside] = density**3
+    vectors = np.linalg.eigh(dense(K) + np.diag(weight))[1][inside]
+    assert_allclose(compiled(density)[1], 3 * density**2 * (vectors[:, 1] ** 2 - vectors[:, 0] ** 2), 0, 1e-12)
 
 
 def test_under_vmap_and_a_loop_with_run_time_extents(rng):

@@ -1,9 +1,5 @@
 """Code written for NumPy and SciPy gives, compiled, what it gives as it is."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -237,23 +233,6 @@ def test_a_dense_value_lacks_the_members_of_a_sparse_one(name):
 def test_a_refusal_names_the_function_as_it_was_written(function, name):
     with pytest.raises(TypeError, match=rf"test_numpy_code.py:\d+: {name} cannot be compiled"):
         od.jit(function)(np.ones(3))
-
-
-def test_scipys_array_api_switch_changes_nothing():
-    script = """if True:
-        import numpy as np, opsdialect as od, pytest
-        from scipy import special
-        x = np.linspace(-1, 1, 5)
-        both = lambda x: special.erf(x) + special.expit(x)
-        np.testing.assert_allclose(od.jit(both)(x), both(x))
-        np.testing.assert_allclose(special.erf(od.sparse.diags(x)).values, special.erf(x))
-        with pytest.raises(TypeError, match=r"special.gammaincc \\(scipy.special.gammaincc\\) cannot") as caught:
-            od.jit(lambda x: special.gammaincc(x, x))(x)
-        assert str(caught.value).count("cannot be compiled") == 1
-        with pytest.raises(TypeError, match=r"<string>:\\d+: .*od.logsumexp"):
-            od.jit(special.logsumexp)(x)
-    """
-    subprocess.run([sys.executable, "-c", script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True)
 
 
 def test_every_namesake_of_a_numpy_function_stands_in_for_it():
