@@ -3,6 +3,7 @@
 
 from numpy.linalg import LinAlgError
 
+from opsdialect._functions.eigen import eigs, eigsh, svds
 from opsdialect._functions.factors import Factors, SlogdetResult, factor, slogdet
 from opsdialect._functions.linalg import (
     EighResult,
@@ -50,6 +51,8 @@ __all__ = [
     "diagonal",
     "eig",
     "eigh",
+    "eigs",
+    "eigsh",
     "eigvals",
     "eigvalsh",
     "expm_multiply",
@@ -69,6 +72,7 @@ __all__ = [
     "slogdet",
     "solve",
     "svd",
+    "svds",
     "svdvals",
     "tensordot",
     "tensorinv",

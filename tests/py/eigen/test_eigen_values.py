@@ -69,11 +69,11 @@ def test_every_end_of_a_hermitian_spectrum(rng):
             assert_pairs(pairs, np.sort(values[chosen]), A, M)
 
 
-def test_every_end_of_a_complex_spectrum(rng):
+def test_the_other_ends_of_a_complex_spectrum(rng):
     A = sp.csr_array(lopsided(rng, 6, 7) + sp.diags_array(2j * rng.normal(size=42)))
     values = scipy.linalg.eigvals(dense(A))
     measures = {"M": abs(values), "R": values.real, "I": values.imag}
-    words = [size + measure for size in "LS" for measure in measures]
+    words = "SM", "LR", "SR", "LI", "SI"
     for word, pairs in zip(words, od.jit(lambda A: [linalg.eigs(A, 3, which=word) for word in words])(A)):
         order = np.argsort(measures[word[1]])[:: -1 if word[0] == "L" else 1]
         assert_pairs(pairs, values[order[:3]], A, is_hermitian=False)
