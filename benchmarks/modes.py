@@ -1,6 +1,6 @@
 """Time the six lowest modes of a mesh with their gradient, beside SciPy's eigsh. Each contestant has its own process.
 
-The work is the value and the gradient of `sum(log(w))` for the eigenvalues of `K + diag(d)`, with a new `d` at each call.
+The work is the value and the gradient of `sum(log(w))` for the eigenvalues of `K + diag(d)`, with a new `d` each time.
 """
 
 import argparse

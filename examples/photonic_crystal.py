@@ -5,6 +5,7 @@ wave vector gives one such problem on the square cell. A gap is a range of frequ
 """
 
 import argparse
+from itertools import pairwise
 
 from matplotlib.figure import Figure
 from tqdm import trange
@@ -75,7 +76,7 @@ def optimise(side, iterations=ITERATIONS):
 def band_diagram(design, points=8):
     """The frequencies on a path round the corners, and then across to M."""
     stops = np.array([CORNERS[name] for name in "ΓXMYΓM"])
-    path = np.concatenate([*(np.linspace(*pair, points, endpoint=False) for pair in zip(stops, stops[1:])), stops[-1:]])
+    path = np.concatenate([*(np.linspace(*pair, points, endpoint=False) for pair in pairwise(stops)), stops[-1:]])
     return np.stack([frequencies(design, stiffness(len(design), wave_vector)) for wave_vector in path])
 
 

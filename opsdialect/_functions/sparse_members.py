@@ -1,11 +1,11 @@
 """What the members of `_arrays/scipy_members.py` do."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.keys import has_traced
@@ -13,7 +13,7 @@ from opsdialect._arrays.sparse_array import is_matrix
 from opsdialect._frontend.dispatch import apply_named
 from opsdialect._frontend.tracing.in_place import assignable
 from opsdialect._frontend.tracing.known import Known, as_traced, concrete
-from opsdialect._frontend.tracing.sparse_parts import make_view_of, note_order
+from opsdialect._frontend.tracing.sparse_parts import is_changeable, make_view_of, note_order, share_memory
 from opsdialect._frontend.tracing.stand_in import Memory, View, storage_of
 from opsdialect._frontend.tracing.trace import active_trace
 from opsdialect._frontend.tracing.traced import Traced
@@ -24,12 +24,13 @@ from opsdialect._functions.sparse_entries import coordinates, in_format, least, 
 from opsdialect.dialects.ops.declare import DECLARATIONS
 from opsdialect.dialects.ops.pointwise import Pointwise
 from opsdialect.ir.specs import spec_of
+from opsdialect.runtime.users_code import users_position
 
 _IN_ANY_ORDER = {"coordinate", "full", "full_like", "ones", "ones_like", "values", "zeros", "zeros_like"}
 _ALIGNED = {"astype", "broadcast_to", "where"}
 
 
-def _shown(A: Any) -> Any:
+def shown(A: Any) -> Any:
     """`A` with the entries that SciPy would have."""
     return without_zeros(A) if storage_of(A).hides_zeros else A
 
@@ -42,30 +43,28 @@ def _parts_of(A: Any) -> Any:
     return parts
 
 
+def _aligned_sources(op: Operation) -> Sequence[SSAValue] | None:
+    """The operands whose elements each go into the result's at the same place, or None if the op has other ways."""
+    name, key = op.name.removeprefix("ops."), getattr(op.attributes.get("key"), "data", None)
+    if name in ("getitem", "take") and op.operands[1:] and all(spec_of(index.type).shape for index in op.operands[1:]):
+        return op.operands[1:]
+    if name == "at_set" and key in (":", "..."):
+        return op.operands[1:]
+    is_masked = name == "at_set" and key == "?" and spec_of(op.operands[2].type).dtype == bool
+    if is_masked or name in _ALIGNED or isinstance(DECLARATIONS.get(name), Pointwise):
+        return op.operands[:]
+    return () if name in _IN_ANY_ORDER else None
+
+
 def _follows_the_entries(vector: SSAValue) -> bool:
     """Whether each element comes from its own entry's value and coordinates, so that their order plays no part."""
     waiting, seen = [vector], set()
     while waiting:
-        if (value := waiting.pop()) in seen or not spec_of(value.type).shape:
-            continue
-        seen.add(value)
-        if not isinstance(value, OpResult):
-            return False
-        name, operands = value.op.name.removeprefix("ops."), value.op.operands
-        key = getattr(value.op.attributes.get("key"), "data", None)
-        are_vectors = all(spec_of(index.type).shape for index in operands[2 if name == "at_set" else 1 :])
-        if name in ("getitem", "take") and len(operands) > 1 and are_vectors:
-            waiting += operands[1:]
-        elif name == "at_set" and key in (":", "..."):
-            waiting.append(operands[1])
-        elif (
-            (name == "at_set" and key == "?" and spec_of(operands[2].type).dtype == bool)
-            or name in _ALIGNED
-            or isinstance(DECLARATIONS.get(name), Pointwise)
-        ):
-            waiting += operands
-        elif name not in _IN_ANY_ORDER:
-            return False
+        if (value := waiting.pop()) not in seen and spec_of(value.type).shape:
+            seen.add(value)
+            if not isinstance(value, OpResult) or (sources := _aligned_sources(value.op)) is None:
+                return False
+            waiting += sources
     return True
 
 
@@ -73,8 +72,9 @@ def _with_data(A: Traced, values: Any) -> Any:
     values, storage = active_trace().lift(values), storage_of(A)
     if not storage.in_row_order and not _follows_the_entries(values._ssa):
         problem = f"data is row by row here, but SciPy's {storage.format.upper()} may have it in another order"
-        raise at_users_line(ValueError(f"{problem}; call .tocsr() first, or construct a new array from the values"))
-    changed = apply_named("with_values", _shown(A), values)
+        advice = "first call .tocsr() and then .sort_indices(), or construct a new array from the values"
+        raise at_users_line(ValueError(f"{problem}; {advice}"))
+    changed = apply_named("with_values", shown(A), values)
     A._storage = storage._replace(hides_zeros=False)
     return changed
 
@@ -82,9 +82,9 @@ def _with_data(A: Traced, values: Any) -> Any:
 def data(A: Any) -> Any:
     if parts := _parts_of(A):
         return parts.data
-    values = _shown(A).values
+    values = shown(A).values
     if isinstance(A, Traced):
-        values._view = View(A, lambda: _shown(A).values, lambda new: _with_data(A, new))
+        values._view = View(A, lambda: shown(A).values, lambda new: _with_data(A, new))
         values._memory, values._changes_seen = A._memory, A._memory.changes
     return values
 
@@ -94,15 +94,15 @@ def set_data(A: Any, values: Any) -> None:
     if not isinstance(A, Traced) or not A._is_sparse:
         raise at_users_line(TypeError("data takes no assignment; A.with_values(v) gives an array with other values"))
     trace, parts = active_trace(), as_traced(A)._parts
-    is_here = isinstance(values, Traced) and values._memory.trace is trace
-    new = values if is_here else od.asarray(values)
     if parts is None:
-        if not (new._view and new._view.base is A):  # `A.data *= 2` has written it already
-            A._ssa, A._view = _with_data(A, new)._ssa, None
-            A._memory, A._changes_seen = new._memory, new._memory.changes
-    elif not has_traced(new.shape) and new.shape != parts.data.shape:
+        A._ssa = _with_data(A, values)._ssa
+        A._view, A._memory, A._changes_seen = None, Memory(trace), 0
+        share_memory(A, values)
+        return
+    new = as_traced(values) if is_changeable(values) else od.asarray(values)
+    if not has_traced(new.shape) and new.shape != parts.data.shape:
         raise at_users_line(ValueError(f"data has the shape {parts.data.shape}, not {new.shape}"))
-    elif new._memory is not A._memory or trace.lift(new)._ssa is not trace.lift(parts.data)._ssa:
+    if new._memory is not A._memory or trace.lift(new)._ssa is not trace.lift(parts.data)._ssa:
         make_view_of(new.reshape(parts.data.shape) if has_traced(new.shape) else new, A, parts.indexed)
 
 
@@ -111,7 +111,7 @@ def _read_only(x: Any) -> Any:
         return tuple(map(_read_only, x))
     if isinstance(x, Traced):
         x._view = View(x.copy(), x.copy, None)
-    else:
+    elif isinstance(x, np.ndarray):
         x.flags.writeable = False
     return x
 
@@ -126,10 +126,12 @@ def part(A: Any, name: str) -> Any:
         own = _read_only(getattr(parts.indexed, name))
         held = [Known(x, Memory(active_trace(), is_borrowed=True)) for x in (own if name == "coords" else [own])]
         return tuple(held) if name == "coords" else held[0]
+    if name == "offsets":
+        raise AttributeError(f"{users_position()}: a traced matrix has no offsets, since its data is row by row")
     if name in ("indices", "indptr") and (format := storage_of(A).format) in ("bsr", "csc"):
         problem = f"{name} would be those of {format.upper()} in SciPy, but data is row by row here"
         raise at_users_line(ValueError(f"{problem}; call .tocsr() first"))
-    places = coordinates(A := _shown(A))
+    places = coordinates(A := shown(A))
     if name == "indptr":
         ends = od.cumsum(od.reshape(_counts(A, -1, od.ones_like(places[0], bool)), -1))
         return _read_only(od.asarray(od.pad(ends, pad_width=(1, 0)), places[-1].dtype))
@@ -146,7 +148,7 @@ def asformat(A: Any, format: str | None, copy: bool | None) -> Any:
     if isinstance(A, Traced):
         converted._is_matrix = is_matrix(A)
         if copy is False and format == "coo" and old in ("bsr", "csc", "csr"):  # SciPy's shares its data
-            converted._memory, converted._changes_seen = A._memory, A._memory.changes
+            share_memory(converted, A)
     return converted
 
 
@@ -155,7 +157,7 @@ def nonzero(A: Any) -> tuple[Any, ...]:
 
 
 def getnnz(A: Any, axis: int | None) -> Any:
-    A = _shown(A)
+    A = shown(A)
     return apply_named("nnz", A) if axis is None else _counts(A, axis, od.ones_like(A.values, bool))
 
 
@@ -176,6 +178,12 @@ def setdiag(A: Any, values: Any, k: int) -> None:
     target._ssa = overwritten(od.asarray(target), steps - min(k, 0), steps + max(k, 0), values)._ssa
 
 
+def sort_indices(A: Any) -> None:
+    storage = storage_of(A)
+    if isinstance(A, Traced) and storage.format in ("coo", "csr") and not storage.in_row_order:
+        (changeable(A) if A._parts else A)._storage = storage._replace(in_row_order=True)
+
+
 def eliminate_zeros(A: Any) -> None:
     target = changeable(A)
     target._storage = storage_of(target)._replace(hides_zeros=True)
@@ -184,7 +192,19 @@ def eliminate_zeros(A: Any) -> None:
 MEMBERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(asformat, count_nonzero, data, eliminate_zeros, getnnz, nonzero, part, set_data, setdiag),
+        *(
+            asformat,
+            count_nonzero,
+            data,
+            eliminate_zeros,
+            getnnz,
+            nonzero,
+            part,
+            set_data,
+            setdiag,
+            shown,
+            sort_indices,
+        ),
         *(sparse_assignment.assign, sparse_assignment.read),
     )
 }

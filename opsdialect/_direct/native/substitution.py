@@ -21,7 +21,6 @@ from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, index, larger, select, smaller
 from opsdialect.lowering.builder.statements import Array, Integer, backwards, only_if, span
 
-
 _ROWS_AHEAD = 16
 
 

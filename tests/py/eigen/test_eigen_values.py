@@ -74,7 +74,7 @@ def test_the_other_ends_of_a_complex_spectrum(rng):
     values = scipy.linalg.eigvals(dense(A))
     measures = {"M": abs(values), "R": values.real, "I": values.imag}
     words = "SM", "LR", "SR", "LI", "SI"
-    for word, pairs in zip(words, od.jit(lambda A: [linalg.eigs(A, 3, which=word) for word in words])(A)):
+    for word, pairs in zip(words, od.jit(lambda A: [linalg.eigs(A, 3, which=x) for x in words])(A)):
         order = np.argsort(measures[word[1]])[:: -1 if word[0] == "L" else 1]
         assert_pairs(pairs, values[order[:3]], A, is_hermitian=False)
 
@@ -82,7 +82,7 @@ def test_the_other_ends_of_a_complex_spectrum(rng):
 def test_a_real_matrix_gives_scipys_values(rng):
     """These need restarts. A complex shift stands for one part of the inverse."""
     A, options = lopsided(rng, 11, 10, dtype=float), ({}, {"sigma": 3 + 0.3j}, {"sigma": 3 + 0.3j, "OPpart": "i"})
-    for own, pairs in zip(options, od.jit(lambda A: [eigs(A, 4, **own) for own in options])(A)):
+    for own, pairs in zip(options, od.jit(lambda A: [eigs(A, 4, **x) for x in options])(A)):
         expected = scipy.sparse.linalg.eigs(A, 4, **own, rng=0)[0]
         assert_allclose(*(np.sort_complex(x.real + 1j * abs(x.imag)) for x in (pairs[0], expected)), 1e-11)
         assert_pairs(pairs, pairs[0], A, is_hermitian=False)

@@ -8,6 +8,7 @@ A row is also left out wherever the library itself raises.
 
 import ast
 import functools
+import pkgutil
 import re
 import warnings
 from pathlib import Path
@@ -42,6 +43,16 @@ class Row(NamedTuple):
     def names(self):
         """The full names of the functions in it."""
         return {re.sub(r"^np", "numpy", name) for name in re.findall(r"\b(?:np|scipy)(?:\.\w+)+", self.text)}
+
+    @property
+    def exists(self):
+        """Whether the library's version has all those."""
+        try:
+            for name in self.names:
+                pkgutil.resolve_name(name)
+        except AttributeError:
+            return False
+        return True
 
 
 @functools.cache
@@ -175,7 +186,8 @@ def differentiated(rows, dtype, step=1e-6):
         gradient = od.grad(lambda own: loss(row, OURS, given | own))(own) if own else {}
         return sum((od.vdot(gradient[name], towards[name]).real for name in own), 0.0)
 
-    for row, found in zip(rows, od.jit(lambda given: [slope(row, given) for row in rows])(_used(rows, arrays))):
+    slopes = od.jit(lambda given: [slope(row, given) for row in rows])(_used(rows, arrays))
+    for row, found in zip(rows, slopes):
         ends = [{name: x + sign * step * towards[name] for name, x in moving.items()} for sign in (1, -1)]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
