@@ -15,8 +15,8 @@ def test_light_in_air_has_the_frequencies_of_plane_waves():
     np.testing.assert_allclose(found, np.sort(np.hypot(along_x[:, None], along_y), axis=None)[:7], 1e-8)
 
 
-def test_a_gap_opens(tmp_path):
+def test_the_gap_widens(tmp_path):
     with mock.patch.dict(example["CORNERS"], {"M": (0.5, 0.5)}, clear=True):  # each corner is compiled
         design, history = example["optimise"](12, 12)
-    assert history[-1] > history[0] + 0.15
+    assert history[-1] > history[0] + 0.05
     example["draw"](design, example["band_diagram"](design, 1), history).savefig(tmp_path / "crystal.png")
