@@ -5,16 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opsdialect._algorithms.krylov.columns import (
-    Operator,
-    for_each,
-    in_any,
-    largest,
-    norm,
-    normaliser,
-    ratio,
-    squared_norm,
-)
+from opsdialect._algorithms.krylov.columns import Operator, for_each, in_any, largest, norm, normaliser, ratio
 from opsdialect.dialects.prim.arithmetic import abs_, complex_, convert, maximum, root, square, where
 from opsdialect.dialects.prim.array import full, zeros_like
 from opsdialect.dialects.prim.boundary import constant
@@ -89,7 +80,7 @@ def lsqr(
         cosine, sine, is_active = old.rho * inverse, beta * inverse, old.reason == _GOES_ON
         x, phi = old.x + where(is_active, cosine * old.phi * inverse * old.w, 0), where(is_active, sine, 1) * old.phi
         squares = old.matrix_squares + square(old.alpha) + square(beta)
-        inverse_squares = old.inverse_squares + squared_norm(old.w) * square(inverse)
+        inverse_squares = old.inverse_squares + square(norm(old.w) * inverse)
         reason = reason_to_stop(phi, alpha * abs_(cosine) * phi, root(squares), x, root(squares * inverse_squares))
         w, reason = v - sine * alpha * inverse * old.w, where(is_active, reason, old.reason)
         return _State(old.steps + 1, reason, x, u, v, w, alpha, -cosine * alpha, phi, squares, inverse_squares)

@@ -193,7 +193,7 @@ def add_in_place(x):
         (lambda x: np.sum([x, x]), "od.stack"),
         (lambda x: scipy.sparse.linalg.spsolve(MATRIX[:3, :3], x), r"spsolve .* od.linalg.solve\(A, b\)"),
         (lambda x: scipy.sparse.linalg.spsolve(od.sparse.diags(x), x), r"spsolve .* od.linalg.solve\(A, b\)"),
-        (lambda x: scipy.sparse.linalg.cg(MATRIX[:3, :3], x), 'method="cg"'),
+        (lambda x: scipy.sparse.linalg.cg(MATRIX[:3, :3], x), "from opsdialect.scipy import sparse"),
         (lambda x: scipy.sparse.linalg.norm(od.sparse.diags(x)), "od.linalg.norm"),
         (lambda x: scipy.sparse.diags(x), "od.sparse.diags"),
         (lambda x: scipy.sparse.vstack([od.sparse.diags(x)] * 2), "od.concat"),
