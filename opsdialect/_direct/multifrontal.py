@@ -92,6 +92,18 @@ class Multifrontal:
         x, error = self._run("refinement.solve", *arguments, _parts_of(b), width=width)
         return x.view(b.dtype).reshape(b.shape), float(error)
 
+    @property
+    def is_stable(self) -> bool:
+        """Whether every solve has a small backward error without refinement."""
+        return self.is_definite and not self._matrix.is_rough
+
+    def substitute(self, b: NDArray[Any]) -> NDArray[Any]:
+        """The solutions for the columns of a matrix, from the two sweeps alone."""
+        analysis, matrix = self._analysis, self._matrix
+        request = Request(int(matrix.symmetry), analysis.widest, b.shape[1], 0, 1, 1)
+        arguments = analysis.tree, *analysis.schedule.sweeps, matrix.scaled.scales, self._factored, request
+        return self._run("substitution.solve", *arguments, _parts_of(b))[0].view(b.dtype).reshape(b.shape)  # type: ignore[no-any-return]
+
     def _is_regular(self, least: float, greatest: float) -> bool:
         """Rounding errors stand in for a singular matrix's zero, as a tiny pivot or as a huge solution."""
         eps = float(np.finfo(self._matrix.dtype).eps)

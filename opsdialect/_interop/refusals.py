@@ -47,6 +47,8 @@ def explained(error: Exception) -> Exception | None:
     if not isinstance(written, ast.Call | ast.Subscript) and running is None:
         return None
     advice = _advice_for(written, user, foreign) if user and written else None
+    if advice is None and foreign and _module_of(foreign[0]) == "scipy.sparse.linalg._interface":
+        advice = "pass the operator through `aslinearoperator` of `opsdialect.scipy.sparse.linalg` first"
     if advice is None and running:
         advice = _import_for(running, running.split(".")) if _has_form(running) else CALL_BACK
     quoted = f"`{ast.unparse(written)}`" if written else running

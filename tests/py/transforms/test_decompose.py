@@ -22,6 +22,7 @@ def family_of(name):
 
 
 WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "while_loop"]
+WITH_REGIONS += ["adjoint", "solve_function"]
 FAMILIES = {family: list(names) for family, names in groupby(sorted(DECLARATIONS, key=family_of), family_of)}
 
 
