@@ -2,5 +2,6 @@
 
 from opsdialect._algorithms import determinants, retired, roots, solve
 from opsdialect._algorithms.dense import functions, orthogonal
+from opsdialect._algorithms.eigen import problems
 
-__all__ = ["determinants", "functions", "orthogonal", "retired", "roots", "solve"]
+__all__ = ["determinants", "functions", "orthogonal", "problems", "retired", "roots", "solve"]

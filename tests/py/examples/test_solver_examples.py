@@ -1,4 +1,4 @@
-"""The beam and the random field in examples/, at small sizes."""
+"""The beam, the random field and the conductivity in examples/, at small sizes."""
 
 import runpy
 
@@ -45,3 +45,11 @@ def test_the_fit_finds_the_fields_parameters(tmp_path):
     parameters = field_example["fit"](survey)
     np.testing.assert_allclose(parameters, list(field_example["TRUTH"].values()), 0.3)
     field_example["draw"](survey, parameters).savefig(tmp_path / "field.png")
+
+
+def test_a_conductivity_is_recovered(tmp_path):
+    example = runpy.run_path(str(ROOT / "examples" / "conductivity.py"))
+    plate = example["Plate"](side=12)
+    found, history = example["recover"](plate, 15)
+    assert history[-1] < history[0] / 20 and np.linalg.norm(found - plate.truth) < np.linalg.norm(plate.truth) / 2
+    example["draw"](plate, found, history).savefig(tmp_path / "conductivity.png")
