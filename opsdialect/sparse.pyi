@@ -1,11 +1,12 @@
 # tools/document_api.py writes this file from the module and the declarations of its ops.
 """Making sparse arrays, and the functions that are particular to them."""
 
+from opsdialect._frontend.jacobians import hessian, jacobian
 from opsdialect._functions.construct import coo, csr, diags, eye
 from opsdialect._functions.softmax import of_stored_entries as softmax
 from opsdialect.typing import Array, ArrayLike, Integer
 
-__all__ = ["coo", "csr", "diags", "eye", "from_dense", "kron", "sample", "softmax"]
+__all__ = ["coo", "csr", "diags", "eye", "from_dense", "hessian", "jacobian", "kron", "sample", "softmax"]
 
 def from_dense(x: ArrayLike, /, format: str | None = None, sparse_rank: Integer | None = None) -> Array:
     """The non-zero elements of `x` as a sparse array, by default CSR, or COO for a vector.

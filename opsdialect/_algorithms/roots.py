@@ -105,7 +105,8 @@ def root(
     expect(dtypes.is_inexact(x0.dtype) and dtypes.computed_as(x0.dtype) == x0.dtype, "single or double precision")
     expect(not any(x.rank or dtypes.is_complex(x.dtype) for x in (xtol, fatol, ftol, maxiter)), "real scalar limits")
     start, where = _as_vector(x0), current_graph().position
-    limits = Limits(*(cast(as_tensor(x), start.dtype) for x in (xtol, fatol, ftol)), saturated(as_tensor(maxiter)))
+    xtol, fatol, ftol = (cast(as_tensor(x), start.dtype) for x in (xtol, fatol, ftol))
+    limits = Limits(xtol, fatol, ftol, saturated(as_tensor(maxiter)))
     are_valid = (limits.xtol >= 0) & (limits.fatol >= 0) & (limits.ftol >= 0) & (limits.maxiter >= 0)
     check(are_valid, ValueError, "the tolerances and maxiter cannot be negative or NaN")
 

@@ -85,13 +85,13 @@ def open_labels(handle: int, labels: Indices, *others: Any, serial: int) -> Indi
 @host_function
 def grow_labels(handle: int, *labels: Indices, where: str) -> tuple[Indices, ...]:
     opened, added = labels[: len(labels) // 2], labels[len(labels) // 2 :]
-    for pair in zip(opened, added):
-        _visits[handle].search.unions.grow(*(x.ravel() for x in pair), where)
+    for own, more in zip(opened, added):
+        _visits[handle].search.unions.grow(own.ravel(), more.ravel(), where)
     return tuple(x.copy() for x in opened)
 
 
 @host_function
-def end_search(handle: int, labels: Indices, **params: Any) -> int:
+def end_search(handle: int, labels: Indices, *scaled: Indices, **params: Any) -> int:
     _visits[handle].end(labels, **params)
     return handle
 

@@ -24,6 +24,11 @@ class Outcome(NamedTuple):
     factors: Mapping[int, Factor]
 
 
+def _pattern_of(shape: tuple[int, int], columns: Indices, pointers: Indices) -> Pattern:
+    """Searches that find the same entries share one, and so its plans, such as a solver's analysis."""
+    return canonical.recall(("found", shape), [columns, pointers], lambda own, rows: Pattern(shape, [None, own], rows))
+
+
 class Search:
     """If it `keeps_steps`, each element of each step gets a label of its own, by which factors can be traced."""
 
@@ -62,10 +67,8 @@ class Search:
         entries = matrix.nnz
         if symmetric:
             matrix = matrix + matrix.T
-        shape, arrays = matrix.shape, [matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)]
-        pattern = canonical.recall(
-            ("found", shape), arrays, lambda columns, rows: Pattern(shape, [None, columns], rows)
-        )
+        shape = matrix.shape
+        pattern = _pattern_of(shape, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64))
         is_dense, passes = colouring.dense_rows(matrix, symmetric, reversible)
         if self._steps is not None and matrix.nnz == entries:
             batch = passes * (self._work + sum(shape))

@@ -15,8 +15,8 @@ _SAMPLED_ROWS, _DENSE_BY_CHANCE = 64, 8
 class Unions:
     def __init__(self, unknowns: int, where: str) -> None:
         self._unknowns, self._most = unknowns, most_entries()
-        dtypes = (np.int64, np.int32, np.int8, np.int64, np.int32)
-        self._sets: Sets[Any] = Sets(*(np.zeros(2, dtype) for dtype in dtypes), np.array([unknowns + 1, 0]))
+        self._sets: Sets[Any] = Sets(*(np.zeros(2, f"i{size}") for size in (8, 4, 1, 8, 4, 8)))
+        self._sets.counters[0] = unknowns + 1
         self._firsts, self._origins = [0], [where]
         """The first label that each op made, and that op."""
         self._reserve(0, 0, where)

@@ -353,15 +353,18 @@ def no_derivative(self: Primitive, node: Node, tangents: Tangents, autodiff: Aut
 
 
 def on_everything(self: Primitive, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
-    return sparsity.mixed(node, ())
+    sparsity.mixed(node, ())
+    return None
 
 
 def as_first_operand(self: Primitive, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
-    return sparsity.same(node)
+    sparsity.same(node)
+    return None
 
 
 def moves_elements(self: Primitive, node: Node, sparsity: Sparsity) -> Value | Shadows | None:
-    return sparsity.moved(node)
+    sparsity.moved(node)
+    return None
 
 
 def member_by_member(self: Primitive, node: Node, batch: Batch) -> Sequence[Value]:

@@ -84,8 +84,8 @@ class Search:
             spread = [labels if labels.rank else broadcast(labels, axes=(), shape=shape) for labels in terms]
         else:
             spread = list(terms)
-        weighed = [self._weighed(labels, coefficients) for labels, coefficients in zip(spread, terms.values())]
-        return self._sum(*zip(*weighed), origin=_named(x.node) if x.node else self._origin)
+        parts, weights = zip(*map(self._weighed, spread, terms.values()))
+        return self._sum(parts, weights, _named(x.node) if x.node else self._origin)
 
     def _weighed(self, labels: Value, coefficients: Value | None) -> tuple[Value, float]:
         weight = _weight(coefficients)

@@ -10,7 +10,6 @@ Each way is a branch of primitives like any others, so the result can be differe
 import contextlib
 import itertools
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -134,31 +133,27 @@ def _matrix(
         _check_holomorphy(linear)
     pattern, uses_factors = plans.found_pattern.apply([found.handle], {"shape": (*result.shape, *vector.shape)})
     shape, since = (entry_count(pattern),), min(x.serial for x in variables)
+    columns, token = _coloured(lambda tangent: linear(tangent)[0], vector, found, axis=1), as_tensor(found.handle)
 
-    def confined(token: Value, values: Value) -> list[Value]:
-        return [reshape(convert(made_after(token, [values], since)[values], dtype=result.dtype), shape=shape)]
+    def in_branch(values: Value, token: Value) -> Value:
+        return convert(made_after(token, [values], since)[values], dtype=result.dtype)
 
-    def by_colours(token: Value) -> list[Value]:
-        (values,) = confined(token, _coloured(lambda tangent: linear(tangent)[0], vector, found, axis=1).values)
+    def with_dense_rows(values: Value, token: Value) -> Value:
+        values = reshape(values, shape=shape)
         if transpose is None:
-            return [values]
+            return values
         rows = _coloured(transpose, result, found, axis=0)
-
-        def with_rows(token: Value, values: Value) -> list[Value]:
-            return [
-                put(
-                    values,
-                    convert(made_after(token, [rows.values], since)[rows.values], dtype=values.dtype),
-                    rows.places,
-                )
-            ]
-
-        return list(cond.build([rows.are_any, token, values], [with_rows, lambda _, values: [values]]))
+        branches = [lambda x, token: [put(x, in_branch(rows.values, token), rows.places)], lambda x, _: [x]]
+        return cond.build([rows.are_any, values, token], branches)[0]
 
     if found.scalings is None:
-        return pattern, *by_colours(as_tensor(found.handle))
-    values = _by_factors(found, dtypes.computed_as(result.dtype))
-    return pattern, *cond.build([uses_factors, as_tensor(found.handle)], [partial(confined, values=values), by_colours])
+        return pattern, with_dense_rows(columns.values, token)
+    by_factors = _by_factors(found, dtypes.computed_as(result.dtype))
+    ways = [
+        lambda token: [reshape(in_branch(by_factors, token), shape=shape)],
+        lambda token: [with_dense_rows(in_branch(columns.values, token), token)],
+    ]
+    return pattern, cond.build([uses_factors, token], ways)[0]
 
 
 class _Entries(NamedTuple):

@@ -3,11 +3,11 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opsdialect.dialects.prim import sparsity as steps
 from opsdialect.dialects.prim.arithmetic import convert
-from opsdialect.dialects.prim.array import iota, zeros_like
+from opsdialect.dialects.prim.array import full, iota
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, constant
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.custom import after
@@ -43,18 +43,19 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
         raise TypeError("the size of the result must not depend on the values of the argument")
 
     def steps_with(keeps_factors: bool) -> tuple[Region, Search, tuple[int, ...]]:
-        made: list[Any] = []
+        made: list[tuple[Search, tuple[int, ...]]] = []
 
         def body(token: Value) -> list[Value]:
             walk = Search(as_scalar(token), made_after(token, fixed), keeps_factors)
             unknowns = convert(iota(shape=vector.shape) + after(constant(1, INT64), token), dtype=LABEL)
             (labels,) = walk.through(linear, [unknowns])
-            labels = convert(zeros_like(result), dtype=LABEL) if labels is None else labels
-            made.extend([walk, vectors_read_by(labels)])
-            params = {"symmetric": symmetric, "reversible": reversible}
-            return [as_tensor(steps.end_search(as_scalar(token), labels, reads=made[1], **params))]
+            labels = full(result.shape, 0, LABEL) if labels is None else labels
+            made.append((walk, reads := vectors_read_by(labels)))
+            scaled = [node.result for node in ancestors([labels]) if node.primitive is steps.scale_labels]
+            params = {"reads": reads, "symmetric": symmetric, "reversible": reversible}
+            return [as_tensor(steps.end_search(as_scalar(token), labels, *scaled, **params))]
 
-        return Region(body, [tensor(INT64)]), *made
+        return Region(body, [tensor(INT64)]), *made[0]
 
     region, walk, reads = steps_with(keeps_factors=False)
     if factors := walk.has_factors:

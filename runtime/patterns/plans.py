@@ -135,7 +135,8 @@ def find(wanted: Indices, present: Indices, missing: int) -> Indices:
 
 def ranges(starts: Indices, counts: Indices) -> Indices:
     """So many successive numbers from each start, one run after another."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    offsets: Indices = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return offsets + np.arange(len(offsets))
 
 
 @row_plan

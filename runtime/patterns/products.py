@@ -61,7 +61,8 @@ def paired(left: Pattern, right: Pattern, both: Pattern) -> tuple[Indices, Indic
         rows, inner = left.coordinates()
         counts = np.diff(right.pointers())[inner]
         first, second = np.repeat(np.arange(left.nnz), counts), ranges(right.pointers()[inner], counts)
-        third = find(*keys_of(both.shape, [rows[first], right.coordinate(1)[second]], both.coordinates()), -1)
+        wanted, present = keys_of(both.shape, [rows[first], right.coordinate(1)[second]], both.coordinates())
+        third = find(wanted, present, -1)
         return first[third >= 0], second[third >= 0], third[third >= 0]
 
     return canonical.recall(("paired", left.serial, right.serial, both.serial), [], build)

@@ -98,17 +98,18 @@ def _root(
         f = asarray(fun(x, *args)[0] if gives_pair else fun(x, *args))
         return od.reshape(od.astype(f, np.result_type(dtypes.computed_as(f.dtype), x.dtype)), -1)
 
-    def jacobian(x: Traced) -> Any:
-        if not jac:
-            return _automatic_jacobian(function, x)
-        return _given_jacobian(fun(x, *args)[1] if gives_pair else jac(x, *args), x, bool(options.get("col_deriv")))
-
     dtype = dtypes.computed_as(x0.dtype) if dtypes.is_inexact(x0.dtype) else dtypes.FLOAT64
     while True:  # the unknowns take the residual's dtype, if that is wider
         with differentiated():
             function = trace_function(residual, [(x0 := od.astype(x0, dtype))._spec], "root")
         if (dtype := spec_of(function.result_types[0]).dtype) == x0.dtype:
             break
+
+    def jacobian(x: Traced) -> Any:
+        if not jac:
+            return _automatic_jacobian(function, x)
+        return _given_jacobian(fun(x, *args)[1] if gives_pair else jac(x, *args), x, bool(options.get("col_deriv")))
+
     operands = [x0, *_limits(method, tol, options, dtype)]
     x, steps = active_trace().record(roots.root, operands, {}, [function, trace_function(jacobian, [x0._spec], "root")])
     return RootResult(x, active_trace().call(function, [x])[0], steps)

@@ -8,6 +8,7 @@ There is a column for each element of the arguments in `wrt`, one after another.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from xdsl.ir import Attribute
@@ -26,8 +27,8 @@ def common_dtype(given: Sequence[DType]) -> DType:
 
 
 def _total_size(specs: Sequence[Spec]) -> int:
-    is_known = not any(spec.layout or UNKNOWN in spec.shape for spec in specs)
-    return sum(math.prod(spec.shape) for spec in specs) if is_known else UNKNOWN  # type: ignore[misc]
+    shapes: list[Any] = [spec.shape for spec in specs]
+    return UNKNOWN if any(spec.layout or UNKNOWN in spec.shape for spec in specs) else sum(map(math.prod, shapes))
 
 
 def matrix_type(

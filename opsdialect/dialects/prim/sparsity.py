@@ -83,10 +83,14 @@ class GrowLabels(_OfSearch):
 
 
 class EndSearch(_OfSearch):
-    """The handle, once the matrix with a row for each label has its pattern and a way to be computed."""
+    """The handle, once the matrix with a row for each label has its pattern and a way to be computed.
 
-    def infer(self, search: Value, labels: Value, *, reads: tuple[int, ...], symmetric: bool, reversible: bool) -> Spec:
-        _expect_search(search, labels)
+    The further labels are only there so that their steps run, even if no element of theirs is read.
+    """
+
+    def infer(self, search: Value, *labels: Value, reads: tuple[int, ...], symmetric: bool, reversible: bool) -> Spec:
+        _expect_search(search, *labels)
+        expect(bool(labels) and labels[0].rank == 1, "a vector of labels")
         return search.spec
 
 

@@ -5,8 +5,8 @@
 !S = tensor<40x40xf64, #CSR>
 
 func.func private @residual(%x: !V) -> !V {
-  %rolled = ops.roll %x {shift = 1} : !V
-  %y = ops.multiply %x, %rolled : !V
+  %flipped = ops.flip %x : !V
+  %y = ops.multiply %x, %flipped : !V
   func.return %y : !V
 }
 
