@@ -5,7 +5,6 @@ With `--mode python`, the programs are plain Python with mutation, aliases, capt
 the usual kind and of that one have their sparse Jacobians and Hessians compared with the dense ones.
 """
 
-import functools
 import math
 import random
 from collections.abc import Callable, Sequence
@@ -260,6 +259,9 @@ def case(seed: int, describe: Callable[[str], None]) -> str:
     return "sparse" if any(v.format for v in program.values) else "dense"
 
 
+def with_jacobians(seed: int, describe: Callable[[str], None]) -> str:
+    return fuzz_jacobians.case(seed, describe, lambda own: Program(own, EXTENTS[:10]))
+
+
 if __name__ == "__main__":
-    jacobians = functools.partial(fuzz_jacobians.case, program_of=functools.partial(Program, extents=EXTENTS[:10]))
-    fuzzing.main(case, __doc__, python=fuzz_python.case, updates=fuzz_updates.case, jacobians=jacobians)
+    fuzzing.main(case, __doc__, python=fuzz_python.case, updates=fuzz_updates.case, jacobians=with_jacobians)

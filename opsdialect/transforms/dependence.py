@@ -49,7 +49,7 @@ class Search:
         self.scalings: list[Scaling] = []
         self.has_factors = True
         """Whether each primitive so far only moves, adds, or multiplies by coefficients."""
-        self.is_complex_linear = True
+        self.is_complex_linear, self.has_folds = True, False
 
     # Values
 
@@ -113,6 +113,7 @@ class Search:
         return self._sum(labels, [1.0] * len(labels), self._origin)
 
     def collected(self, labels: Value, targets: Value, shape: Shape) -> Value:
+        self.has_folds = True
         return steps.collect_labels(self._handle, labels, targets, shape=shape, where=self._origin)
 
     def closure(self, step: Callable[..., Sequence[Value]], initial: Sequence[Value]) -> Sequence[Value]:

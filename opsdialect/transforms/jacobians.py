@@ -140,7 +140,7 @@ def _matrix(
 
     def with_dense_rows(values: Value, token: Value) -> Value:
         values = reshape(values, shape=shape)
-        if transpose is None:
+        if transpose is None or not found.reverses:
             return values
         rows = _coloured(transpose, result, found, axis=0)
         branches = [lambda x, token: [put(x, in_branch(rows.values, token), rows.places)], lambda x, _: [x]]

@@ -28,6 +28,8 @@ class Found(NamedTuple):
     reads: tuple[int, ...]
     """Those of them that the result comes from."""
     is_complex_linear: bool
+    reverses: bool
+    """Whether rows may have colours."""
 
 
 def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversible: bool) -> Found:
@@ -42,6 +44,10 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
     if any(isinstance(extent, Size) and extent.value not in {*fixed} for extent in result.shape):
         raise TypeError("the size of the result must not depend on the values of the argument")
 
+    def reverses(walk: Search) -> bool:
+        """A stencil has no dense rows, so reverse mode is not compiled for it."""
+        return reversible and (walk.has_folds or not walk.has_factors)
+
     def steps_with(keeps_factors: bool) -> tuple[Region, Search, tuple[int, ...]]:
         made: list[tuple[Search, tuple[int, ...]]] = []
 
@@ -52,7 +58,7 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
             labels = full(result.shape, 0, LABEL) if labels is None else labels
             made.append((walk, reads := vectors_read_by(labels)))
             scaled = [node.result for node in ancestors([labels]) if node.primitive is steps.scale_labels]
-            params = {"reads": reads, "symmetric": symmetric, "reversible": reversible}
+            params = {"reads": reads, "symmetric": symmetric, "reversible": reverses(walk)}
             return [as_tensor(steps.end_search(as_scalar(token), labels, *scaled, **params))]
 
         return Region(body, [tensor(INT64)]), *made[0]
@@ -64,7 +70,7 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
     problem = {"digest": digest.text, "shape": (*result.shape, *vector.shape), "factors": factors, "where": where}
     handle, is_done = steps.begin_search.apply(digest.keys, problem)
     (done,) = cond.build([is_done, as_tensor(handle)], [lambda token: [token], region])
-    return Found(as_scalar(done), walk.scalings if factors else None, reads, walk.is_complex_linear)
+    return Found(as_scalar(done), walk.scalings if factors else None, reads, walk.is_complex_linear, reverses(walk))
 
 
 def _outer_extents(region: Region) -> Iterator[Value]:

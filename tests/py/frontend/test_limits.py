@@ -122,12 +122,7 @@ def test_names_never_become_code(tmp_path):
 
 @pytest.mark.parametrize(
     ("tool", "options", "cases"),
-    [
-        ("fuzz_programs.py", [], 6),
-        ("fuzz_programs.py", ["--mode", "python"], 12),
-        ("fuzz_programs.py", ["--mode", "jacobians"], 3),
-        ("fuzz_inputs.py", [], 40),
-    ],
+    [("fuzz_programs.py", [], 6), ("fuzz_programs.py", ["--mode", "python"], 12), ("fuzz_inputs.py", [], 40)],
 )
 def test_random_cases(tool, options, cases):
     words = [sys.executable, TOOLS / tool, "0", "300", "--cases", str(cases), *options]

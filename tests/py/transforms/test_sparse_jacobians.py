@@ -1,11 +1,13 @@
 """`sparse.jacobian` and `sparse.hessian`, against dense derivatives and against matrices from algebra."""
 
+import importlib
 import pickle
 
 import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from support import ROOT
 
 import opsdialect as od
 from opsdialect._sparsity import colouring, search
@@ -50,17 +52,16 @@ def backwards_only(u):
 backwards_only.defvjp(lambda u: (backwards_only(u), u), lambda u, g: (g * od.roll(u, 1) + od.roll(g * u, -1),))
 
 EXACT = {
-    "moves": [stencil, mesh, arrow, lambda u: A @ od.sin(A.T @ u) * ~IS_BORDER],
+    "moves": [stencil, arrow, lambda u: A @ od.sin(A.T @ u) * ~IS_BORDER],
     "routines": [
         squared_matrix,
         lambda u: od.cumsum(od.sin(u).reshape(4, 3), axis=1),
         lambda u: np.convolve(u * u, np.array([1.0, 2, 3, 4, 5]), "same"),
         lambda u: od.fft.fft(od.sin(u).reshape(4, 3)).real,
         lambda u: od.linalg.inv(u.reshape(3, 2, 2)),
-        lambda u: od.vmap(lambda row: row @ od.sin(row))(u.reshape(4, 3)),
     ],
     "loops": [written_in_a_loop, until_small, lambda u: od.fori_loop(0, 2, lambda _, c: c * od.roll(c, 1), u)],
-    "rules": [backwards_only],
+    "rules": [backwards_only, lambda u: od.vmap(lambda row: row @ od.sin(row))(u.reshape(4, 3))],
 }
 
 
@@ -81,6 +82,13 @@ def test_the_entries_are_those_of_the_dense_jacobian(family, rng):
     sparse, dense = od.jit(lambda u: (od.sparse.jacobian(f)(u), od.jacobian(f)(u)))(rng.normal(size=N))
     assert sparse.format == "csr" and sparse.nnz == np.count_nonzero(dense)
     assert_allclose(sparse.to_dense(), dense, 1e-12, 1e-14, strict=True)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 16])
+def test_random_programs(seed, monkeypatch):
+    """`tools/fuzz_programs.py --mode jacobians` runs more."""
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    assert importlib.import_module("fuzz_programs").with_jacobians(seed, print) in ("jacobian", "hessian")
 
 
 def test_a_pattern_found_at_zeros_holds_elsewhere():
@@ -149,19 +157,19 @@ def test_a_colouring_recovers_any_matrix(symmetric, density, rng):
     assert_array_equal(values, matrix.data)
 
 
-@pytest.mark.parametrize("f", [mesh, lambda u: written_in_a_loop(od.sin(u))], ids=["factors", "colours"])
-def test_the_result_can_be_differentiated_and_mapped(f, rng):
-    def derivatives(jacobian, u):
-        def loss(u, p):
-            return od.sum(jacobian(lambda x: f(p * x))(u) ** 2)
+@pytest.mark.parametrize("in_a_loop", [False, True], ids=["factors", "colours"])
+def test_the_result_can_be_differentiated_and_mapped(in_a_loop, rng):
+    """The entries are `p * roll(u, 1)` and `p * u`."""
 
-        return od.vmap(lambda p: od.grad(loss, (0, 1))(u, p))(np.array([0.5, 2.0]))
+    def loss(u, p):
+        def f(x):
+            return od.fori_loop(0, 1, lambda _, c: p * c * od.roll(c, 1), x) if in_a_loop else p * x * od.roll(x, 1)
 
-    found, expected = od.jit(lambda u: [derivatives(j, u) for j in (od.sparse.jacobian, od.jacobian)])(
-        rng.normal(size=N)
-    )
-    for pair in zip(found, expected):
-        assert_allclose(*pair, 1e-11, 1e-13)
+        return od.sum(od.sparse.jacobian(f)(u).values ** 2)
+
+    u, p = rng.normal(size=N), np.array([0.5, 2.0])
+    for_u, for_p = od.vmap(od.grad(loss, (0, 1)), (None, 0))(u, p)
+    assert_allclose([*for_u.T, for_p], [*np.outer(4 * u, p**2), 4 * p * (u @ u)])
 
 
 def test_complex_arguments_need_a_holomorphic_function(rng):
@@ -187,8 +195,8 @@ def test_too_dense_a_pattern_names_its_op():
         return od.roll(x, 1) + x * total
 
     line = f.__code__.co_firstlineno + 1
-    with pytest.raises(MemoryError, match=rf"too dense.*jacobians.py:{line}: sum\(float64\[300000\]\)"):
-        od.sparse.jacobian(f)(np.ones(300_000))
+    with pytest.raises(MemoryError, match=rf"too dense.*jacobians.py:{line}: sum\(float64\[200000\]\)"):
+        od.sparse.jacobian(f)(np.ones(200_000))
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,9 @@ func.func private @energy(%x: !V) -> tensor<f64> {
 // CHECK: prim.cond %[[IS_DONE]]
 // CHECK: prim.scale_labels
 // CHECK: prim.unite_labels
-// CHECK: prim.end_search {{.*}}symmetric = false
+// CHECK: prim.end_search {{.*}}reversible = false
 // CHECK: prim.found_pattern
 // CHECK-DAG: prim.found_factor
-// CHECK-DAG: prim.found_colours {{.*}}axis = 0
 // CHECK-DAG: prim.found_colours {{.*}}axis = 1
 func.func @the_search_is_a_branch(%x: !V) -> !S {
   %jacobian = ops.sparse_jacobian @residual(%x) wrt [0] : (!V) -> !S
