@@ -75,22 +75,20 @@ def draw(plate, found, history):
         axes.set(title=f"{title} logarithm of the conductivity")
     maps[0].plot(*np.meshgrid(*[np.arange(len(found))[2::4]] * 2), "k.", markersize=2)
     figure.colorbar(image, ax=maps)
-    convergence.semilogy(history)
-    convergence.set(title=f"Misfit to {plate.measured.size} readings", xlabel="evaluation")
+    convergence.plot(history)
+    convergence.set(title=f"Misfit to {plate.measured.size} readings", xlabel="evaluation", yscale="log")
     return figure
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "picture", nargs="?", default="conductivity.png", help="where to save it (default: %(default)s)"
-    )
-    picture, plate = parser.parse_args().picture, Plate(side=48)
+def main(picture):
+    plate = Plate(side=48)
     found, history = recover(plate)
-    print(f"relative error: {np.linalg.norm(found - plate.truth) / np.linalg.norm(plate.truth):.1%}")
     draw(plate, found, history).savefig(picture)
-    print(f"saved {picture}")
+    error = np.linalg.norm(found - plate.truth) / np.linalg.norm(plate.truth)
+    print(f"relative error: {error:.1%}", f"saved {picture}", sep="\n")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("picture", nargs="?", default="conductivity.png", help="where to save it (%(default)s)")
+    main(parser.parse_args().picture)

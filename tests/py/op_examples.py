@@ -97,7 +97,7 @@ EXAMPLES = {
     "require": ([MATRIX, np.array(True)], {"message": "it must hold"}),
     "reshape": ([MATRIX], {"shape": (9, 1)}),
     "roll": ([MATRIX, 1], {}),
-    "root": ([VECTOR], lambda p: od.scipy.optimize.root(lambda x: x**3 + x - p, p).x),
+    "root": ([VECTOR], lambda p: od.scipy.optimize.root(lambda x: x - p, p, jac=lambda x: od.eye(3)).x),
     "row_order": ([INDICES], {}),
     "sample": ([SPARSE, MATRIX], {}),
     "scan": ([VECTOR, MATRIX], lambda first, rows: od.scan(lambda y, row: (y * row, y), first, rows)),

@@ -29,7 +29,7 @@ from opsdialect.dialects.prim.region_rules import Regions, present, scattered
 from opsdialect.dialects.prim.windows import slice_
 from opsdialect.ir.dtypes import FLOAT64
 from opsdialect.ir.graph import Extent, Node, Spec, Value, current_graph, expect, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents
+from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents, on_everything
 from opsdialect.ir.regions import PulledBack, Region, own_operands, own_params
 
 _SETTINGS = len(Settings._fields)
@@ -46,6 +46,7 @@ class _Spectral(PulledBack):
 
     lowering, effect = Lowering.EXPANDED, Effect.MAY_FAIL
     is_algorithm = True
+    dependence = on_everything
 
     def of(self, settings: Settings, maps: Sequence[Map], **params: Any) -> Found:
         formats, operands, bodies = packed(maps)

@@ -13,20 +13,10 @@ from opsdialect.dialects.prim.array import reshape
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.indexing import gather
 from opsdialect.dialects.prim.patterns import entry_count, expect_pattern, permute_values, permuted
+from opsdialect.dialects.prim.sparsity import paired
 from opsdialect.ir import dtypes
 from opsdialect.ir.families import Plan, Routine, plan
-from opsdialect.ir.graph import (
-    UNKNOWN,
-    Node,
-    Shape,
-    Spec,
-    Value,
-    expect,
-    expect_tensor,
-    may_equal,
-    pattern_spec,
-    tensor,
-)
+from opsdialect.ir.graph import Node, Shape, Spec, Value, expect, expect_tensor, may_equal, pattern_spec, tensor
 from opsdialect.ir.primitive import Autodiff, Sparsity, Tangents, member_by_member
 
 _SWAP = (1, 0)
@@ -46,14 +36,6 @@ def multiplied_within(left: Value, right: Value, mask: Value) -> Spec:
     expect_pattern(left, right, mask)
     _expect_a_product(left, right, mask)
     return mask.spec
-
-
-@plan
-def paired(left: Value, right: Value, both: Value) -> list[Spec]:
-    """For each term of the product that `both` has an entry for, the places of its entries in the three patterns."""
-    expect_pattern(left, right, both)
-    _expect_a_product(left, right, both)
-    return [tensor(dtypes.INT64, (UNKNOWN,))] * 3
 
 
 class BlockDiagonal(Plan):

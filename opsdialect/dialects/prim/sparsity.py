@@ -102,6 +102,14 @@ _PLACES = tensor(INT64, (UNKNOWN,))
 
 
 @plan
+def paired(left: Value, right: Value, both: Value) -> list[Spec]:
+    """For each term of a sparse product that `both` has an entry for, the places of its entries in the three."""
+    expect(all(x.kind is Kind.PATTERN and x.rank == 2 for x in (left, right, both)), "patterns of matrices")
+    expect(may_equal((*left.shape, right.shape[1]), (both.shape[0], right.shape[0], both.shape[1])), "a product")
+    return [_PLACES] * 3
+
+
+@plan
 def found_pattern(search: Value, *, shape: Shape) -> list[Spec]:
     """The matrix's pattern, and whether its factors are cheaper than a colouring."""
     _expect_search(search)

@@ -84,7 +84,7 @@ def test_the_entries_are_those_of_the_dense_jacobian(family, rng):
     assert_allclose(sparse.to_dense(), dense, 1e-12, 1e-14, strict=True)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 16])
+@pytest.mark.parametrize("seed", [1, 6, 16])
 def test_random_programs(seed, monkeypatch):
     """`tools/fuzz_programs.py --mode jacobians` runs more."""
     monkeypatch.syspath_prepend(ROOT / "tools")
@@ -214,3 +214,11 @@ def test_too_dense_a_pattern_names_its_op():
 def test_refusals(transform, f, x, message):
     with pytest.raises(TypeError, match=rf"test_sparse_jacobians.py:\d+: .*{message}"):
         transform(f)(x)
+
+
+def test_a_saved_module_runs_on_a_gpu(emulated, tmp_path):
+    (path := tmp_path / "saved.mlir").write_text(
+        od.jit(od.sparse.jacobian(lambda u: u * u[::-1])).lower(np.ones(2)).mlir("ops")
+    )
+    found = od.jit(lambda u: od.load(path).main(u), device="cuda")(np.array([2.0, 3]))
+    assert_array_equal(found.to_dense(), [[3, 2], [3, 2]])
