@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.nonlinear.problems import Mesh, brusselator, brusselator_on_arrays
-from benchmarks.solves.timing import _median, peak_bytes, timed
+from benchmarks.solves.timing import median_time, peak_bytes, timed
 
 Built = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 
@@ -89,7 +89,7 @@ def measure(kind: str, build: Callable[[str, Any], Built], family: str, unknowns
     first, result = timed(call, point)
     used, matrix = peak_bytes() - before, to_scipy(result)
     digest = [matrix.nnz, float(np.linalg.norm(matrix @ probe)), float(point @ (matrix @ probe))]
-    return {"seconds": _median(call, lambda: point), "first": building + first, "bytes": used, "digest": digest}
+    return {"seconds": median_time(call, lambda: point), "first": building + first, "bytes": used, "digest": digest}
 
 
 if __name__ == "__main__":

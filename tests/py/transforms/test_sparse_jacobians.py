@@ -217,8 +217,7 @@ def test_refusals(transform, f, x, message):
 
 
 def test_a_saved_module_runs_on_a_gpu(emulated, tmp_path):
-    (path := tmp_path / "saved.mlir").write_text(
-        od.jit(od.sparse.jacobian(lambda u: u * u[::-1])).lower(np.ones(2)).mlir("ops")
-    )
+    path = tmp_path / "saved.mlir"
+    path.write_text(od.jit(od.sparse.jacobian(lambda u: u * u[::-1])).lower(np.ones(2)).mlir("ops"))
     found = od.jit(lambda u: od.load(path).main(u), device="cuda")(np.array([2.0, 3]))
     assert_array_equal(found.to_dense(), [[3, 2], [3, 2]])
