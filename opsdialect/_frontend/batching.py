@@ -110,11 +110,8 @@ def _expect_dense(values: Sequence[Traced], kinds: str, description: str) -> Non
             raise at_users_line(TypeError(f"expected {description}, not {x._spec}"), "jacobian")
 
 
-def _needs_forward_mode(function: Recording) -> bool | None:
-    """True if it holds an op without reverse mode, False if one without forward mode, and None if neither or both."""
-    held = {type(op) for op in function.link().walk()}
-    lacks_reverse, lacks_forward = control.while_loop.op in held, control.custom_vjp.op in held
-    return None if lacks_reverse == lacks_forward else lacks_reverse
+def _lacks_forward_mode(function: Recording) -> bool:
+    return any(type(op) is control.custom_vjp.op for op in function.link().walk())
 
 
 def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> Callable[..., Any]:
@@ -136,7 +133,7 @@ def _jacobian(f: Callable[..., Any], argnums: Argnums, forward: bool | None) -> 
                 recording = trace_function(of_leaves, [x._spec for x in inputs], name_of(f))
             outputs = active_trace().call(recording, inputs)
             _expect_dense(outputs, "fc", "floating or complex dense results")
-            mode = _needs_forward_mode(recording) if forward is None else forward
+            mode = False if forward is None and _lacks_forward_mode(recording) else forward
             blocks = [
                 [_block(recording, inputs, i, y, o, mode) for i in range(len(inputs))] for o, y in enumerate(outputs)
             ]
@@ -179,7 +176,7 @@ def jacobian(f: Callable[_P, object], argnums: Argnums = 0) -> Callable[_P, Tree
     """The function that gives the derivative of each element of `f` for each element of its real dense arguments.
 
     The result's axes come first. It uses forward mode if the argument is smaller or the result complex, else reverse;
-    but forward through a `while_loop`, and reverse through a `custom_vjp`.
+    but always reverse through a `custom_vjp`.
     """
     return _jacobian(f, argnums, forward=None)
 

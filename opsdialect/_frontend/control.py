@@ -130,7 +130,10 @@ def fori_loop(lower: Integer, upper: Integer, body: Callable[[Array, _Carry], _C
 
 
 def while_loop(condition: Callable[[_Carry], ArrayLike], body: Callable[[_Carry], _Carry], init: _Carry) -> _Carry:
-    """`while condition(init): init = body(init)`, as a native loop. It has forward mode, but no reverse mode."""
+    """`while condition(init): init = body(init)`, as a native loop.
+
+    Reverse mode runs the steps again, in memory that grows as the square root of their number.
+    """
 
     def record(init: Tree) -> Tree:
         structure = trees.flatten(init)[1]

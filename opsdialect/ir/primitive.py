@@ -107,6 +107,9 @@ class Autodiff(Protocol):
         `captures` gives, for each that is wanted, the value to take for it.
         """
 
+    def pull_back_at(self, function: Body, point: Sequence[Value], cotangents: Tangents) -> Tangents:
+        """The cotangents of a function's arguments, given those of its results."""
+
     def transposed(self, linear: Callable[..., Tangents], likes: Sequence[Value], cotangents: Tangents) -> Tangents:
         """The transpose, at `cotangents`, of a user's linear function of values like `likes`."""
 

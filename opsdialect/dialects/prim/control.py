@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from opsdialect.dialects.prim.array import or_zeros
+from opsdialect.dialects.prim.arithmetic import convert, maximum, minimum, root
+from opsdialect.dialects.prim.array import or_zeros, size_of
+from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
 from opsdialect.dialects.prim.region_rules import (
     Operands,
     Regions,
@@ -16,10 +18,13 @@ from opsdialect.dialects.prim.region_rules import (
     scattered,
     specs_of,
 )
-from opsdialect.ir.dtypes import BOOL
-from opsdialect.ir.graph import Node, Shape, Spec, Value, expect, scalar, tensor
+from opsdialect.dialects.prim.scan import scan
+from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64
+from opsdialect.ir.graph import Node, Shape, Spec, Value, as_extent, expect, scalar, tensor
 from opsdialect.ir.primitive import Autodiff, Body, Lowering, Tangents
-from opsdialect.ir.regions import PulledBack, Region
+from opsdialect.ir.regions import PulledBack, Region, own_operands
+
+_SPARE_BYTES = 2**24
 
 
 class While(PulledBack):
@@ -52,10 +57,40 @@ class While(PulledBack):
         return for_floating_results(node, results[len(carries) :])
 
     def pull_back(self, node: Node, active: Sequence[bool], cotangents: Tangents, autodiff: Autodiff) -> Tangents:
-        raise TypeError(
-            "reverse mode cannot pass through while_loop, whose number of steps is not known "
-            "beforehand; use fori_loop or scan, od.linalg.solve for a linear system, or forward mode"
-        )
+        """The steps are counted first. They are then those of two nested scans, which store the sum of their lengths."""
+        (step,), (flag, *carries) = node.params["regions"], own_operands(node)
+        moving = [position for position, is_so in enumerate(active) if is_so]
+
+        def counted(count: Value, *current: Value) -> list[Value]:
+            goes_on, *following = step(*current)
+            return [goes_on, count + 1, *following]
+
+        count = as_scalar(self.build([flag, constant(0, INT64), *carries], [counted])[0])
+        length = segment_length(count, carries)
+
+        def in_segments(*variables: Value) -> list[Value]:
+            replaced = dict(zip(moving, variables))
+            captures = {node.operands[n]: x for n, x in replaced.items() if n > len(carries)}
+
+            def segment(number: Value, *first: Value) -> list[Value]:
+                steps = as_extent(minimum(length, count - number * length))
+                return scan(lambda _, *current: step(*current, captures=captures)[1:], first, [], steps)
+
+            initial = [replaced.get(n, x) for n, x in enumerate(carries, 1)]
+            return scan(segment, initial, [], as_extent((count + length - 1) // length))
+
+        found = autodiff.pull_back_at(in_segments, [node.operands[n] for n in moving], cotangents)
+        return scattered(len(node.operands), moving, found)
+
+
+def segment_length(count: Value, stored: Sequence[Value]) -> Value:
+    """How many of `count` steps to keep at once, if each keeps the like of `stored`.
+
+    The square root needs the least memory. But a single segment saves a pass, so memory that is hardly missed is used.
+    """
+    size = sum((size_of(x.shape) * x.dtype.itemsize for x in stored), start=1)
+    balanced = convert(root(convert(count, dtype=FLOAT64)), dtype=INT64) + 1
+    return maximum(balanced, minimum(count, _SPARE_BYTES // extent_value(size)))
 
 
 class Cond(PulledBack):

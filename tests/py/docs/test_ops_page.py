@@ -27,7 +27,7 @@ def test_the_page_is_up_to_date(tool):
         ["`od.floor`", "bool, int, float", "CSR, COO", "zero"],
         ["`od.sign`", "int, float, complex", "CSR, COO", "complex"],
         ["`od.bitwise_invert`", "bool, int", "", ""],
-        ["`od.while_loop`", "all", "CSR, COO", "forward"],
+        ["`od.while_loop`", "all", "CSR, COO", "yes"],
     ],
     ids=lambda row: row[0],
 )

@@ -28,6 +28,7 @@ def power_by_while(x):
 FOURTH_POWERS = {
     "fori_loop": power_by_fori,
     "scan": lambda x: od.scan(lambda c, row: (c * row, c), x, od.stack([x] * 4))[1][-1],
+    "while_loop": power_by_while,
     "nested": lambda x: od.fori_loop(0, 2, lambda i, c: power_by_fori(c, 2), x),
     "cond": lambda x: od.cond(od.sum(x) > 0, lambda y: y * x * x, lambda y: y, x * x),
     "checkpoint": lambda x: od.checkpoint(lambda y: y * x * x)(x * x),
@@ -46,10 +47,30 @@ def test_derivatives_in_every_nesting(name):
     assert_allclose(od.jit(derivatives)(X), [X**4, 4 * X**3, 4 * X**3, 12 * X**2, 12 * X**2], 1e-14)
 
 
-def test_while_loop_has_forward_mode_only():
-    assert_allclose(od.jvp(power_by_while, (X,), (np.ones(3),)), [X**4, 4 * X**3], 1e-14)
-    with pytest.raises(TypeError, match=r"test_control_flow\.py.*use fori_loop or scan"):
-        od.grad(lambda x: od.sum(power_by_while(x)))(X)
+def doubled_until(limit, x, rate):
+    return od.while_loop(lambda c: c[0] < limit, lambda c: c * rate, x)
+
+
+def test_each_member_is_pulled_back_through_its_own_steps():
+    def last(x, rate):
+        return doubled_until(10, x, rate)[0]
+
+    def slopes(xs, rate):
+        inside = od.vmap(od.grad(last, (0, 1)), (0, None))(xs, rate)
+        return inside, od.grad(lambda xs, rate: od.vmap(last, (0, None))(xs, rate).sum(), (0, 1))(xs, rate)
+
+    xs, steps = np.array([[1.0], [6.0], [11.0]]), np.array([4, 1, 0])
+    (of_xs, of_rates), (of_all, of_rate) = od.jit(slopes)(xs, 2.0)
+    expected = steps * 2.0 ** (steps - 1) * xs[:, 0]
+    assert_allclose([of_xs[:, 0], of_all[:, 0], of_rates], [2.0**steps, 2.0**steps, expected], 1e-14)
+    assert_allclose(of_rate, expected.sum(), 1e-14)
+
+
+def test_a_long_while_loop_is_pulled_back_in_segments():
+    """The 700 states of 160 kB make seven segments, of which the last is shorter."""
+    slopes = od.jit(od.grad(lambda x, rate: doubled_until(1.01**699.5, x, rate).mean(), (0, 1)), dynamic=True)
+    of_x, of_rate = slopes(np.ones(20_000), 1.01)
+    assert_allclose([*of_x[[0, -1]] * 20_000, of_rate], [1.01**700, 1.01**700, 700 * 1.01**699], 1e-11)
 
 
 def test_traced_bounds_and_zero_trips():

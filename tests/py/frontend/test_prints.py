@@ -104,6 +104,8 @@ def test_while_loop(lines):
 
     od.while_loop(goes_on, lambda n: (od.debug.print("step"), n + 1)[1], 0)
     assert lines() == ["test 0", "step", "test 1", "step", "test 2"]
+    assert od.grad(lambda x: od.while_loop(goes_on, lambda x: (od.debug.print("step"), x * x)[1], x))(1.5) == 3
+    assert lines() == ["test 1.5", "step", "test 2.25"]
 
 
 def test_rules_print_when_they_run(lines):

@@ -68,8 +68,6 @@ def with_derivatives(name, dtype, arrays):
     results = call(*arrays)
     if not arrays or name == "pure_callback" or arrays[0].dtype.kind not in "fc" or not floating(*arrays):
         return results
-    if name == "while_loop":  # it has no reverse mode
-        return *results, *od.jvp(floating, tuple(arrays), tuple(arrays))[1]
     values, pullback = od.vjp(floating, *arrays)
     return *results, *pullback(values)
 
