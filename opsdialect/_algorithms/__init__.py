@@ -2,5 +2,6 @@
 
 from opsdialect._algorithms import determinants, retired, solve
 from opsdialect._algorithms.dense import functions, orthogonal
+from opsdialect._algorithms.ode import problem
 
-__all__ = ["determinants", "functions", "orthogonal", "retired", "solve"]
+__all__ = ["determinants", "functions", "orthogonal", "problem", "retired", "solve"]

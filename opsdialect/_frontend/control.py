@@ -46,7 +46,7 @@ def _with_changes(trace: Callable[[], Recording], function: object) -> tuple[Rec
     return recording, surroundings.changed(among=changed)
 
 
-def _repeatable(trace: Callable[[], Recording], body: object, name: str) -> Recording:
+def traced_for_every_step(trace: Callable[[], Recording], body: object, name: str) -> Recording:
     """One trace stands for every step, so a second must be the same. It is if the body only fills a scratch array."""
     recording, changed = _with_changes(trace, body)
     if changed:
@@ -88,7 +88,7 @@ def _settled(
 
     def recording_on(carries: Sequence[Traced]) -> Recording:
         specs = [carry._spec for carry in carries]
-        return _repeatable(
+        return traced_for_every_step(
             lambda: trace_function(flat, [*extra, *specs] if extra_first else [*specs, *extra], name), step, name
         )
 
@@ -139,7 +139,7 @@ def while_loop(condition: Callable[[_Carry], ArrayLike], body: Callable[[_Carry]
         structure = trees.flatten(init)[1]
         carries, step = _settled("while_loop", init, lambda carry: (body(carry), None), [])
         state = [trees.unflatten(structure, carries)]
-        test = _repeatable(lambda: trace_on(condition, state, "while_loop")[0], condition, "while_loop")
+        test = traced_for_every_step(lambda: trace_on(condition, state, "while_loop")[0], condition, "while_loop")
         return trees.unflatten(structure, active_trace().record(control.while_loop, carries, {}, [test, step]))
 
     result: _Carry = run_traced(record, init, "while_loop")

@@ -15,11 +15,13 @@ class ConvergenceError(RuntimeError):
 
     __module__ = "opsdialect"
 
-    def __init__(self, message: str, residual: float = float("nan"), steps: int = 0) -> None:
+    def __init__(self, message: str, residual: float = float("nan"), steps: int = 0, x: Any = None) -> None:
         super().__init__(message)
         self.residual = residual
         """`norm(b - A @ x) / norm(b)` when it stopped."""
         self.steps = steps
+        self.x = x
+        """The last iterate."""
 
 
 ERRORS: dict[str, type[Exception]] = {error.__name__: error for error in (*USER_ERRORS, LinAlgError, ConvergenceError)}

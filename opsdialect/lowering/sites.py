@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from opsdialect.dialects.prim.text import fill_extents
-from opsdialect.ir.errors import failure
-from opsdialect.runtime.host_calls import HOST_FUNCTIONS
+from opsdialect.ir.errors import ConvergenceError, failure
+from opsdialect.runtime.host_calls import HOST_FUNCTIONS, host_function
 from opsdialect.runtime.libraries import fourier, lapack, schur, special  # noqa: F401 (they register host functions)
 from opsdialect.runtime.patterns import construction, products  # noqa: F401 (they register plans)
 from opsdialect.runtime.patterns.plans import PLANS
@@ -24,6 +24,13 @@ def call_plan(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
 def call_host(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
     operands, filled = fill_extents(params, inputs)
     return HOST_FUNCTIONS[name](*operands, **filled)
+
+
+@host_function
+def integration_failed(y: Any, t: float, steps: int, *, is_derivative: bool, where: str) -> None:
+    subject = "the derivative of the solution" if is_derivative else "the solution"
+    problem = f"{subject} cannot be continued past t = {t:.9g}, where the steps become too small; it may blow up there"
+    raise ConvergenceError(f"{where}: {problem}" if where else problem, steps=steps, x=y.copy())
 
 
 def fail(*description: Any) -> None:

@@ -1,3 +1,3 @@
 """Importing this declares the compiled forms of SciPy's functions."""
 
-from opsdialect._forms.scipy import linalg, special, transforms  # noqa: F401
+from opsdialect._forms.scipy import linalg, odes, special, transforms  # noqa: F401

@@ -1,0 +1,1 @@
+"""Initial value problems. `problem.py` has the op, `primitives.py` the derivatives, and the rest their expansions."""

@@ -1,0 +1,56 @@
+"""The solution at the times that were asked for, from the polynomials of the steps that pass them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsdialect._algorithms.ode.records import changed_if, repeat, repeated, row, with_row
+from opsdialect._algorithms.ode.stepping import Clock, Outcome, Piece, Stepper, Watcher, horner, terms_of
+from opsdialect._algorithms.ode.system import System
+from opsdialect.dialects.prim.arithmetic import convert
+from opsdialect.dialects.prim.array import full, reduce
+from opsdialect.dialects.prim.windows import concat
+from opsdialect.ir.dtypes import FLOAT64, INT64
+from opsdialect.ir.graph import Value
+
+
+class _Samples(NamedTuple):
+    rows: Value
+    count: Value
+
+
+class _Sampler(Watcher[_Samples]):
+    def __init__(self, stepper: Stepper[Any], times: Value, of_slopes: bool) -> None:
+        self._stepper, self._of_slopes = stepper, of_slopes
+        self._times = concat(times, full((1,), np.inf, FLOAT64), axis=0)
+
+    def noted(self, notes: _Samples, clock: Clock, outcome: Outcome) -> _Samples:
+        return changed_if(self._is_due(notes, clock), self._sampled, notes, (clock, outcome.piece))
+
+    def _is_due(self, notes: _Samples, clock: Clock) -> Value:
+        return clock.until(row(self._times, notes.count)) <= 0
+
+    def _sampled(self, notes: _Samples, step: tuple[Clock, Piece]) -> _Samples:
+        clock, h, polynomial = step[0], step[1][0], self._stepper.polynomial(step[1])
+
+        def sample(notes: _Samples) -> _Samples:
+            terms = terms_of(polynomial)
+            terms = [term * (n / h) for n, term in enumerate(terms)][1:] if self._of_slopes else terms
+            found = horner(terms, clock.until(row(self._times, notes.count)) / h)
+            return _Samples(with_row(notes.rows, notes.count, found), notes.count + 1)
+
+        return repeat(lambda notes: self._is_due(notes, clock), sample, notes)
+
+
+def solution(system: System, of_slopes: bool) -> list[Value]:
+    """The state or its slope, in a row for each time; and the number of steps."""
+    given, stepper, sign = system.given, system.forwards(), system.given.direction
+    first = sign * system.slope(given.t0, given.y0)[0] if of_slopes else given.y0
+    at_once = reduce(convert(given.times == given.t0, dtype=INT64), combiner="sum", keep=())
+    state, samples = stepper.advance(
+        stepper.start(sign * given.t0, given.y0, sign * given.t1, given.first_step),
+        sign * given.t1,
+        _Sampler(stepper, sign * given.times, of_slopes),
+        _Samples(repeated(first, given.times.shape[0]), at_once),
+    )
+    return [sign * samples.rows if of_slopes else samples.rows, state.clock.steps]
