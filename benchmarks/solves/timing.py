@@ -30,7 +30,7 @@ def _timed(call: Callable[[Any], Any], argument: Any) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def _median(call: Callable[[Any], Any], draw: Callable[[], Any]) -> float:
+def median_time(call: Callable[[Any], Any], draw: Callable[[], Any]) -> float:
     samples, end = list[float](), time.perf_counter() + _SECONDS
     while (len(samples) < _FEWEST_SAMPLES and sum(samples) < _LONG_CALL) or time.perf_counter() < end:
         samples.append(_timed(call, draw())[0])
@@ -48,7 +48,7 @@ def measure(name: str, A: Any) -> dict[str, Any]:
         build(sp.eye_array(9, dtype=A.dtype, format="csr"), b[:9])(np.ones(9))  # the imports
         call, before = build(A, b), _peak_bytes()
         first, (value, gradient) = _timed(call, shifts())
-        seconds = first if first > _LONG_CALL and name != "gradient_ours" else _median(call, shifts)
+        seconds = first if first > _LONG_CALL and name != "gradient_ours" else median_time(call, shifts)
         digest = [float(value), float(np.linalg.norm(gradient)), float(gradient @ b.real)]
         return {"seconds": seconds, "first": first, "bytes": _peak_bytes() - before, "digest": digest}
 
@@ -66,7 +66,7 @@ def measure(name: str, A: Any) -> dict[str, Any]:
     elif not np.isclose(np.vdot(result[1].values, matrix.data), len(b), rtol=1e-6):
         raise ArithmeticError("the trace of inv(A) @ A is wrong")
     del result
-    return {"seconds": _median(call, itertools.cycle([prepare(shifted()) for _ in range(3)]).__next__)}
+    return {"seconds": median_time(call, itertools.cycle([prepare(shifted()) for _ in range(3)]).__next__)}
 
 
 if __name__ == "__main__":

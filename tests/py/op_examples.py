@@ -87,6 +87,7 @@ EXAMPLES = {
     "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),
+    "solve_ivp": ([MATRIX], lambda a: od.scipy.integrate.solve_ivp(lambda t, y: -y, (0, 1), a.ravel(), "RK23").y),
     "split_key": ([KEY], {}),
     "sqrtm": ([MATRIX], lambda a: od.scipy.linalg.sqrtm(with_large_diagonal(a))),
     "swapaxes": ([MATRIX], {"axis1": 0, "axis2": 1}),

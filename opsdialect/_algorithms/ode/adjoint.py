@@ -1,7 +1,7 @@
 """Reverse mode: the adjoint equation, solved backwards with steps and an error control of its own.
 
-It reads the solution from the polynomials of the forward steps, which are kept for one segment at a time. One loop first
-goes up the segments, saving the state at which each begins, and then down again, redoing each from that state.
+It reads the solution from the polynomials of the forward steps, which are kept for one segment at a time. One loop
+first goes up the segments, saving the state at which each begins, and then down again, redoing each from that state.
 """
 
 from collections.abc import Callable

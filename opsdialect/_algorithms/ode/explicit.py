@@ -7,14 +7,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from opsdialect._algorithms.ode.records import combined, outer, repeated, row, rows, with_row
+from opsdialect._algorithms.ode.records import combined, outer, repeated, row, with_row
 from opsdialect._algorithms.ode.stepping import Clock, Outcome, Piece, Problem, Stepper, Watcher, at_least, power
 from opsdialect._algorithms.ode.tableaus import tableau_of
 from opsdialect.dialects.prim.arithmetic import abs_, maximum, minimum, root, where
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.scan import scan
 from opsdialect.ir.dtypes import BOOL, FLOAT64
-from opsdialect.ir.graph import Value, as_extent
+from opsdialect.ir.graph import Value
 
 _SAFETY, _MOST_SHRINKING, _MOST_GROWTH = 0.9, 0.2, 10.0
 _Notes = TypeVar("_Notes")
@@ -57,8 +57,7 @@ class RungeKutta(Stepper[_State]):
 
         def stage(count: Value, slopes: Value, _: Value) -> list[Value]:
             number = count + numbers.start
-            earlier = (rows(x, 0, as_extent(number)) for x in (row(weights, number), slopes))
-            point = y + h * combined(*earlier)
+            point = y + h * combined(row(weights, number), slopes)
             return [with_row(slopes, number, self.problem.slope(t + h * row(nodes, number), point)), point]
 
         return scan(stage, [slopes, y], [], len(numbers))

@@ -1,8 +1,8 @@
 """The solution of an ODE and its adjoint, as primitives that stay whole through autodiff.
 
-The derivative of the steps would be only as good as steps that were chosen for the state, which at rest are huge. So the
-equation is differentiated instead. Forward mode solves for the state and its tangent together, and reverse mode is the
-adjoint. The adjoint's own derivatives are adjoints of that larger system, which closes the circle.
+The derivative of the steps would be only as good as steps that were chosen for the state, which at rest are huge. So
+the equation is differentiated instead. Forward mode solves for the state and its tangent together, and reverse mode is
+the adjoint. The adjoint's own derivatives are adjoints of that larger system, which closes the circle.
 """
 
 import functools

@@ -28,7 +28,7 @@ from opsdialect._algorithms.ode.stepping import (
     is_under_way,
     power,
 )
-from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, minimum, root, where
+from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, minimum, multiply, root, where
 from opsdialect.dialects.prim.array import iota, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.ir.dtypes import FLOAT64, INT64
@@ -80,10 +80,7 @@ def _of_order(table: Any, order: Value) -> Value:
 
 
 def _powers(x: Value) -> Value:
-    exponents = iota(shape=(_TERMS,))
-    return functools.reduce(
-        lambda product, n: product * where(exponents > n, x, 1), range(1, _TERMS - 1), where(exponents > 0, x, 1)
-    )
+    return functools.reduce(multiply, (where(iota(shape=(_TERMS,)) > n, x, 1) for n in range(_TERMS - 1)))
 
 
 class _State(NamedTuple):
@@ -124,7 +121,8 @@ class BackwardDifferences(Stepper[_State]):
     def state(self, clock: Clock, y: Value, slope: Value) -> _State:
         first, second = (constant(x, FLOAT64) for x in np.eye(2, _TERMS))
         zero, one = constant(0, INT64), constant(1, FLOAT64)
-        return _State(clock, outer(first, y) + outer(second, slope), one, zero + 1, zeros_like(y), zero, zero, one)
+        line = outer(first, y) + outer(second, where(abs_(slope) < np.inf, slope, 0))  # or it would spoil `y`
+        return _State(clock, line, one, zero + 1, zeros_like(y), zero, zero, one)
 
     def polynomial(self, piece: Piece) -> Value:
         return piece[1]

@@ -59,7 +59,7 @@ class System:
     given: Given
     slope: Body
     jacobian: Sequence[Body]
-    """If the method is stiff, that of the user's state alone, on its real and imaginary parts: a matrix, or the values on the pattern."""
+    """A stiff method's, for the user's state alone and `as_reals`: a matrix, or the values on the pattern."""
     pattern: Sequence[Value]
     method: str
     order: int

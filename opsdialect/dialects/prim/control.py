@@ -57,7 +57,7 @@ class While(PulledBack):
         return for_floating_results(node, results[len(carries) :])
 
     def pull_back(self, node: Node, active: Sequence[bool], cotangents: Tangents, autodiff: Autodiff) -> Tangents:
-        """The steps are counted first. They are then those of two nested scans, which store the sum of their lengths."""
+        """Once they are counted, the steps are those of two nested scans, which store the sum of their lengths."""
         (step,), (flag, *carries) = node.params["regions"], own_operands(node)
         moving = [position for position, is_so in enumerate(active) if is_so]
 
