@@ -21,7 +21,7 @@ from opsdialect.ir.dtypes import COMPLEX128, FLOAT64
 from opsdialect.ir.graph import Spec, tensor
 
 _MOST_DENSE_UNKNOWNS = 32
-_STRICTER_FOR_RADAU = 0.01
+_STRICTER_FOR_RADAU = 0.002
 """SciPy's Radau errs far less than its BDF at one tolerance, and those who ask for it count on that."""
 
 
