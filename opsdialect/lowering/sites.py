@@ -37,6 +37,12 @@ def fail(*description: Any) -> None:
     raise failure(*description)
 
 
+@host_function
+def not_converged(x: Any, residual: float, steps: int, *, name: str, where: str) -> None:
+    problem = f"{name} did not converge: the relative residual is {residual:.3g} after {steps} steps"
+    raise ConvergenceError(f"{where}: {problem}" if where else problem, residual, steps, x.copy())
+
+
 def moved(sites: Sequence[Site], old: Sequence[str], new: Sequence[str]) -> Sequence[Site]:
     """The sites of the same code written elsewhere: their errors name the new positions for the old ones."""
     if old == new:

@@ -44,7 +44,7 @@ class Differentiation:
     """One derivative that is being taken. What it builds repeats the function's code, so it builds quietly."""
 
     def __init__(self) -> None:
-        self.is_transposing = False
+        self.is_transposing = self._to_transpose = False
         self._graph = current_graph()
         self._began_quiet = self._graph.is_quiet
         self._stand_ins: dict[Primitive, int] = {}
@@ -91,7 +91,7 @@ class Differentiation:
                 if value is not None:
                     readers.setdefault(value, []).append(reader)
         for node in nodes:
-            self._readers = readers  # a region's rule may have put its own there
+            self._readers, self._to_transpose = readers, to_transpose  # a region's rule may have put its own there
             incoming = [known.get(operand) for operand in node.operands]
             if all(tangent is None for tangent in incoming) or not any(is_inexact(x.dtype) for x in node.results):
                 continue
@@ -100,7 +100,8 @@ class Differentiation:
                 active = tuple(tangent is not None for tangent in incoming)
                 outgoing = _linear_part.apply([t for t in incoming if t is not None], {"of": node, "active": active})
             else:
-                outgoing = node.primitive.jvp(node, incoming, self)
+                with self._graph.on_behalf_of(node):
+                    outgoing = node.primitive.jvp(node, incoming, self)
             for result, tangent in zip(node.results, outgoing if isinstance(outgoing, Sequence) else [outgoing]):
                 if tangent is not None and is_inexact(result.dtype):
                     known[result] = fit(tangent, result)
@@ -132,7 +133,8 @@ class Differentiation:
             for node in reversed(nodes):
                 arriving = [known.get(result) for result in node.results]
                 if any(cotangent is not None for cotangent in arriving):
-                    accumulate(node.operands, self._leaving(node, arriving, linear))
+                    with self._graph.on_behalf_of(node):
+                        accumulate(node.operands, self._leaving(node, arriving, linear))
         return [known.get(value) for value in inputs]
 
     def _leaving(self, node: Node, arriving: Tangents, linear: Container[Value]) -> Iterable[Value | None]:
@@ -155,6 +157,10 @@ class Differentiation:
         variables, results = _on_variables(region, arguments, list(tangents), {value: value for value in captured})
         moved = self.push_forward(variables, [*tangents.values(), *captured.values()], results)
         return results, or_zeros(moved, results)
+
+    def moved(self, function: Body, point: Sequence[Value], tangents: Sequence[Value]) -> Tangents:
+        variables = list(map(fresh_variable, point))
+        return self._tangents(variables, tangents, function(*variables), self._to_transpose)
 
     def backward(
         self,

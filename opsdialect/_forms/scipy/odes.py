@@ -11,7 +11,7 @@ from opsdialect._algorithms.ode.system import METHODS, STIFF_METHOD
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._forms.numpy.creation import asarray
 from opsdialect._forms.registry import form
-from opsdialect._frontend.batching import jacobian
+from opsdialect._frontend import batching, jacobians
 from opsdialect._frontend.control import traced_for_every_step
 from opsdialect._frontend.tracing.recording import Recording
 from opsdialect._frontend.tracing.trace import active_trace, trace_function
@@ -63,7 +63,7 @@ def _jacobian_of(slope: Recording, specs: list[Spec]) -> Recording:
             return parts(active_trace().call(slope, [t, od.reshape(state, y.shape)])[0])
 
         is_small = isinstance(y.size, int) and y.size * (1 + is_complex) <= _MOST_DENSE_UNKNOWNS
-        return (jacobian if is_small else jacobian)(of_parts)(parts(y))
+        return (batching.jacobian if is_small else jacobians.jacobian)(of_parts)(parts(y))
 
     return trace_function(at, specs, "solve_ivp")
 
