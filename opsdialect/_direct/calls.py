@@ -23,8 +23,8 @@ def sparse_factors(values: NDArray[Any], pattern: Pattern) -> tuple[Any, bool, b
 
 
 @host_function
-def sparse_solve(factors: Any, b: NDArray[Any], *, adjoint: bool) -> tuple[NDArray[Any], bool]:
-    return factors.solve(b, adjoint) if factors.is_regular else (np.full_like(b, np.nan), True)
+def sparse_solve(factors: Any, b: NDArray[Any], *, adjoint: bool, is_checked: bool = True) -> tuple[NDArray[Any], bool]:
+    return factors.solve(b, adjoint, is_checked) if factors.is_regular else (np.full_like(b, np.nan), True)
 
 
 @host_function

@@ -1,7 +1,7 @@
 """Our own factors of a sparse matrix."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect._direct.analysis import Analysis
-from opsdialect._direct.routines import run
+from opsdialect._direct.routines import of_last, run
 from opsdialect._direct.tables import TILE, Factored, Graph, Request, Scaled, Symmetry
 from opsdialect._direct.workspace import Workspace
 from opsdialect.runtime.native.library import runtime
@@ -55,6 +55,7 @@ class Multifrontal:
                 "factorisation.factorise", *arguments, int(matrix.symmetry)
             )
         self._factored, self._pivots = Factored(*factored), pivots.view(matrix.dtype)
+        self._solves: dict[Hashable, Callable[[Any], tuple[Any, ...]]] = {}
         self.is_definite = matrix.symmetry is Symmetry.HERMITIAN and bool(least_real > 0)
         self.method = "cholesky" if self.is_definite else "lu" if matrix.symmetry is Symmetry.NONE else "ldl"
         self.error = 0.0
@@ -82,14 +83,17 @@ class Multifrontal:
         except MemoryError:
             raise error from None
 
-    def solve(self, b: NDArray[Any], adjoint: bool, refines: bool = True) -> tuple[NDArray[Any], float]:
-        """The solution, and its backward error."""
-        analysis, matrix, columns = self._analysis, self._matrix, b.size // len(b)
-        steps = (1 + matrix.is_rough, _MOST_STEPS) if refines else (1, 1)
-        request = Request(int(matrix.symmetry), analysis.widest, columns, int(adjoint), *steps)
-        arguments = analysis.graph, analysis.tree, *analysis.schedule.sweeps, matrix.scaled, self._factored, request
-        width = TILE if columns >= _FEWEST_COLUMNS_FOR_LANES else 1
-        x, error = self._run("refinement.solve", *arguments, _parts_of(b), width=width)
+    def solve(self, b: NDArray[Any], adjoint: bool, most_steps: int = _MOST_STEPS) -> tuple[NDArray[Any], float]:
+        """The solution, and its backward error. With 0 for `most_steps` there is one, whose error is not measured."""
+        analysis, matrix, columns, parts = self._analysis, self._matrix, b.size // len(b), _parts_of(b)
+        if (key := (columns, adjoint, most_steps)) not in self._solves:
+            request = Request(
+                int(matrix.symmetry), analysis.widest, columns, int(adjoint), 1 + matrix.is_rough, most_steps
+            )
+            arguments = analysis.graph, analysis.tree, *analysis.schedule.sweeps, matrix.scaled, self._factored, request
+            width = TILE if columns >= _FEWEST_COLUMNS_FOR_LANES else 1
+            self._solves[key] = of_last("refinement.solve", *arguments, parts, parts=self._parts, width=width)
+        x, error = self._solves[key](parts)
         return x.view(b.dtype).reshape(b.shape), float(error)
 
     def _is_regular(self, least: float, greatest: float) -> bool:
@@ -107,7 +111,7 @@ class Multifrontal:
 
     def _solve_scaled(self, b: NDArray[Any]) -> tuple[NDArray[Any], float]:
         rows, columns = self._matrix.scaled.scales.reshape(2, -1)
-        x, error = self.solve(b * (1 / rows), False, refines=False)
+        x, error = self.solve(b * (1 / rows), False, most_steps=1)
         return x * (1 / columns), error
 
     def _refinement_converges(self, error: NDArray[Any]) -> bool:

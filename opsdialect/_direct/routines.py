@@ -1,7 +1,7 @@
 """Calling the routines of `native/`. They are imported, with the compiler, only if the code cache lacks them."""
 
 import importlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,13 +27,24 @@ def _leaves(arguments: Sequence[Any]) -> list[Any]:
 
 def run_in(package: str, name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
     """The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes."""
-    arrays, name = list(map(np.asarray, _leaves(arguments))), f"{package}.{name}"
+    program, arrays = _loaded(f"{package}.{name}", arguments, options)
+    return program.run(arrays)[:-1]
+
+
+def of_last(name: str, *arguments: Any, **options: Hashable) -> Callable[[Any], tuple[Any, ...]]:
+    """`run`, as a function of other vectors like the last argument. The rest is prepared once."""
+    program, (*arrays, _) = _loaded(f"{__package__}.native.{name}", arguments, options)
+    return lambda last: program.run([*arrays, last])[:-1]
+
+
+def _loaded(name: str, arguments: Sequence[Any], options: dict[str, Hashable]) -> tuple[Program, list[Any]]:
+    arrays = list(map(np.asarray, _leaves(arguments)))
     key = name, *options.items(), *(array.dtype for array in arrays)
     if key not in _programs:
         layouts = [ArrayLayout(array.dtype, (ANY_EXTENT,) * array.ndim) for array in arrays]
         text = repr((key, machine_named("host")))
         _programs[key] = Program(cached(text, lambda: _compile(name, arguments, layouts, options)))
-    return _programs[key].run(arrays)[:-1]
+    return _programs[key], arrays
 
 
 def _compile(name: str, likes: Sequence[Any], layouts: Sequence[ArrayLayout], options: dict[str, Hashable]) -> Binary:

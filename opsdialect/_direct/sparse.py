@@ -82,10 +82,12 @@ class SparseFactors:
     def method(self) -> str:
         return self._own.method if self._own and not self._spare else "superlu"
 
-    def solve(self, b: NDArray[Any], adjoint: bool) -> tuple[NDArray[Any], bool]:
+    def solve(self, b: NDArray[Any], adjoint: bool, is_checked: bool = True) -> tuple[NDArray[Any], bool]:
         """The solution, and whether its backward error is small."""
         if not b.size:
             return np.empty_like(b), True
+        if self._own and not is_checked:
+            return self._own.solve(b, adjoint, most_steps=0)[0], True
         x, error = self._own.solve(b, adjoint) if self._own else (np.full_like(b, np.nan), np.inf)
         if error > _MOST_ERROR * self._eps and self._superlu.is_regular:
             x, error = self._superlu.solve(b, adjoint)

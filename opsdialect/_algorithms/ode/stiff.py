@@ -45,8 +45,8 @@ _SHIFT = np.array([[math.comb(j, i) for j in range(_TERMS)] for i in range(_TERM
 """It moves a polynomial's origin one step on."""
 
 _SAFETY, _MOST_SHRINKING, _LEAST_GROWTH, _MOST_GROWTH, _AFTER_DIVERGENCE = 0.8, 0.2, 1.2, 10.0, 0.25
-_MOST_ITERATIONS, _NEWTON_TOLERANCE = 4, 0.05
-_MOST_MISMATCH, _MOST_AGE = 0.2, 30
+_MOST_ITERATIONS, _NEWTON_TOLERANCE = 4, 0.3
+_MOST_MISMATCH, _MOST_AGE = 0.15, 50
 _Notes = TypeVar("_Notes")
 
 Solve = Callable[[Value, Value], Value]

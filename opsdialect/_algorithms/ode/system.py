@@ -119,7 +119,7 @@ class System:
             if isinstance(factors, DenseFactorisation):
                 x = factors.solve(columns, adjoint=is_adjoint)
             else:
-                x = sparse_solve(factors.factors, columns, adjoint=is_adjoint)
+                x = sparse_solve(factors.factors, columns, adjoint=is_adjoint, is_checked=False)
             x = as_complex(x, self.size) if dtypes.is_complex(residual.dtype) else x
             x = factor * reshape(transpose(x, (1, 0)), shape=(length,))
             if is_adjoint:  # the parameters' cotangents follow, on which nothing depends

@@ -16,7 +16,7 @@ from opsdialect._direct.tables import Factored, Graph, Request, Scaled, Stages, 
 from opsdialect.lowering.builder.control import lanes
 from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, constant, larger, select, smaller
-from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, span
+from opsdialect.lowering.builder.statements import Array, Variable, as_long_as, only_if, span
 
 _GOOD_ERROR = 32  # epsilons
 _TERMS_IN_A_BLOCK = 64
@@ -46,7 +46,9 @@ def solve(
         error, steps, goes_on = Variable(constant(np.inf, b.dtype)), Variable(0), Variable(1)
         for _ in as_long_as(lambda: goes_on.value > 0):  # noqa: B023
             sweeps.add_solution(upwards, downwards, system.residual, system.y)
-            before, error.value = error.value, system.measure()
+            before = error.value
+            with only_if(request.most_steps > 0):
+                error.value = system.measure()
             steps.value += 1
             may_gain = (error.value > _GOOD_ERROR * float(np.finfo(b.dtype).eps)) & (error.value < before * 0.5)
             goes_on.value = (may_gain | (steps.value < request.fewest_steps)) & (steps.value < request.most_steps)

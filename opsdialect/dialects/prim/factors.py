@@ -52,9 +52,9 @@ class SparseFactors(_OfFactors):
 
 
 class SparseSolve(_OfFactors):
-    """The solution, and whether its backward error is small."""
+    """The solution, and whether its backward error is small. Within an iteration it need not be checked."""
 
-    def infer(self, factors: Value, b: Value, *, adjoint: bool) -> list[Spec]:
+    def infer(self, factors: Value, b: Value, *, adjoint: bool, is_checked: bool = True) -> list[Spec]:
         expect_floating(b)
         expect(factors.spec == Spec(Kind.FACTORS, b.dtype) and b.rank in (1, 2), "factors, and a right-hand side")
         return [b.spec, scalar(BOOL)]
