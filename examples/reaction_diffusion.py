@@ -29,7 +29,8 @@ class Plate:
         drop = 5 * np.exp(-((x - 0.3) ** 2 + (y - 0.35) ** 2) / 0.04)
         self.start = np.concatenate([drop.ravel(), np.zeros(side**2)])
         noise = NOISE * np.random.default_rng(0).normal(size=(side**2, len(TIMES)))
-        self.seen = od.jit(self.pictures)(TRUTH) + noise
+        self.compiled_pictures = od.jit(self.pictures)
+        self.seen = self.compiled_pictures(TRUTH) + noise
 
     def slope(self, t, state, rates):
         (free, bound), (binding, release, turnover, diffusion) = state.reshape(2, -1), rates
@@ -67,7 +68,7 @@ def fit(plate, most_solves=60):
 def draw(plate, rates, history):
     figure = Figure((10, 8), layout="constrained")
     above, below = figure.subfigures(2, height_ratios=(2, 1))
-    rows = {"seen": plate.seen, "fitted": od.jit(plate.pictures)(rates)}
+    rows = {"seen": plate.seen, "fitted": plate.compiled_pictures(rates)}
     for panels, (name, pictures) in zip(above.subplots(2, len(TIMES)), rows.items()):
         for panel, time, picture in zip(panels, TIMES, pictures.T):
             panel.imshow(picture.reshape(plate.side, -1), "magma", vmin=0, vmax=picture.max(), origin="lower")
@@ -82,7 +83,7 @@ def draw(plate, rates, history):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", nargs="?", default="rates.png", help="where to save it (default: %(default)s)")
-    picture, plate = parser.parse_args().picture, Plate(side=40)
+    picture, plate = parser.parse_args().picture, Plate(side=32)
     rates, history = fit(plate)
     for name, rate, truth in zip(NAMES, rates, TRUTH):
         print(f"{name}: {rate:.4g}, and truly {truth:g}")

@@ -30,7 +30,7 @@ def ours(side: int) -> Callable[[Any], Any]:
     return od.jit(lambda u0: solve_ivp(lambda t, u: L @ u + u - u * u * u, _SPAN, u0, **_OPTIONS).y)
 
 
-def peer(side: int) -> Callable[[Any], Any]:
+def scipy_bdf(side: int) -> Callable[[Any], Any]:
     L = _diffusion(side)
     columns = L.tocsc()
 

@@ -54,7 +54,7 @@ def ours(spins: int) -> Callable[[Any], Any]:
     return od.jit(od.grad(excitation))
 
 
-def peer(spins: int) -> Callable[[Any], Any]:
+def diffrax_dopri5(spins: int) -> Callable[[Any], Any]:
     import diffrax
     import jax
 

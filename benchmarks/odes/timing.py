@@ -1,20 +1,25 @@
-"""One contestant on one problem. It runs as a script, and saves its result and its times."""
+"""One contestant on one problem, such as "lindblad 4". It runs as a script, and prints JSON."""
 
 import importlib
+import json
 import sys
-import time
+from typing import Any
 
 import numpy as np
 
-from benchmarks.solves.timing import median_time
+from benchmarks.solves.timing import median_time, timed
+
+_SAMPLES, _LONG_CALL = 200, 8.0
 
 
-def measure(problem: str, size: int, contestant: str, path: str) -> None:
+def measure(contestant: str, problem: str, size: str) -> dict[str, Any]:
     module = importlib.import_module(f"benchmarks.odes.{problem}")
-    call, argument, start = getattr(module, contestant)(size), module.argument(size), time.perf_counter()
-    result, first = call(argument), time.perf_counter() - start
-    np.savez(path, result=result, first=first, seconds=median_time(call, lambda: argument))
+    call, argument = getattr(module, contestant)(int(size)), module.argument(int(size))
+    first, result = timed(call, argument)
+    seconds = first if contestant == "scipy_bdf" and first > _LONG_CALL else median_time(call, lambda: argument)
+    numbers = np.ravel(result)
+    return {"seconds": seconds, "digest": np.random.default_rng(0).permutation(numbers)[:_SAMPLES].tolist()}
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1], int(sys.argv[2]), *sys.argv[3:])
+    print(json.dumps(measure(sys.argv[1], *sys.argv[2].split())))

@@ -118,10 +118,8 @@ def test_members_of_a_batch_any_size_and_prints(capsys):
     assert found.y.dtype == numpy.float64 and found.t.tolist() == [[0, 1], [0, 0.5], [0, 0]]
     assert_allclose(found.y[:, 0].T, [numpy.ones(3), numpy.exp(-rates * ends)], 1e-3)
     assert "called" in capsys.readouterr().out
-    once, under_grad = (f(lambda k: solved(numpy.ones(2), k, 1).y.sum()) for f in (od.jit, od.grad))
-    assert once.lower(1.0).mlir("prim").count("prim.print") == od.jit(under_grad).lower(1.0).mlir("prim").count(
-        "prim.print"
-    )
+    plain, gradient = (od.jit(f(lambda k: solved([1], k, 1).y.sum())).lower(1.0) for f in (od.jit, od.value_and_grad))
+    assert plain.mlir("prim").count("prim.print") == gradient.mlir("prim").count("prim.print") > 0
 
 
 @pytest.mark.parametrize("method", ["RK45", "BDF"])
