@@ -25,7 +25,7 @@ func.func private @decay(%y0: !V, %rates: !V, %times: tensor<3xf64>) -> !Rows {
 // LOOPS: prim.while
 // LOOPS: prim.integration_failed {{.*}}is_derivative = true
 func.func @forward(%y0: !V, %rates: !V, %times: tensor<3xf64>, %change: !V) -> !Rows {
-  %states, %tangent = ops.jvp @decay(%y0, %rates, %times) wrt [1] tangents(%change) : (!V, !V, tensor<3xf64>, !V) -> (!Rows, !Rows)
+  %states, %tangent = ops.jvp @decay(%y0, %rates, %times) wrt [1] with (%change) : (!V, !V, tensor<3xf64>, !V) -> (!Rows, !Rows)
   func.return %tangent : !Rows
 }
 
@@ -36,6 +36,6 @@ func.func @forward(%y0: !V, %rates: !V, %times: tensor<3xf64>, %change: !V) -> !
 // LOOPS-LABEL: @reverse
 // LOOPS-NOT: prim.ode
 func.func @reverse(%y0: !V, %rates: !V, %times: tensor<3xf64>, %seed: !Rows) -> !V {
-  %states, %of_rates = ops.vjp @decay(%y0, %rates, %times) wrt [1] cotangents(%seed) : (!V, !V, tensor<3xf64>, !Rows) -> (!Rows, !V)
+  %states, %of_rates = ops.vjp @decay(%y0, %rates, %times) wrt [1] with (%seed) : (!V, !V, tensor<3xf64>, !Rows) -> (!Rows, !V)
   func.return %of_rates : !V
 }
