@@ -1,7 +1,7 @@
 """Solvers, as programs in our own primitives. Each adds its op and its primitive to the dialects."""
 
-from opsdialect._algorithms import determinants, retired, solve
+from opsdialect._algorithms import determinants, retired, roots, solve
 from opsdialect._algorithms.dense import functions, orthogonal
 from opsdialect._algorithms.ode import problem
 
-__all__ = ["determinants", "functions", "orthogonal", "problem", "retired", "solve"]
+__all__ = ["determinants", "functions", "orthogonal", "problem", "retired", "roots", "solve"]

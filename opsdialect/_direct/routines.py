@@ -26,7 +26,7 @@ def _leaves(arguments: Sequence[Any]) -> list[Any]:
 
 
 def run_in(package: str, name: str, *arguments: Any, **options: Hashable) -> tuple[Any, ...]:
-    """The arguments are vectors, integers, and named tuples of those. The options are compiled in, as are the dtypes."""
+    """The arguments are vectors, integers, and named tuples of those. The options and dtypes are compiled in."""
     program, arrays = _loaded(f"{package}.{name}", arguments, options)
     return program.run(arrays)[:-1]
 

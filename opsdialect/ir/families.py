@@ -51,6 +51,7 @@ class View(Linear):
     """Each element is one of the first operand's, or zero."""
 
     indexing, lowering = Indexing.VIEW, Lowering.FUSED
+    only_moves = True
     dependence = moves_elements
 
     def lookups(self, node: Node) -> Sequence[Value]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opsdialect.dialects.prim import sparsity as steps
-from opsdialect.dialects.prim.arithmetic import multiply, scale, where
+from opsdialect.dialects.prim.arithmetic import multiply, negative, scale, where
 from opsdialect.dialects.prim.array import broadcast, positions_in, size_of
 from opsdialect.dialects.prim.boundary import constant, dim
 from opsdialect.dialects.prim.patterns import pattern_of
@@ -48,8 +48,6 @@ class Search:
         self.scalings: list[Scaling] = []
         self.has_factors = True
         """Whether each primitive so far only moves, adds, or multiplies by coefficients."""
-        self.has_indices = False
-        """Whether any of them follows index arrays."""
         self.is_complex_linear = True
 
     # Values
@@ -86,12 +84,15 @@ class Search:
         else:
             spread = list(terms)
         weighed = [self._weighed(labels, coefficients) for labels, coefficients in zip(spread, terms.values())]
-        return self._sum(*zip(*weighed), origin=x.node.origin if x.node else self._origin)
+        return self._sum(*zip(*weighed), origin=_named(x.node) if x.node else self._origin)
 
     def _weighed(self, labels: Value, coefficients: Value | None) -> tuple[Value, float]:
         weight = _weight(coefficients)
         if coefficients is None or weight is not None:
             return labels, 1.0 if weight is None else weight
+        if opposite := coefficients.made_by(negative):  # so that a flux and its opposite share their coefficients
+            labels, weight = self._weighed(labels, opposite.operands[0])
+            return labels, -weight
         if (labels, coefficients) not in self._numbers:
             self.scalings.append(Scaling(coefficients, vectors_read_by(labels)))
             self._numbers[labels, coefficients] = len(self.scalings)
@@ -157,7 +158,7 @@ class Search:
             if is_exact and are_known and not node.effect:
                 self._known.update(zip(node.results, reapply(node, self._known)))
             return
-        self._origin = node.origin
+        self._origin = _named(node)
         self._note(node, tangents)
         needs = [x for x in indices if x.dtype != dtypes.BOOL and not isinstance(node.primitive, Structured)]
         needs += node.inputs[len(node.operands) :]
@@ -174,7 +175,6 @@ class Search:
             )
             self.is_complex_linear &= not (has_parts or node.primitive.conjugates(node))
         self.has_factors &= self.is_complex_linear and not isinstance(node.primitive, Structured)
-        self.has_indices |= any(x.rank and dtypes.is_integer(x.dtype) for x in node.operands)
 
     # The rules
 
@@ -185,13 +185,15 @@ class Search:
     def scaled(self, node: Node) -> None:
         if node.primitive is where and (mask := self._known.get(node.operands[0])) is not None and _is_index(mask):
             return self.moved(node)
+        if self._keeps_factors and any(x not in self._terms and x.known is None for x in node.operands):
+            for x in node.operands:  # a plain sum goes first, so that one array of coefficients serves all its terms
+                if len(terms := self._terms.get(x, {})) > 1 and None not in map(_weight, terms.values()):
+                    self._set(x, self._settled(x))
         parts = [self._terms.get(x, {}) for x in node.operands]
-        terms: Terms = dict.fromkeys(itertools.chain(*parts))
-        if self._keeps_factors:
-            terms = {labels: _coefficients(node, parts, labels) for labels in terms}
-        self._terms[node.result] = terms
-        if self._keeps_factors and len(terms) > 1 and None not in map(_weight, terms.values()):
-            self._set(node.result, self._settled(node.result))  # so that one array of coefficients serves all
+        self._terms[node.result] = {
+            labels: _coefficients(node, parts, labels) if self._keeps_factors else None
+            for labels in itertools.chain(*parts)
+        }
 
     def moved(self, node: Node) -> None:
         shadows = {x: self.labels(x) if is_inexact(x.dtype) else self._known[x] for x in node.inputs}
@@ -217,6 +219,11 @@ class Search:
 
     def _spread(self, labels: Value, node: Node, stack: Sequence[int]) -> Value:
         return broadcast(labels, axes=(), shape=self.shape(node.result.shape)) if stack and not labels.rank else labels
+
+
+def _named(node: Node) -> str:
+    """The user's line and op, for an error to blame."""
+    return ": ".join(filter(None, (node.origin.position, node.origin.op)))
 
 
 def _weight(coefficients: Value | None) -> float | None:

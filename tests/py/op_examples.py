@@ -37,17 +37,29 @@ def with_large_diagonal(a):
     return a + 3 * od.sparse.eye(3, dtype=a.dtype)
 
 
+def solved_by_substitution(a, b):
+    lower = with_large_diagonal(a) * od.sparse.from_dense(np.tri(3, dtype=bool)) if hasattr(a, "nnz") else a
+    return apply(DECLARATIONS["sparse_solve_triangular"], [lower, b])
+
+
 def printed(x):
     od.debug.print("{0.shape}", x)
     return ()
 
 
+def adjoint_of_a_shift(y):
+    return od.scipy.sparse.linalg.LinearOperator((3, 3), lambda x: od.roll(x, 1)).rmatvec(y)
+
+
 EXAMPLES = {
+    "adjoint": ([VECTOR], adjoint_of_a_shift),
     "arange": ([SCALAR, SCALAR], {"length": 3}),
     "astype": ([MATRIX], {"dtype": np.dtype(np.complex64)}),
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
+    "at_extreme": ([MATRIX, MATRIX, INDICES], {}),
     "at_set": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
     "bernoulli": ([KEY, VECTOR], {}),
+    "coordinate": ([SPARSE], {"axis": 1}),
     "betainc": ([2, 3, MATRIX], {}),
     "broadcast_to": ([MATRIX], {"shape": (2, 3, 3)}),
     "checkpoint": ([MATRIX], lambda x: od.checkpoint(od.square)(x)),
@@ -79,12 +91,17 @@ EXAMPLES = {
     "pinv": ([MATRIX, 1e-6], {}),
     "polygamma": ([2, MATRIX], {}),
     "pure_callback": ([MATRIX], lambda x: od.pure_callback(lambda x: x, x, x)),
+    "require": ([MATRIX, np.array(True)], {"message": "it must hold"}),
     "reshape": ([MATRIX], {"shape": (9, 1)}),
     "roll": ([MATRIX, 1], {}),
     "row_order": ([INDICES], {}),
     "sample": ([SPARSE, MATRIX], {}),
     "scan": ([VECTOR, MATRIX], lambda first, rows: od.scan(lambda y, row: (y * row, y), first, rows)),
+    "searchsorted": ([VECTOR, MATRIX], {}),
+    "sparse_solve_triangular": ([SPARSE, VECTOR], solved_by_substitution),
+    "sliding_windows": ([MATRIX], {"width": 2}),
     "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
+    "solve_function": ([VECTOR], lambda b: od.linalg.solve(lambda x: 2 * x, b, method="cg")),
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),
     "solve_ivp": ([MATRIX], lambda a: od.scipy.integrate.solve_ivp(lambda t, y: -y, (0, 1), a.ravel(), "RK23").y),

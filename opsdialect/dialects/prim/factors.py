@@ -91,6 +91,17 @@ class MultigridCycle(_OfFactors):
         return b.spec
 
 
+class SparseSubstitution(_OfFactors):
+    """The solution for a triangular matrix, which is its own factor, and whether its diagonal has no zero."""
+
+    def infer(self, values: Value, pattern: Value, b: Value, *, lower: bool, adjoint: bool) -> list[Spec]:
+        expect_square(values, pattern)
+        expect_tensor(b)
+        expect(b.dtype == values.dtype and b.rank in (1, 2), "a right-hand side of the matrix's dtype")
+        return [b.spec, scalar(BOOL)]
+
+
+sparse_substitution = SparseSubstitution()
 multigrid, multigrid_cycle = Multigrid(), MultigridCycle()
 dense_factors = DenseFactors()
 sparse_factors, sparse_solve = SparseFactors(), SparseSolve()

@@ -142,8 +142,7 @@ class Accumulate(Routine):
         _expect_indices(index)
         expect_shape(shape)
         expect_combiner(combiner, x.dtype)
-        is_known = [type(extent) for extent in shape] == [int]
-        expect(may_equal(x.shape, index.shape) and is_known, "a vector, and a known extent")
+        expect(may_equal(x.shape, index.shape) and len(shape) == 1, "a vector, and one extent")
         return tensor(x.dtype, shape)
 
 
@@ -182,7 +181,7 @@ class Remap(View):
 class Put(Routine):
     """`base`, with row `index[t]` replaced by `x[t]`. The indices are distinct; a negative one is skipped."""
 
-    overwrites = 0
+    overwrites, only_moves = 0, True
     batch, dependence = member_by_member, moves_elements
 
     def infer(self, base: Value, x: Value, index: Value) -> Spec:

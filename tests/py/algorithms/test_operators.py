@@ -51,6 +51,7 @@ def test_outside_a_trace_an_operator_is_scipys_own():
         (lambda x: LinearOperator((3, 4), lambda v: v) @ x, "must give the shape"),
         (lambda x: LinearOperator((4,), lambda v: v), "two lengths"),
         (lambda x: aslinearoperator(lambda v: v), "has no shape"),
+        (lambda x: Shift(np.ones(4)) @ x, "through `aslinearoperator`"),
         (lambda x: aslinearoperator(S) ** -1, "whole number"),
     ],
 )

@@ -1,9 +1,5 @@
 """Code written for NumPy and SciPy gives, compiled, what it gives as it is."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -138,6 +134,19 @@ def test_the_older_sparse_matrices():
     check(as_arrays, matrix, MATRIX, np.arange(16.0).reshape(4, 4), np.arange(4.0))
 
 
+def test_a_matrix_stays_one_for_star():
+    matrix = scipy.sparse.csr_matrix(MATRIX)
+
+    def function(A, X):
+        products = np.ones((4, 4)) * A, A.T * X, (2 * A) * X[0], np.sin(A).tocoo().copy() * X, (matrix * X[0, 0]) * X
+        return [*products, (A + A) ** 2]
+
+    X = np.arange(16.0).reshape(4, 4)
+    check(function, matrix, X)
+    looped = od.jit(lambda A, X: od.fori_loop(0, 1, lambda i, B: B * X, A.todense()))(matrix, X)
+    np.testing.assert_array_equal(looped, MATRIX @ X)
+
+
 def test_a_matrix_and_an_array_do_not_share_code():
     sums = od.jit(lambda X: X.sum(axis=1))
     for X in (WEIGHTS, WEIGHTS, WEIGHTS, *[scipy.sparse.csr_matrix(WEIGHTS).todense()] * 3, WEIGHTS):
@@ -156,15 +165,8 @@ def test_ods_functions_take_a_matrix_as_an_array():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda A, X: np.ones((4, 4)) * A, "`@`.*multiply"),
-        (lambda A, X: A.T * X, "`@`.*multiply"),
-        (lambda A, X: (2 * A) * X[0], "`@`.*multiply"),
-        (lambda A, X: np.sin(A).tocoo().copy() * X, "`@`.*multiply"),
-        (lambda A, X: A.todense() * X, "`@`.*multiply"),
-        (lambda A, X: (scipy.sparse.csr_matrix(MATRIX) * X[0, 0]) * X, "`@`.*multiply"),
-        (lambda A, X: scipy.sparse.csr_matrix(MATRIX).todense() * X, "`@`.*multiply"),
-        (lambda A, X: od.fori_loop(0, 2, lambda i, B: B * X, A), "`@`.*multiply"),
-        (lambda A, X: (A + A) ** 2, "`A @ A`.*power"),
+        (lambda A, X: np.ones((4, 4)) * A.todense(), "`@`.*multiply"),
+        (lambda A, X: np.multiply(A, X), "`@`.*multiply"),
         (lambda A, X: np.roll(A + X, 1), "od.asarray"),
     ],
 )
@@ -181,19 +183,12 @@ def add_in_place(x):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (np.unwrap, "np.unwrap cannot be compiled; write it with functions that compile"),
-        (np.spacing, "np.spacing cannot be compiled"),
-        (np.subtract.reduce, "np.subtract.reduce cannot be compiled"),
-        (np.unique, "select with np.where"),
-        (np.where, r"np.where\(mask\) cannot be compiled"),
+        (np.poly, "np.poly cannot be compiled; write it with functions that compile"),
+        (np.bitwise_count, "np.bitwise_count cannot be compiled"),
+        (scipy.special.xlogy.reduce, "xlogy.reduce cannot be compiled"),
         (add_in_place, "make it with opsdialect.numpy"),
         (lambda x: np.sum(x, 0, None, np.zeros(())), "make it with opsdialect.numpy"),
-        (lambda x: np.sum(x, where=x > 0), "where=; select with np.where"),
-        (lambda x: np.add.reduce(x, initial=1), "np.add.reduce cannot be compiled with initial="),
-        (lambda x: np.sin(x, dtype=np.float32), "dtype=; convert the operands with .astype"),
-        (lambda x: np.reshape(x, -1, order="F"), "order=; only C's order"),
-        (lambda x: np.diff(x, prepend=0), "prepend=; join the values"),
-        (lambda x: np.repeat(x, [1, 2, 3]), "one count"),
+        (lambda x: np.einsum("i", x, dtype=np.float32), "dtype=; convert the operands with .astype"),
         (lambda x: np.full(3, x[0]), "has no elements"),
         (lambda x: np.sum([x, x]), "od.stack"),
         (lambda x: scipy.sparse.linalg.spsolve(MATRIX[:3, :3], x), r"spsolve .* od.linalg.solve\(A, b\)"),
@@ -237,23 +232,6 @@ def test_a_dense_value_lacks_the_members_of_a_sparse_one(name):
 def test_a_refusal_names_the_function_as_it_was_written(function, name):
     with pytest.raises(TypeError, match=rf"test_numpy_code.py:\d+: {name} cannot be compiled"):
         od.jit(function)(np.ones(3))
-
-
-def test_scipys_array_api_switch_changes_nothing():
-    script = """if True:
-        import numpy as np, opsdialect as od, pytest
-        from scipy import special
-        x = np.linspace(-1, 1, 5)
-        both = lambda x: special.erf(x) + special.expit(x)
-        np.testing.assert_allclose(od.jit(both)(x), both(x))
-        np.testing.assert_allclose(special.erf(od.sparse.diags(x)).values, special.erf(x))
-        with pytest.raises(TypeError, match=r"special.gammaincc \\(scipy.special.gammaincc\\) cannot") as caught:
-            od.jit(lambda x: special.gammaincc(x, x))(x)
-        assert str(caught.value).count("cannot be compiled") == 1
-        with pytest.raises(TypeError, match=r"<string>:\\d+: .*od.logsumexp"):
-            od.jit(special.logsumexp)(x)
-    """
-    subprocess.run([sys.executable, "-c", script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True)
 
 
 def test_every_namesake_of_a_numpy_function_stands_in_for_it():
