@@ -29,7 +29,7 @@ class Plate:
         drop = 5 * np.exp(-((x - 0.3) ** 2 + (y - 0.35) ** 2) / 0.04)
         self.start = np.concatenate([drop.ravel(), np.zeros(side**2)])
         noise = NOISE * np.random.default_rng(0).normal(size=(side**2, len(TIMES)))
-        self.compiled_pictures = od.jit(self.pictures)
+        self.compiled_pictures, self.misfit_and_gradient = od.jit(self.pictures), od.jit(od.value_and_grad(self.misfit))
         self.seen = self.compiled_pictures(TRUTH) + noise
 
     def slope(self, t, state, rates):
@@ -48,11 +48,11 @@ class Plate:
 
 def fit(plate, most_solves=60):
     """The rates, and those of each solve."""
-    step, history = od.jit(od.value_and_grad(plate.misfit)), []
+    history = []
     with tqdm(total=most_solves, unit="solve") as progress:
 
         def objective(logarithms):
-            misfit, gradient = step(logarithms)
+            misfit, gradient = plate.misfit_and_gradient(logarithms)
             history.append(np.exp(logarithms))
             progress.set_postfix_str(f"error {np.exp(misfit / 2):.2f} times the noise", refresh=False)
             progress.update()

@@ -7,19 +7,23 @@ from opsdialect._algorithms.ode.records import repeated, rows
 from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, real
 from opsdialect.dialects.prim.array import reshape, size_of
 from opsdialect.dialects.prim.boundary import as_tensor, extent_value
-from opsdialect.dialects.prim.windows import concat
+from opsdialect.dialects.prim.windows import concat, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64
 from opsdialect.ir.graph import Extent, Value
 
 
 def as_reals(x: Value) -> Value:
-    """The real parts and then the imaginary ones, along the first axis."""
-    return concat(real(x), imag(x), axis=0) if dtypes.is_complex(x.dtype) else x
+    """Each row's real parts, and then its imaginary ones."""
+    if not dtypes.is_complex(x.dtype):
+        return x
+    parts = (reshape(part(x), shape=(x.shape[0], 1, *x.shape[1:])) for part in (real, imag))
+    return reshape(concat(*parts, axis=1), shape=(x.shape[0] * 2, *x.shape[1:]))
 
 
 def as_complex(parts: Value, length: Extent) -> Value:
-    return complex_(rows(parts, 0, length), rows(parts, length, length))
+    others, shape = parts.rank - 1, (length, *parts.shape[1:])
+    return complex_(*(slice_(parts, starts=(n, *[0] * others), steps=(2, *[1] * others), shape=shape) for n in (0, 1)))
 
 
 def share_of_one(count: Extent) -> Value:

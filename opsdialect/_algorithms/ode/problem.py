@@ -86,7 +86,7 @@ def solve_ivp(
     """The solution of an ODE from `t0` to `t1`, in a row for each of the `times`. A `first_step` of 0 is guessed.
 
     The regions take the time and the state. The first yields the slope. For "BDF" a second yields the Jacobian, sparse
-    or dense: of a complex state, that of its real parts followed by its imaginary ones.
+    or dense. Each complex element has two rows and two columns there, for its real and its imaginary part.
     """
     if method not in METHODS:
         raise ValueError(f"the method is one of {', '.join(METHODS)}, not {method!r}")

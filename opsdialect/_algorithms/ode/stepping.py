@@ -23,7 +23,7 @@ _TINY = 1e-290
 _STRETCH = 1 + 1e-10
 """A step may grow by this much, rather than leave a sliver."""
 _STEPS_BETWEEN_LOOKS, _LEAST_PROGRESS = 100_000, 1e-3
-"""Steps that cover less than this share of the remaining time would take over 1e8 more, as where the slope flips at each step."""
+"""A run that covers a smaller share of the remaining time crawls, as where the slope flips at each step."""
 
 
 class Problem(NamedTuple):

@@ -1,5 +1,6 @@
 """`scipy.integrate.solve_ivp`."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,16 +12,16 @@ from opsdialect._algorithms.ode.system import METHODS, STIFF_METHOD
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._forms.numpy.creation import asarray
 from opsdialect._forms.registry import form
-from opsdialect._frontend import batching, jacobians
+from opsdialect._forms.scipy.roots import automatic_jacobian
 from opsdialect._frontend.control import traced_for_every_step
 from opsdialect._frontend.tracing.recording import Recording
+from opsdialect._frontend.tracing.rules import differentiated
 from opsdialect._frontend.tracing.trace import active_trace, trace_function
 from opsdialect._frontend.tracing.traced import Traced
 from opsdialect._functions.catalogue import od
 from opsdialect.ir.dtypes import COMPLEX128, FLOAT64
 from opsdialect.ir.graph import Spec, tensor
 
-_MOST_DENSE_UNKNOWNS = 32
 _STRICTER_FOR_RADAU = 0.002
 """SciPy's Radau errs far less than its BDF at one tolerance, and those who ask for it count on that."""
 
@@ -51,19 +52,8 @@ def _like_state(slope: Any, y: Traced) -> Any:
 
 
 def _jacobian_of(slope: Recording, specs: list[Spec]) -> Recording:
-    """On real and imaginary parts, so that the slope need not be holomorphic."""
-    is_complex = specs[1].dtype == COMPLEX128
-
-    def parts(z: Any) -> Any:
-        return od.concat([od.real(z), od.imag(z)]) if is_complex else z
-
     def at(t: Traced, y: Traced) -> Any:
-        def of_parts(x: Any) -> Any:
-            state = x[: y.size] + 1j * x[y.size :] if is_complex else x
-            return parts(active_trace().call(slope, [t, od.reshape(state, y.shape)])[0])
-
-        is_small = isinstance(y.size, int) and y.size * (1 + is_complex) <= _MOST_DENSE_UNKNOWNS
-        return (batching.jacobian if is_small else jacobians.jacobian)(of_parts)(parts(y))
+        return automatic_jacobian(trace_function(lambda y: active_trace().call(slope, [t, y]), specs[1:]), y)
 
     return trace_function(at, specs, "solve_ivp")
 
@@ -105,10 +95,11 @@ def _solve_ivp(
     def slope(t: Traced, y: Traced) -> Any:
         return _like_state(od.reshape(asarray(fun(t, y[:, None], *args)), -1) if vectorized else fun(t, y, *args), y)
 
-    specs = [tensor(FLOAT64), y0._spec]
-    bodies = [traced_for_every_step(lambda: trace_function(slope, specs, "solve_ivp"), slope, "solve_ivp")]
     if name == "Radau":
         name, rtol, atol = STIFF_METHOD, *(od.asarray(x) * _STRICTER_FOR_RADAU for x in (rtol, atol))
+    specs = [tensor(FLOAT64), y0._spec]
+    with differentiated() if name == STIFF_METHOD else contextlib.nullcontext():
+        bodies = [traced_for_every_step(lambda: trace_function(slope, specs, "solve_ivp"), slope, "solve_ivp")]
     if name == STIFF_METHOD:
         bodies.append(_jacobian_of(bodies[0], specs))
     operands = [y0, t0, times, t1, rtol, atol, max_step, 0.0 if first_step is None else first_step]

@@ -56,7 +56,7 @@ def _parts(z: Any) -> Any:
     return od.reshape(od.stack([od.real(z), od.imag(z)], -1) if z.dtype.kind == "c" else z, -1)
 
 
-def _automatic_jacobian(residual: Recording, x: Traced) -> Any:
+def automatic_jacobian(residual: Recording, x: Traced) -> Any:
     def of_parts(parts: Any) -> Any:
         unknowns = parts[::2] + 1j * parts[1::2] if x.dtype.kind == "c" else parts
         return _parts(active_trace().call(residual, [od.reshape(unknowns, x.shape)])[0])
@@ -100,7 +100,7 @@ def _root(
 
     def jacobian(x: Traced) -> Any:
         if not jac:
-            return _automatic_jacobian(function, x)
+            return automatic_jacobian(function, x)
         return _given_jacobian(fun(x, *args)[1] if gives_pair else jac(x, *args), x, bool(options.get("col_deriv")))
 
     dtype = dtypes.computed_as(x0.dtype) if dtypes.is_inexact(x0.dtype) else dtypes.FLOAT64
