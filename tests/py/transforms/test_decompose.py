@@ -21,7 +21,7 @@ def family_of(name):
     return DECLARATIONS[name].body.__module__.rpartition(".")[2]
 
 
-WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "while_loop"]
+WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "solve_ivp", "while_loop"]
 FAMILIES = {family: list(names) for family, names in groupby(sorted(DECLARATIONS, key=family_of), family_of)}
 
 
