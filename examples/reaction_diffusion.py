@@ -76,19 +76,21 @@ def draw(plate, rates, history):
     convergence = below.subplots()
     convergence.semilogy(history / TRUTH, label=NAMES)
     convergence.set(title=f"Rates over the true ones, for {len(plate.start):,} unknowns", xlabel="solve")
+    convergence.axhline(1, color="grey", linestyle=":")
     convergence.legend()
     return figure
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--side", type=int, default=32, help="of the grid (default: %(default)s)")
     parser.add_argument("picture", nargs="?", default="rates.png", help="where to save it (default: %(default)s)")
-    picture, plate = parser.parse_args().picture, Plate(side=32)
-    rates, history = fit(plate)
+    options = parser.parse_args()
+    rates, history = fit(plate := Plate(options.side))
     for name, rate, truth in zip(NAMES, rates, TRUTH):
         print(f"{name}: {rate:.4g}, and truly {truth:g}")
-    draw(plate, rates, history).savefig(picture)
-    print(f"saved {picture}")
+    draw(plate, rates, history).savefig(options.picture)
+    print(f"saved {options.picture}")
 
 
 if __name__ == "__main__":

@@ -27,9 +27,8 @@ def call_host(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
 
 
 @host_function
-def integration_failed(y: Any, t: float, steps: int, *, is_derivative: bool, where: str) -> None:
-    subject = "the derivative of the solution" if is_derivative else "the solution"
-    problem = f"{subject} cannot be continued past t = {t:.9g}, where the steps become too small; it may blow up there"
+def integration_failed(y: Any, t: float, steps: int, *, name: str, where: str) -> None:
+    problem = f"{name} cannot be continued past t = {t:.9g}, where the steps become too small; it may blow up there"
     raise ConvergenceError(f"{where}: {problem}" if where else problem, steps=steps, x=y.copy())
 
 

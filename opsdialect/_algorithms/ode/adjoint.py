@@ -30,7 +30,7 @@ class _Tape(NamedTuple):
     ends: Value
     lengths: Value
     polynomials: Value
-    count: Value
+    filled: Value
 
     def step_at(self, t: Value) -> Value:
         def halved(bounds: tuple[Value, Value]) -> tuple[Value, Value]:
@@ -38,7 +38,7 @@ class _Tape(NamedTuple):
             is_later = row(self.ends, middle) < t
             return where(is_later, middle + 1, bounds[0]), where(is_later, bounds[1], middle)
 
-        return repeat(lambda bounds: bounds[0] < bounds[1], halved, (constant(0, INT64), self.count - 1))[0]
+        return repeat(lambda bounds: bounds[0] < bounds[1], halved, (constant(0, INT64), self.filled - 1))[0]
 
     def state_at(self, t: Value) -> Value:
         step = self.step_at(t)
@@ -56,13 +56,13 @@ class _Recorder(Watcher[_Tape]):
         self._stepper = stepper
 
     def has_room(self, notes: _Tape) -> Value:
-        return notes.count < extent_value(notes.ends.shape[0])
+        return notes.filled < extent_value(notes.ends.shape[0])
 
     def noted(self, notes: _Tape, clock: Clock, outcome: Outcome) -> _Tape:
         """What a rejected step writes is written over."""
         written = clock.t, outcome.piece[0], self._stepper.polynomial(outcome.piece)
-        ends, lengths, polynomials = (with_row(whole, notes.count, x) for whole, x in zip(notes, written))
-        return _Tape(ends, lengths, polynomials, notes.count + convert(outcome.is_accepted, dtype=INT64))
+        ends, lengths, polynomials = (with_row(whole, notes.filled, x) for whole, x in zip(notes, written))
+        return _Tape(ends, lengths, polynomials, notes.filled + convert(outcome.is_accepted, dtype=INT64))
 
 
 class _Jumps:

@@ -16,7 +16,7 @@ from opsdialect.ir.graph import Value
 
 class _Samples(NamedTuple):
     rows: Value
-    count: Value
+    filled: Value
 
 
 class _Sampler(Watcher[_Samples]):
@@ -28,7 +28,7 @@ class _Sampler(Watcher[_Samples]):
         return changed_if(self._is_due(notes, clock), self._sampled, notes, (clock, outcome.piece))
 
     def _is_due(self, notes: _Samples, clock: Clock) -> Value:
-        return clock.until(row(self._times, notes.count)) <= 0
+        return clock.until(row(self._times, notes.filled)) <= 0
 
     def _sampled(self, notes: _Samples, step: tuple[Clock, Piece]) -> _Samples:
         clock, h, polynomial = step[0], step[1][0], self._stepper.polynomial(step[1])
@@ -36,8 +36,8 @@ class _Sampler(Watcher[_Samples]):
         def sample(notes: _Samples) -> _Samples:
             terms = terms_of(polynomial)
             terms = [term * (n / h) for n, term in enumerate(terms)][1:] if self._of_slopes else terms
-            found = horner(terms, clock.until(row(self._times, notes.count)) / h)
-            return _Samples(with_row(notes.rows, notes.count, found), notes.count + 1)
+            found = horner(terms, clock.until(row(self._times, notes.filled)) / h)
+            return _Samples(with_row(notes.rows, notes.filled, found), notes.filled + 1)
 
         return repeat(lambda notes: self._is_due(notes, clock), sample, notes)
 

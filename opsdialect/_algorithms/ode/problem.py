@@ -99,7 +99,7 @@ def solve_ivp(
         same_extent(results[0].shape[0], y.shape[0])
         return [reshape(results[0], shape=y.shape)]
 
-    bodies, pattern = [slope], list[Value]()
+    bodies, pattern = list[Body]([slope]), list[Value]()
     if regions[1:]:
         jacobian, pattern = _on_its_pattern(regions[1], given.y0)
         bodies.append(jacobian)

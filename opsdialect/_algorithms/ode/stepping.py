@@ -5,7 +5,7 @@ Time only runs forwards here. A problem that runs the other way has its time neg
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -78,13 +78,13 @@ class Clock(NamedTuple):
 
 
 class State(Protocol):
+    """A named tuple, with all that a method keeps between steps."""
+
     @property
     def clock(self) -> Clock: ...
 
     @property
     def y(self) -> Value: ...
-
-    def _replace(self, **changes: Any) -> Any: ...
 
 
 Piece = tuple[Value, ...]
@@ -164,7 +164,7 @@ class Stepper(abc.ABC, Generic[_State]):
             state, notes = carry
             state, outcome = attempt(state, h := self.length(state.clock, bound))
             clock = self._ticked(state, h, bound, outcome)
-            return state._replace(clock=clock), watcher.noted(notes, clock, outcome)
+            return state._replace(clock=clock), watcher.noted(notes, clock, outcome)  # type: ignore[attr-defined]
 
         return repeat(lambda carry: is_under_way(carry, bound, watcher) & may_go_on(carry[0]), step, initial)
 

@@ -107,7 +107,7 @@ class _Newton(NamedTuple):
     size: Value
     """That of the last change."""
     rate: Value
-    count: Value
+    iterations: Value
 
 
 class BackwardDifferences(Stepper[_State]):
@@ -186,19 +186,21 @@ class BackwardDifferences(Stepper[_State]):
         self, change: Callable[[Value], Value], size: Callable[[Value], Value], zeros: Value, rate: Value
     ) -> _Newton:
         def goes_on(newton: _Newton) -> Value:
-            is_hopeful = (newton.count < _MOST_ITERATIONS + self._lag) & (newton.rate <= 2) & (newton.size < np.inf)
+            is_hopeful = (
+                (newton.iterations < _MOST_ITERATIONS + self._lag) & (newton.rate <= 2) & (newton.size < np.inf)
+            )
             return is_hopeful & ~self._has_converged(newton)
 
         def iteration(old: _Newton) -> _Newton:
             step = change(old.correction)
-            rate = where(old.count > self._lag, at_least(size(step) / old.size, 0.2 * old.rate), old.rate)
-            return _Newton(old.correction + step, size(step), rate, old.count + 1)
+            rate = where(old.iterations > self._lag, at_least(size(step) / old.size, 0.2 * old.rate), old.rate)
+            return _Newton(old.correction + step, size(step), rate, old.iterations + 1)
 
         return repeat(goes_on, iteration, _Newton(zeros, constant(0, FLOAT64), rate, constant(0, INT64)))
 
     def _has_converged(self, newton: _Newton) -> Value:
         tolerance = maximum(10 * EPS / self.problem.rtol, _NEWTON_TOLERANCE)
-        return (newton.count > self._lag) & (newton.size * minimum(1.5 * newton.rate, 1) <= tolerance)
+        return (newton.iterations > self._lag) & (newton.size * minimum(1.5 * newton.rate, 1) <= tolerance)
 
 
 def _mismatch(c: Value, factored: Value) -> Value:

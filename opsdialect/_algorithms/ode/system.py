@@ -17,8 +17,8 @@ from opsdialect._algorithms.ode.tableaus import EXPLICIT_METHODS
 from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import index_along, reduce, reshape, transpose
 from opsdialect.dialects.prim.boundary import as_scalar, constant
+from opsdialect.dialects.prim.convergence import integration_failed
 from opsdialect.dialects.prim.factors import sparse_solve
-from opsdialect.dialects.prim.integration import integration_failed
 from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.windows import concat
 from opsdialect.ir import dtypes
@@ -84,9 +84,11 @@ class System:
         return self.stepper(problem, lambda t, y: (sign * t, y), is_adjoint=False)
 
     def failure(self, sign: Value, is_derivative: bool) -> Callable[[Value, Value, Value], None]:
+        name = "the derivative of the solution" if is_derivative else "the solution"
+
         def fail(y: Value, t: Value, steps: Value) -> None:
             operands = [rows(y, 0, self.size), as_scalar(sign * t), as_scalar(steps)]
-            integration_failed.apply(operands, {"is_derivative": is_derivative, "where": self.where})
+            integration_failed.apply(operands, {"name": name, "where": self.where})
 
         return fail
 

@@ -22,7 +22,11 @@ class NotConverged(HostCall):
         return []
 
 
-not_converged = NotConverged()
+class IntegrationFailed(NotConverged):
+    """The same for an ODE, with the time in place of the residual. `name` says what was being integrated."""
+
+
+not_converged, integration_failed = NotConverged(), IntegrationFailed()
 
 
 def converged(x: Value, is_solved: Value, name: str, residual: Value, steps: Value) -> Value:

@@ -23,7 +23,7 @@ func.func private @decay(%y0: !V, %rates: !V, %times: tensor<3xf64>) -> !Rows {
 // LOOPS-LABEL: @forward
 // LOOPS-NOT: prim.ode
 // LOOPS: prim.while
-// LOOPS: prim.integration_failed {{.*}}is_derivative = true
+// LOOPS: prim.integration_failed {{.*}}the derivative of the solution
 func.func @forward(%y0: !V, %rates: !V, %times: tensor<3xf64>, %change: !V) -> !Rows {
   %states, %tangent = ops.jvp @decay(%y0, %rates, %times) wrt [1] with (%change) : (!V, !V, tensor<3xf64>, !V) -> (!Rows, !Rows)
   func.return %tangent : !Rows
