@@ -2,6 +2,7 @@
 
 from opsdialect._forms.scipy import (  # noqa: F401
     distances,
+    eigen,
     iterative,
     linalg,
     multivariate,

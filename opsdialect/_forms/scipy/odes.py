@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsdialect._algorithms.ode import problem
+from opsdialect._algorithms.ode import initial_values
 from opsdialect._algorithms.ode.system import METHODS, STIFF_METHOD
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._forms.numpy.creation import asarray
@@ -103,5 +103,5 @@ def _solve_ivp(
     if name == STIFF_METHOD:
         bodies.append(_jacobian_of(bodies[0], specs))
     operands = [y0, t0, times, t1, rtol, atol, max_step, 0.0 if first_step is None else first_step]
-    (states,) = active_trace().record(problem.solve_ivp, operands, {"method": name}, bodies)
+    (states,) = active_trace().record(initial_values.solve_ivp, operands, {"method": name}, bodies)
     return OdeResult(od.astype(times, FLOAT64), od.transpose(states))

@@ -21,7 +21,8 @@ def family_of(name):
     return DECLARATIONS[name].body.__module__.rpartition(".")[2]
 
 
-WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "solve_ivp", "while_loop"]
+WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "while_loop"]
+WITH_REGIONS += ["adjoint", "solve_function", "solve_ivp"]
 FAMILIES = {family: list(names) for family, names in groupby(sorted(DECLARATIONS, key=family_of), family_of)}
 
 
