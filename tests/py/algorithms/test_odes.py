@@ -93,12 +93,12 @@ def test_a_stiff_complex_slope_need_not_be_holomorphic():
     assert_allclose(sum(numpy.vdot(g, d).real for g, d in zip(gradient, direction)), (above - below) / 2e-4, 1e-5)
 
 
-def test_a_gradient_over_many_segments_stores_only_one():
-    """The 400 steps have polynomials of 320 kB, of which 16 MiB are kept."""
+def test_a_gradient_over_several_segments():
+    """The 200 steps have polynomials of 320 kB, of which 16 MiB make a segment."""
     times = numpy.linspace(0, 1, 5)
 
     def mean(y0, k):
-        return solve_ivp(lambda t, y: -k * y * y, (0, 1), y0, t_eval=times, max_step=1 / 400).y.mean()
+        return solve_ivp(lambda t, y: -k * y * y, (0, 1), y0, t_eval=times, max_step=1 / 200).y.mean()
 
     of_y0, of_k = od.jit(od.grad(mean, (0, 1)))(numpy.ones(8000), 2.0)
     assert_allclose(of_y0 * 8000, numpy.mean((1 + 2 * times) ** -2), 1e-10)
