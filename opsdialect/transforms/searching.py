@@ -3,11 +3,11 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opsdialect.dialects.prim import sparsity as steps
 from opsdialect.dialects.prim.arithmetic import convert
-from opsdialect.dialects.prim.array import iota, zeros_like
+from opsdialect.dialects.prim.array import full, iota
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, constant
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.custom import after
@@ -18,7 +18,7 @@ from opsdialect.ir.families import Plan
 from opsdialect.ir.graph import Kind, Node, Size, Spec, Value, ancestors, current_graph, tensor
 from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.regions import Region, dependents, reapply
-from opsdialect.transforms.dependence import Scaling, Search, vectors_read_by
+from opsdialect.transforms.dependence import Scaling, Search, mask_in, vectors_read_by
 
 
 class Found(NamedTuple):
@@ -33,25 +33,29 @@ class Found(NamedTuple):
 def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversible: bool) -> Found:
     """For a function from a vector to a vector. The pattern holds for all values of the `variables`."""
     (vector,), (result,) = linear.parameters, linear.results
-    given, where = list(dict.fromkeys([*linear.captures, *_outer_extents(linear)])), current_graph().position
+    given, where = (
+        list(dict.fromkeys([*map(mask_in, linear.captures), *_outer_extents(linear)])),
+        current_graph().position,
+    )
     varying = dependents(ancestors(given), variables)
     fixed = [x for x in given if not is_inexact(x.dtype) and x not in varying]
     if any(isinstance(extent, Size) and extent.value not in {*fixed} for extent in result.shape):
         raise TypeError("the size of the result must not depend on the values of the argument")
 
     def steps_with(keeps_factors: bool) -> tuple[Region, Search, tuple[int, ...]]:
-        made: list[Any] = []
+        made: list[tuple[Search, tuple[int, ...]]] = []
 
         def body(token: Value) -> list[Value]:
             walk = Search(as_scalar(token), made_after(token, fixed), keeps_factors)
             unknowns = convert(iota(shape=vector.shape) + after(constant(1, INT64), token), dtype=LABEL)
             (labels,) = walk.through(linear, [unknowns])
-            labels = convert(zeros_like(result), dtype=LABEL) if labels is None else labels
-            made.extend([walk, vectors_read_by(labels)])
-            params = {"symmetric": symmetric, "reversible": reversible}
-            return [as_tensor(steps.end_search(as_scalar(token), labels, reads=made[1], **params))]
+            labels = full(result.shape, 0, LABEL) if labels is None else labels
+            made.append((walk, reads := vectors_read_by(labels)))
+            scaled = [node.result for node in ancestors([labels]) if node.primitive is steps.scale_labels]
+            params = {"reads": reads, "symmetric": symmetric, "reversible": reversible}
+            return [as_tensor(steps.end_search(as_scalar(token), labels, *scaled, **params))]
 
-        return Region(body, [tensor(INT64)]), *made
+        return Region(body, [tensor(INT64)]), *made[0]
 
     region, walk, reads = steps_with(keeps_factors=False)
     if factors := walk.has_factors:
@@ -90,8 +94,9 @@ def made_after(token: Value, values: Sequence[Value], since: float = math.inf) -
             continue
         if node.primitive is after:
             late[node.result] = after(*map(made, node.operands), token)
-        elif node.primitive.lowering in (Lowering.FUSED, Lowering.ROUTINE):
-            late.update(zip(node.results, reapply(node, {x: made(x) for x in node.operands})))
+        elif node.primitive.lowering in (Lowering.FUSED, Lowering.ROUTINE, Lowering.FLOW):
+            with current_graph().quiet(), current_graph().building(node.origin):
+                late.update(zip(node.results, reapply(node, {x: made(x) for x in node.operands})))
     return {x: made(x) for x in values}
 
 
