@@ -83,6 +83,7 @@ EXAMPLES = {
     "one_hot": ([INDICES], {"num_classes": 3}),
     "ones": ([], {"shape": (3,)}),
     "pad": ([MATRIX, 0], {"pad_width": 1}),
+    "least_squares": ([MATRIX, MATRIX, 1e-6], {}),
     "pinv": ([MATRIX, 1e-6], {}),
     "polygamma": ([2, MATRIX], {}),
     "pure_callback": ([MATRIX], lambda x: od.pure_callback(lambda x: x, x, x)),

@@ -14,11 +14,11 @@ from opsdialect._algorithms.dense.spectra import svd
 from opsdialect._algorithms.dense.stacks import OnStacks, adjoint, by_row, flipped, fold, times
 from opsdialect.dialects.ops.declare import op
 from opsdialect.dialects.ops.layouts import dense
-from opsdialect.dialects.ops.promotion import cast
+from opsdialect.dialects.ops.promotion import cast, result_dtype
 from opsdialect.dialects.prim.arithmetic import abs_, convert, floor, maximum, minimum, where
-from opsdialect.dialects.prim.array import broadcast_to
-from opsdialect.dialects.prim.boundary import as_scalar, check
-from opsdialect.dialects.prim.elementary import exp2, log2
+from opsdialect.dialects.prim.array import broadcast_to, reshape
+from opsdialect.dialects.prim.boundary import as_scalar, check, same_extent
+from opsdialect.dialects.prim.elementary import exp, exp2, log2
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.lapack import expect_matrices
 from opsdialect.dialects.prim.markers import stop_gradient
@@ -26,7 +26,7 @@ from opsdialect.dialects.prim.scan import scan
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64
 from opsdialect.ir.families import HostCall
-from opsdialect.ir.graph import Node, Size, Spec, Value, current_graph, expect, may_equal, scalar
+from opsdialect.ir.graph import Node, Size, Spec, Value, current_graph, expect, may_equal, scalar, tensor
 from opsdialect.ir.primitive import Autodiff, Tangents, all_members_at_once, no_derivative
 
 _DEGREE, _REACH = 13, 4.25
@@ -54,10 +54,47 @@ class Pinv(OnStacks):
         return moved if is_tall else adjoint(moved)
 
     def expand(self, a: Value, cutoff: Value, **params: Any) -> Sequence[Value]:
-        with current_graph().at(params["where"]):
-            u, values, vh = svd(a, full_matrices=False)
-        is_kept = values > by_row(cutoff * fold(values, "max"), values.shape)
-        return [times(adjoint(vh), adjoint(u) * by_row(where(is_kept, 1 / values, 0), adjoint(u).shape))]
+        v, inverses, uh = _factors_of_pinv(a, cutoff, params["where"])
+        return [times(v, uh * by_row(inverses, uh.shape))]
+
+
+class LeastSquares(OnColumns):
+    """`pinv(a) @ b`, or the same with the `adjoint` of `a`.
+
+    The factors are applied one by one. Their product would leave a residual of epsilon times the condition number.
+    """
+
+    def infer(self, a: Value, b: Value, *cutoff: Value, **params: Any) -> Spec:
+        expect_matrices(a, b)
+        shape = flipped(a).shape if params["adjoint"] else a.shape
+        expect(may_equal(shape[:-1], b.shape[:-1]), "right-hand sides with the matrix's rows")
+        return tensor(b.dtype, (*b.shape[:-2], shape[-1], b.shape[-1]))
+
+    def jvp(self, node: Node, tangents: Tangents, autodiff: Autodiff) -> Value | None:
+        (a, b, cutoff), (da, db, _), x = node.operands, tangents, node.result
+        if da is None:
+            return None if db is None else node.reapply(a, db, cutoff)
+
+        def back(y: Value) -> Value:
+            return self.transpose(node, y, 1)
+
+        matrix, da = (adjoint(a), adjoint(da)) if node.params["adjoint"] else (a, da)
+        turned = times(adjoint(da), back(x))
+        moved = back(times(adjoint(da), b - times(matrix, x))) - times(da, x) - times(matrix, turned)
+        return turned + node.reapply(a, moved if db is None else moved + db, cutoff)
+
+    def expand(self, a: Value, b: Value, cutoff: Value, **params: Any) -> Sequence[Value]:
+        left, inverses, right = _factors_of_pinv(a, cutoff, params["where"])
+        left, right = (adjoint(right), adjoint(left)) if params["adjoint"] else (left, right)
+        parts = times(right, b)
+        return [times(left, parts * by_row(inverses, parts.shape))]
+
+
+def _factors_of_pinv(a: Value, cutoff: Value, position: str) -> tuple[Value, Value, Value]:
+    with current_graph().at(position):
+        u, values, vh = svd(a, full_matrices=False)
+    is_kept = values > by_row(cutoff * fold(values, "max"), values.shape)
+    return adjoint(vh), where(is_kept, 1 / values, 0), adjoint(u)
 
 
 def _is_tall(a: Value) -> bool:
@@ -110,7 +147,7 @@ class Sqrtm(OnStacks):
         return [root]
 
 
-_pinv, _sylvester, _sqrtm = Pinv(), Sylvester(), Sqrtm()
+_pinv, _least_squares, _sylvester, _sqrtm = Pinv(), LeastSquares(), Sylvester(), Sqrtm()
 _schur_root, _schur_sylvester = _BySchur("schur_root"), _BySchur("schur_sylvester")
 
 
@@ -123,6 +160,17 @@ def pinv(a: Value, cutoff: Value, /) -> Value:
 
 
 @op(None)
+def least_squares(a: Value, b: Value, cutoff: Value, /) -> Value:
+    """`pinv(a, cutoff) @ b` for two matrices, with a residual as small as rounding allows."""
+    if (a.rank, b.rank) != (2, 2) or not may_equal(a.shape[:1], b.shape[:1]):
+        raise LinAlgError("expected two matrices with as many rows")
+    dtype, rows = stacks.floating_dtype(result_dtype(a, b)), same_extent(a.shape[0], b.shape[0])
+    a, b = (reshape(stacks.matrices(x, dtype=dtype), shape=(rows, x.shape[1])) for x in (a, b))
+    cutoff = broadcast_to(cast(dense(cutoff), dtypes.real_part(a.dtype)), ())
+    return stacks.as_given(dtype, *_least_squares.here(a, b, cutoff, adjoint=False))[0]
+
+
+@op(None)
 def sqrtm(a: Value, /) -> Value:
     """The principal square root of a matrix."""
     return stacks.as_given(a.dtype, *_sqrtm.here(stacks.matrices(a, square=True)))[0]
@@ -130,6 +178,11 @@ def sqrtm(a: Value, /) -> Value:
 
 def _norm(a: Value) -> Value:
     return maximum(fold(fold(abs_(a), "sum"), "max"), 0)
+
+
+def _is_triangular(a: Value) -> Value:
+    lower, upper = (fold(stacks.triangle(a, side, strict=True) == 0, "min", 2) for side in (False, True))
+    return lower | upper
 
 
 def _halvings(a: Value) -> Value:
@@ -170,8 +223,15 @@ def expm(a: Value, /) -> Value:
 
     even, odd = series(_PADE[::2]), times(x, series(_PADE[1::2]))
 
+    exponents, is_triangular = stacks.diagonal(x), _is_triangular(x)
+
     def square(step: Value, power: Value) -> list[Value]:
-        return [where(by_row(convert(halvings, dtype=INT64) > step, x.shape), times(power, power), power)]
+        """A slow rate beside a fast one is halved until it rounds away. On a triangle's diagonal it is restored."""
+        squared = times(power, power)
+        error = exp(exponents * exp2(convert(step + 1, dtype=halvings.dtype))) - stacks.diagonal(squared)
+        error = stop_gradient(where(by_row(is_triangular, error.shape) & (error - error == 0), error, 0))
+        squared = squared + by_row(error, x.shape) * powers[0]
+        return [where(by_row(convert(halvings, dtype=INT64) > step, x.shape), squared, power)]
 
     most = as_scalar(convert(maximum(fold(halvings, "max", halvings.rank), 0), dtype=INT64))
     return stacks.as_given(

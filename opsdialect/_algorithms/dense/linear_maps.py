@@ -28,13 +28,14 @@ class OnColumns(OnStacks, abc.ABC):
         return b.spec
 
     def transpose(self, node: Node, cotangent: Value, position: int) -> Value:
-        return self(node.operands[0], cotangent, **{**node.params, "adjoint": not node.params["adjoint"]})
+        a, _, *options = node.operands
+        return self(a, cotangent, *options, **{**node.params, "adjoint": not node.params["adjoint"]})
 
     def batch(self, node: Node, batch: Batch) -> Sequence[Value]:
-        a, b = node.operands
-        if batch.varies(a):
-            return [node.reapply(batch.of(a), batch.of(b))]
-        return [_as_more_columns(lambda wide: node.reapply(a, wide), batch.of(b), 1)]
+        a, b, *options = node.operands
+        if any(map(batch.varies, (a, *options))):
+            return [node.reapply(*map(batch.of, node.operands))]
+        return [_as_more_columns(lambda wide: node.reapply(a, wide, *options), batch.of(b), 1)]
 
 
 def fits_lanes(a: Value, b: Value) -> bool:
@@ -48,7 +49,8 @@ def _as_more_columns(solve: Callable[[Value], Value], b: Value, count: int) -> V
     order = [*range(count, b.rank - 1), *range(count), b.rank - 1]
     moved, kept = transpose(b, order), b.rank - count - 1
     wide = solve(reshape(moved, shape=(*moved.shape[:kept], size_of(moved.shape[kept:]))))
-    return transpose(reshape(wide, shape=moved.shape), [order.index(axis) for axis in range(b.rank)])
+    parted = reshape(wide, shape=(*wide.shape[:kept], *moved.shape[kept:]))
+    return transpose(parted, [order.index(axis) for axis in range(b.rank)])
 
 
 def on_columns(a: Value, b: Value, solve: Callable[[Value, Value], Value]) -> Value:

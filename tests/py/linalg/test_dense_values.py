@@ -127,6 +127,21 @@ def test_expm_of_a_rotation_and_of_a_shear(scale):
     assert_agree(exponential(np.array([[[0, -scale], [scale, 0]], [[1, 1e8 * scale], [0, -1]]])), expected)
 
 
+def test_expm_keeps_the_slow_rate_of_a_decay_chain():
+    def daughter(rate):
+        chain = od.numpy.array([[-1e16, 0], [1e16, -rate]])
+        return compiled.expm(od.stack([chain, chain.T]))[:, 1, 1].mean() + compiled.expm(chain)[1, 0]
+
+    np.testing.assert_allclose(od.jit(od.value_and_grad(daughter))(1.0), [2 / np.e, -2 / np.e], 1e-13)
+
+
+def test_a_badly_conditioned_fit_has_a_small_residual():
+    t = np.linspace(0, 1, 40)
+    basis, y = np.vander(t, 15), np.exp(t)
+    for fit in od.jit(lambda t, basis, y: [np.linalg.lstsq(basis, y)[0], np.polyfit(t, y, 14)])(t, basis, y):
+        np.testing.assert_allclose(basis @ fit, y, 1e-12)
+
+
 def test_plain_values_reach_scipy_itself():
     assert np.array_equal(compiled.hilbert(2), scipy.linalg.hilbert(2))
     assert compiled.sqrtm(np.array([[-4.0]])) == [[2j]]
