@@ -1,4 +1,7 @@
-"""Convolution and correlation under the signatures of NumPy and of `scipy.signal`."""
+"""Convolution and correlation under the signatures of NumPy and of `scipy.signal`.
+
+Those that the libraries always sum directly do so here. An FFT would turn the tails of a distribution into noise.
+"""
 
 from typing import Any
 
@@ -29,7 +32,7 @@ def _of_vectors(name: str, a: Any, v: Any, mode: str) -> Array:
     if max(np.ndim(a), np.ndim(v)) > 1:
         raise at_users_line(ValueError(f"expected vectors; opsdialect.scipy.signal.{name} takes any rank"), name)
     a, v = (x if np.ndim(x) else apply_named("reshape", x, (1,)) for x in (a, v))
-    return apply_named(name, a, v, mode="longer" if _checked_mode(name, mode) == "same" else mode)
+    return apply_named(name, a, v, mode="longer" if _checked_mode(name, mode) == "same" else mode, method="direct")
 
 
 def convolve_vectors(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
@@ -68,14 +71,14 @@ def _of_images(name: str, in1: Any, in2: Any, mode: str, boundary: str, fillvalu
     if np.size(fillvalue) != 1:
         raise at_users_line(ValueError("the fillvalue is one number"), title)
     if _checked_mode(title, mode) == "valid":
-        return apply_named(name, image, kernel, mode="valid")
+        return apply_named(name, image, kernel, mode="valid", method="direct")
     dtype = np.result_type(image.dtype, kernel.dtype)
     if np.iscomplexobj(fillvalue) and not dtypes.is_complex(dtype):
         raise at_users_line(ValueError("the fillvalue cannot be complex where the arrays are real"), title)
     widths = [(k - 1, k - 1) if mode == "full" else (k // 2, (k - 1) // 2) for k in kernel.shape]
     widths = [pair[::-1] if name == "correlate" else pair for pair in widths]
     bordered = pad(image.astype(dtype), widths, _BORDERS[boundary], constant_values=fillvalue)
-    return apply_named(name, bordered, kernel, mode="valid")
+    return apply_named(name, bordered, kernel, mode="valid", method="direct")
 
 
 def convolve2d(

@@ -55,7 +55,7 @@ def test_boundaries(shapes, dtype, rng):
 
 def test_integers_are_exact_however_long(rng):
     a, v = rng.integers(-(2**62), 2**62, (2, 3000))
-    assert_equal(od.jit(np.convolve)(a, v), np.convolve(a, v))
+    assert_equal(od.jit(signal.convolve)(a, v), np.convolve(a, v))
     for dtype in (np.uint8, bool):
         assert_all_match([np.convolve], (a[:9] % 201 * (a[:9] > 0)).astype(dtype), (v[:3] % 201).astype(dtype))
     assert_all_match([partial(signal.convolve, method="fft")], a[:40] % 100 - 50, v[:9] % 100)
@@ -115,11 +115,20 @@ def test_a_fold_stores_no_windows_and_its_code_does_not_grow(rng):
 
 @pytest.mark.parametrize("lengths", [(9, 4), (4000, 2500)])
 def test_what_is_not_finite_spreads_no_further_than_in_numpy(lengths, rng):
-    compiled = od.jit(np.convolve)
+    compiled = od.jit(signal.convolve)
     for position, bad in itertools.product((0, 1), (np.nan, np.inf)):
         operands = [rng.uniform(1, 2, length) for length in lengths]
         operands[position][1] = bad
         np.testing.assert_allclose(compiled(*operands), np.convolve(*operands), 1e-13)
+
+
+def test_tails_keep_their_digits_where_the_libraries_sum_directly():
+    def sums(p):
+        return np.convolve(p, p), np.correlate(p, p, "full"), signal.convolve2d(p[None], p[None])
+
+    tail = np.exp(-np.linspace(0, 200, 3000))
+    for found, expected in zip(od.jit(sums)(tail), sums(tail)):
+        np.testing.assert_allclose(found, expected, 1e-12)
 
 
 def test_one_compilation_serves_every_length(rng):
