@@ -5,6 +5,7 @@ import it. They call it through the one table below, which `opsdialect/__init__.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ class Operations(NamedTuple):
     """`__array_namespace__`."""
     explained: Callable[[Exception], Exception | None]
     """A better error for one that has ended a trace, if there is one."""
+    class_seen_from: Callable[[Any, FrameType], type]
+    """`__class__` of a stand-in, for the code that runs in that frame."""
     sparse_members: Mapping[str, Callable[..., Any]]
     """What the members that SciPy's sparse arrays have do."""
     before_tracing: Callable[[], None]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect._forms.registry import look_up
+from opsdialect._frontend.calling.advice import FROZEN_DRAW, warn
 from opsdialect._frontend.tracing.known import concrete, evaluate
 from opsdialect._frontend.tracing.trace import current_trace, untraced
 
@@ -44,6 +45,8 @@ class _Frozen:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name == "rvs":
+            warn(FROZEN_DRAW)
         return getattr(self._own, name)
 
 

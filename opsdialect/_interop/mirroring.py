@@ -29,6 +29,13 @@ _PLAIN = frozenset((bool, complex, float, int, str, type(None), np.complex128, n
 _DRAW_NOTHING = {"get_bit_generator", "get_state", "seed", "set_bit_generator", "set_state"}
 
 
+def _draws(name: str) -> bool:
+    module, _, last = name.rpartition(".")
+    if module == "scipy.sparse":
+        return last.startswith("rand")
+    return last == "rvs" or (name.startswith("numpy.random.") and last not in _DRAW_NOTHING)
+
+
 def _is_our_sparse(x: object) -> bool:
     return isinstance(x, ArrayMethods) and x._is_sparse
 
@@ -67,7 +74,7 @@ class Mirror:
                 return own(*map(plain, args), **kwargs)
         elif found and found.always:
             return self._compiled(*args, **kwargs)
-        elif self._name.startswith("numpy.random.") and self.__name__ not in _DRAW_NOTHING:
+        elif _draws(self._name):
             warn(FROZEN_DRAW)
         return evaluate(self.__name__, own, self._compiled, args, kwargs)
 

@@ -16,7 +16,7 @@ from opsdialect._frontend.tracing.stand_in import StandIn, Strides
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._interop.common_keywords import changes_nothing, converted, in_order, is_common_to_ufuncs, is_layout
-from opsdialect._interop.refusals import CALL_BACK
+from opsdialect._interop.refusals import instead_of
 from opsdialect._interop.spelling import as_written, library_of
 
 _NAMES_OF_OPS = {"amax": "max", "amin": "min"}
@@ -33,7 +33,7 @@ _KEYWORD_ADVICE = {
 
 def _unsupported(original: Any, name: str, suffix: str = "") -> Exception:
     problem = f"{as_written(original, suffix)} cannot be compiled"
-    return Refusal(problem, CALL_BACK, names_the_call=True)
+    return Refusal(problem, instead_of(name), names_the_call=True)
 
 
 def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Exception:
@@ -43,7 +43,7 @@ def _unsupported_keyword(original: Any, keyword: str, suffix: str = "") -> Excep
 
 def _form_of(name: str, original: Any, suffix: str = "") -> Form:
     if (found := look_up(name + suffix)) is None:
-        raise _unsupported(original, name.rpartition(".")[2], suffix)
+        raise _unsupported(original, name, suffix)
     return found
 
 

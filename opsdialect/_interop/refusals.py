@@ -16,12 +16,20 @@ from opsdialect._arrays.blame import Refusal, at_users_line
 from opsdialect._arrays.methods import ArrayMethods
 from opsdialect._arrays.sparse_array import is_scipy
 from opsdialect._forms.registry import forms_of, look_up
+from opsdialect._frontend.tracing.trace import trace_function
 from opsdialect._frontend.tracing.traced import NO_PLAIN_TARGET, Traced
 from opsdialect._interop.spelling import dotted, expression_at, value_of
 from opsdialect.runtime.users_code import is_the_users
 
 CALL_BACK = "write it with functions that compile, or call it through od.pure_callback"
 _NUMPY = "`import opsdialect.numpy as np`"
+_NUMPYS_MODULES = {"scipy.linalg": ".linalg", "scipy.special": ""}
+"""Where NumPy has functions that do what SciPy's of the same names do."""
+_FOR_MEMBERS = {
+    "resize": "write x = x.reshape(shape), or np.resize",
+    "strides": "for windows, write np.lib.stride_tricks.sliding_window_view",
+    "view": "write x[...] for a view, and x.real, x.imag or a + 1j * b to part or join complex numbers",
+}
 _WRAPPERS = ("wrapper", "wrapped")
 _OTHER_NAMES = {"lgamma": "gammaln", "max": "maximum", "min": "minimum", "phase": "angle", "remainder": ""}
 """Of Python's own functions, where NumPy's or SciPy's of the same name is missing or means something else."""
@@ -30,6 +38,11 @@ _OTHER_NAMES = {"lgamma": "gammaln", "max": "maximum", "min": "minimum", "phase"
 def explained(error: Exception) -> Exception | None:
     """A better error for one that ended a trace, if it was due to a traced value in the wrong place."""
     steps = list(traceback.walk_tb(error.__traceback__))[::-1]
+    if steps[0][0].f_code is trace_function.__code__:  # an inner trace has explained it, at the line where it arose
+        return None
+    if isinstance(error, AttributeError) and (advice := _instead_of_member(error)):
+        where = f"{steps[0][0].f_code.co_filename}:{steps[0][1]}"
+        return AttributeError(f"{where}: {advice}")
     below = list(takewhile(lambda frame: not is_the_users(frame), (frame for frame, _ in steps)))[::-1]
     foreign = [frame for frame in below if _module_of(frame).startswith(("numpy.", "scipy."))]
     refusal = next((x for x in (error, error.__cause__) if isinstance(x, Refusal)), None)  # NumPy wraps some
@@ -48,11 +61,27 @@ def explained(error: Exception) -> Exception | None:
         return None
     advice = _advice_for(written, user, foreign) if user and written else None
     if advice is None and running:
-        advice = _import_for(running, running.split(".")) if _has_form(running) else CALL_BACK
+        advice = _import_for(running, running.split(".")) if _has_form(running) else instead_of(running)
     quoted = f"`{ast.unparse(written)}`" if written else running
     reason = f", since {refusal.problem}" if refusal and not refusal.names_the_call else ""
     message = f"{quoted} cannot be compiled{reason}; {advice or (refusal.advice if refusal else CALL_BACK)}"
     return TypeError(f"{user.f_code.co_filename}:{line}: {message}") if user else at_users_line(TypeError(message))
+
+
+def instead_of(name: str) -> str:
+    """The advice for a function of that full name, which has no compiled form."""
+    module, _, last = name.rpartition(".")
+    if module in _NUMPYS_MODULES and _has_form(f"numpy{_NUMPYS_MODULES[module]}.{last}"):
+        return f"write `np{_NUMPYS_MODULES[module]}.{last}`, which compiles"
+    return CALL_BACK
+
+
+def _instead_of_member(error: AttributeError) -> str | None:
+    if re.search("'shape'.* of 'Traced' object has no setter", str(error)):
+        return "a traced array cannot change its shape in place; write x = x.reshape(shape)"
+    if isinstance(error.obj, Traced) and not error.obj._is_sparse and hasattr(np.ndarray, error.name or ""):
+        return f"a traced array has no {error.name}, since it has no bytes of its own; {_FOR_MEMBERS.get(error.name or '', CALL_BACK)}"
+    return None
 
 
 def _module_of(frame: FrameType) -> str:

@@ -7,7 +7,7 @@ from opsdialect._functions.catalogue import FUNCTIONS
 
 _OTHER_NAMES = {"fix": "trunc"}
 _VIEWS = {
-    *("broadcast_to", "diagonal", "einsum", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
+    *("broadcast_to", "diagonal", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
     *("squeeze", "swapaxes", "transpose"),
 }
 

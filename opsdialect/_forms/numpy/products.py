@@ -1,11 +1,13 @@
 """Products of vectors and matrices."""
 
+import string
 from typing import Any
 
 from opsdialect._forms.numpy.creation import asarray
 from opsdialect._forms.numpy.operands import dense, is_surely, require, with_rank
 from opsdialect._forms.numpy.shapes import moveaxis
 from opsdialect._forms.registry import form
+from opsdialect._frontend.tracing.known import concrete
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
 from opsdialect._functions.convolution import convolve_vectors, correlate_vectors
@@ -34,6 +36,21 @@ def _dot(a: Any, b: Any) -> Any:
 @form("numpy.inner")
 def _inner(a: Any, b: Any) -> Any:
     return od.tensordot(a, b, ((-1,), (-1,))) if _rank(a) and _rank(b) else _scaled(a, b)
+
+
+def _as_letters(labels: Any) -> str:
+    letters = dict(enumerate(string.ascii_uppercase + string.ascii_lowercase)) | {...: "..."}
+    given = list(concrete(labels, "a list of axes"))
+    return "".join(letters[x] for x in require(given, set(given) <= letters.keys(), "an axis is from 0 to 51, or ..."))
+
+
+@form("numpy.einsum", shares_memory=True)
+def _einsum(*operands: Any, optimize: object = False) -> Any:
+    """Without a string, a list of integers follows each array, and a last one may give the result's axes."""
+    if isinstance(operands[0], str):
+        return od.einsum(*operands)
+    result = f"->{_as_letters(operands[-1])}" if len(operands) % 2 else ""
+    return od.einsum(",".join(map(_as_letters, operands[1::2])) + result, *operands[:-1:2])
 
 
 @form("numpy.matvec")

@@ -33,6 +33,8 @@ def as_arguments(leaves: Sequence[Any], name: str) -> list[Argument]:
     try:
         return [as_argument(leaf) for leaf in leaves]
     except USER_ERRORS as error:
+        if str(error).startswith("expected an array"):
+            error = TypeError(f"{error}; name it in static_argnums, or hold its arrays in a dataclass or a dict")
         raise at_users_line(error, f"an argument of {name}") from None
 
 

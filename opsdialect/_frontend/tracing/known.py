@@ -26,7 +26,7 @@ from opsdialect._frontend.tracing.captures import owner_of, parts_of
 from opsdialect._frontend.tracing.sparse_parts import PARTS, is_changeable, make_view_of, note_order
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, View, storage_of, strides_of
 from opsdialect._frontend.tracing.trace import Trace, active_trace, current_trace, untraced
-from opsdialect._frontend.tracing.traced import NO_PLAIN_TARGET, EscapedError, Traced
+from opsdialect._frontend.tracing.traced import NO_PLAIN_TARGET, SEEN_CLASS, EscapedError, Traced
 from opsdialect.runtime.users_code import users_position
 
 _Call = Callable[..., Any]
@@ -46,6 +46,7 @@ class Known(StandIn, Holder):
     """Each of its members is that of the array that it holds, or that of `Traced` if it is given a traced value."""
 
     __slots__ = ()
+    __class__ = SEEN_CLASS
     __array_priority__ = 100
     __hash__ = object.__hash__
 
@@ -229,8 +230,11 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
         with untraced():
             result = own(*plain_args, **plain_kwargs)
     except EscapedError:  # a function among the arguments has closed over a traced value
-        if trace is None or any(isinstance(x, Iterator) for x in leaves):
+        if trace is None:
             raise
+        if any(isinstance(x, Iterator) for x in leaves):  # it is partly spent
+            problem = f"{name} cannot take traced values from an iterator; give a list to np.array"
+            raise at_users_line(TypeError(problem)) from None
         return compiled(*args, **kwargs)
     given = {id(plain(x)): x for x in leaves if is_scipy(plain(x)) or parts_of(plain(x))}
     if trace is None:
@@ -271,7 +275,10 @@ _RESHAPE_IN_PLACE = {"dtype", "resize", "shape", "strides"}
 
 
 def _refuse_other_traces(memory: Memory) -> None:
-    if memory.trace is not current_trace():
+    if (trace := current_trace()) is None or not trace.is_part_of(memory.trace):
+        problem = "this array was made while a function was traced, and cannot change after that has ended"
+        raise at_users_line(TypeError(f"{problem}; make it anew at each call, and do not keep it"))
+    if memory.trace is not trace:
         problem = "a loop body, branch or transformed function cannot change in place an array that it captured"
         raise at_users_line(TypeError(f"{problem}; pass it as a carry or an argument, and return the result"))
 

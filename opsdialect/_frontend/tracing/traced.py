@@ -21,6 +21,7 @@ from opsdialect._arrays.scipy_callers import array_for_scipy
 from opsdialect._arrays.sparse_array import SparseArray, is_matrix, is_scipy
 from opsdialect._frontend.tracing.sole_names import rebinds_its_only_name
 from opsdialect._frontend.tracing.stand_in import Memory, StandIn, Strides, storage_of, strides_of
+from opsdialect._frontend.tracing.unpacking import names_to_fill
 from opsdialect.ir import dtypes
 from opsdialect.ir.graph import Spec
 from opsdialect.ir.specs import spec_of
@@ -28,8 +29,13 @@ from opsdialect.runtime.users_code import users_position
 
 NO_PLAIN_TARGET = (
     "only an array made in the function takes traced values, so write `import opsdialect.numpy as np`, "
-    "and make it with `np.zeros(n)` or, for a copy, `np.array(old)`"
+    "and make it with `np.zeros(n)` or, for a copy, `np.array(old)`; "
+    "copy a sparse matrix by `sparse.csr_array(old, copy=True)` of opsdialect.scipy"
 )
+SEEN_CLASS: Any = property(
+    lambda x: operations().class_seen_from(x, sys._getframe(1)), vars(object)["__class__"].__set__
+)
+"""`isinstance` asks for `__class__` if the type itself does not match."""
 
 
 def _in_place(name: str) -> Callable[[Traced, Any], Traced]:
@@ -65,6 +71,7 @@ class Traced(StandIn, NdarrayMethods):
     """What stands for an array, a sparse array or a Python scalar while a function is traced."""
 
     __slots__ = ()
+    __class__ = SEEN_CLASS
 
     def __init__(self, trace: object, ssa: SSAValue) -> None:
         super().__init__(Memory(trace))
@@ -189,6 +196,10 @@ class Traced(StandIn, NdarrayMethods):
         return operator.index(length)
 
     def __iter__(self) -> Iterator[Traced]:
+        if self.ndim and self._spec.shape[0] < 0 and (count := names_to_fill(sys._getframe(1))):
+            problem = f"expected {count} values to unpack"
+            first = self._operate("require", 0, self.shape[0] == count, problem)
+            return (self[first + row] for row in range(count))
         return (self[row] for row in range(len(self)))  # each is read when its turn comes
 
     def _unknown(self, wanted: str, advice: str) -> Exception:
@@ -199,6 +210,11 @@ class Traced(StandIn, NdarrayMethods):
 
     def __index__(self) -> int:
         raise self._unknown("value", "loop with od.fori_loop, or name the argument in static_argnums")
+
+    def __format__(self, spec: str) -> str:
+        if spec:
+            raise self._unknown("value", f'to print it then, write od.debug.print("{{:{spec}}}", x)')
+        return str(self)
 
     def item(self, *index: object) -> Any:
         """It raises, since Python's numbers cannot be traced."""
@@ -216,7 +232,7 @@ class Traced(StandIn, NdarrayMethods):
     def __pow__(self, exponent: Any, modulus: Any = None) -> Any:
         if modulus is not None:
             raise at_users_line(TypeError("pow with a modulus cannot be compiled; write x**y % m if that fits 64 bits"))
-        return super().__pow__(exponent)
+        return NdarrayMethods.__pow__(self, exponent)  # `self` may be a `Known`
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if rebinds_its_only_name(inputs, keywords, sys._getframe(1)):
