@@ -80,7 +80,7 @@ def _instead_of_member(error: AttributeError) -> str | None:
     if re.search("'shape'.* of 'Traced' object has no setter", str(error)):
         return "a traced array cannot change its shape in place; write x = x.reshape(shape)"
     if isinstance(error.obj, Traced) and not error.obj._is_sparse and hasattr(np.ndarray, error.name or ""):
-        return f"a traced array has no {error.name}, since it has no bytes of its own; {_FOR_MEMBERS.get(error.name or '', CALL_BACK)}"
+        return f"a traced array has no {error.name}; {_FOR_MEMBERS.get(error.name or '', CALL_BACK)}"
     return None
 
 

@@ -64,7 +64,11 @@ class _Flat:
         self._array[...] = elements.reshape(self._array.shape)
 
     def __len__(self) -> int:
-        return self._array.size
+        return len(self._array.flatten())
+
+    def __iter__(self) -> Iterator[Any]:
+        """Python would otherwise index until that raises, which for a run-time length it never does."""
+        return (self[position] for position in range(len(self)))
 
 
 class Traced(StandIn, NdarrayMethods):

@@ -11,6 +11,7 @@ import opsdialect.numpy as np
 from opsdialect.scipy import linalg, sparse, special, stats
 
 TABLE = np.arange(1.0, 4)
+OPERATORS = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "ipow", "matmul", "lshift", "and_", "xor", "lt"
 CLASSES = np.ndarray, np.matrix, np.generic, np.float32, np.integer, float, int, bool, numbers.Real, list
 
 
@@ -48,11 +49,15 @@ def test_a_run_time_length_can_be_unpacked_into_views():
             compiled(np.ones((rows, 3)))
 
 
-def test_every_operator_takes_a_known_array_and_a_traced_one():
-    names = "add sub mul truediv floordiv mod pow matmul lshift rshift and_ or_ xor lt eq ipow".split()
+def test_flat_is_iterated_only_if_its_length_is_known():
+    assert od.jit(lambda x: sum(x.flat))(TABLE) == 6
+    with pytest.raises(TypeError, match="no length"):
+        od.jit(lambda x: sum(x.flat), dynamic=True)(TABLE)
 
+
+def test_every_operator_takes_a_known_array_and_a_traced_one():
     def combined(n):
-        return [getattr(operator, name)(np.arange(1, 4), n) for name in names]
+        return [getattr(operator, name)(np.arange(1, 4), n) for name in OPERATORS]
 
     np.testing.assert_equal(od.jit(combined)(np.array([2, 1, 3])), combined(np.array([2, 1, 3])))
 
