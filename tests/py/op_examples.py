@@ -47,7 +47,12 @@ def printed(x):
     return ()
 
 
+def adjoint_of_a_shift(y):
+    return od.scipy.sparse.linalg.LinearOperator((3, 3), lambda x: od.roll(x, 1)).rmatvec(y)
+
+
 EXAMPLES = {
+    "adjoint": ([VECTOR], adjoint_of_a_shift),
     "arange": ([SCALAR, SCALAR], {"length": 3}),
     "astype": ([MATRIX], {"dtype": np.dtype(np.complex64)}),
     "at_add": ([MATRIX, MATRIX, INDICES], {"key": "?"}),
@@ -82,6 +87,9 @@ EXAMPLES = {
     "normal": ([KEY], {"shape": (3,)}),
     "one_hot": ([INDICES], {"num_classes": 3}),
     "ones": ([], {"shape": (3,)}),
+    "eigs": ([MATRIX], {"k": 1}),
+    "eigsh": ([MATRIX], lambda a: od.linalg.eigsh(a + a.T.conj(), 1)),
+    "svds": ([MATRIX], {"k": 1}),
     "pad": ([MATRIX, 0], {"pad_width": 1}),
     "least_squares": ([MATRIX, MATRIX, 1e-6], {}),
     "pinv": ([MATRIX, 1e-6], {}),
@@ -97,6 +105,7 @@ EXAMPLES = {
     "sparse_solve_triangular": ([SPARSE, VECTOR], solved_by_substitution),
     "sliding_windows": ([MATRIX], {"width": 2}),
     "solve": ([MATRIX, VECTOR], lambda a, b: od.linalg.solve(a, b)),
+    "solve_function": ([VECTOR], lambda b: od.linalg.solve(lambda x: 2 * x, b, method="cg")),
     "sparse_eye": ([], {"shape": (3, 3)}),
     "split": ([MATRIX], {"sections": 3}),
     "split_key": ([KEY], {}),

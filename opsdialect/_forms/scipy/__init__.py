@@ -2,8 +2,11 @@
 
 from opsdialect._forms.scipy import (  # noqa: F401
     distances,
+    eigen,
+    iterative,
     linalg,
     multivariate,
+    operators,
     quadrature,
     sparse_blocks,
     sparse_construction,
