@@ -72,7 +72,8 @@ def _polyfit(x: Any, y: Any, deg: Any, rcond: Any = None, full: bool = False, w:
     if cov == "unscaled":
         return fit, covariance
     freedom = x.shape[0] - terms
-    return fit, covariance * residuals / require(freedom, freedom > 0, "cov=True needs more points than coefficients")
+    residuals = require(residuals, freedom > 0, "cov=True needs more points than coefficients")
+    return fit, covariance * (residuals if y.ndim == 2 else od.sum(residuals)) / freedom
 
 
 @form("numpy.polyder", shares_memory=True)
