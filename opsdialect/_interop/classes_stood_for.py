@@ -34,4 +34,4 @@ def class_seen_from(x: Any, frame: FrameType) -> type:
         return class_stood_for(x)
     if x._spec.kind is Kind.SCALAR:
         return type(x.dtype.type(0).item())
-    return np.matrix if x._is_matrix else np.ndarray if is_mutable(x) else x.dtype.type  # type: ignore[no-any-return]
+    return np.matrix if x._is_matrix else np.ndarray if is_mutable(x) else x.dtype.type

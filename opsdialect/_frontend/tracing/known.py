@@ -320,7 +320,7 @@ def _turn_traced(x: Known) -> None:
 
 def _change_class(x: Known) -> None:
     x._changes_seen, x._held, x._again = x._memory.changes, None, None
-    x.__class__ = Traced  # type: ignore[assignment]
+    x.__class__ = Traced
 
 
 def _extent_in_memory(array: np.ndarray[Any, Any]) -> Hashable:

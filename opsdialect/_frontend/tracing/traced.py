@@ -200,7 +200,7 @@ class Traced(StandIn, NdarrayMethods):
         return operator.index(length)
 
     def __iter__(self) -> Iterator[Traced]:
-        if self.ndim and self._spec.shape[0] < 0 and (count := names_to_fill(sys._getframe(1))):
+        if self.ndim and isinstance(self.shape[0], Traced) and (count := names_to_fill(sys._getframe(1))):
             problem = f"expected {count} values to unpack"
             first = self._operate("require", 0, self.shape[0] == count, problem)
             return (self[first + row] for row in range(count))

@@ -43,7 +43,7 @@ func.func @large(%a: !Large) -> tensor<20xcomplex<f64>> {
 // CHECK-LABEL: @fit
 // CHECK: ops.least_squares %a, %b, %cutoff
 // PRIM-LABEL: @fit
-// PRIM: prim.gesdd
+// PRIM: prim.svd
 func.func @fit(%a: tensor<20x3xf64>, %b: tensor<20x1xf64>, %cutoff: f64) -> tensor<3x1xf64> {
   %x = ops.least_squares %a, %b, %cutoff : (tensor<20x3xf64>, tensor<20x1xf64>, f64) -> tensor<3x1xf64>
   func.return %x : tensor<3x1xf64>
