@@ -48,9 +48,14 @@ def _as_letters(labels: Any) -> str:
 def _einsum(*operands: Any, optimize: object = False) -> Any:
     """Without a string, a list of integers follows each array, and a last one may give the result's axes."""
     if isinstance(operands[0], str):
-        return od.einsum(*operands)
-    result = f"->{_as_letters(operands[-1])}" if len(operands) % 2 else ""
-    return od.einsum(",".join(map(_as_letters, operands[1::2])) + result, *operands[:-1:2])
+        subscripts, arrays = operands[0], operands[1:]
+    else:
+        subscripts, arrays = ",".join(map(_as_letters, operands[1::2])), operands[:-1:2]
+        subscripts += f"->{_as_letters(operands[-1])}" if len(operands) % 2 else ""
+    if "->" not in subscripts:  # the result's axes tell whether it is a view
+        once = sorted(x for x in subscripts if x.isalpha() and subscripts.count(x) == 1)
+        subscripts += "->" + "..." * ("..." in subscripts) + "".join(once)
+    return od.einsum(subscripts, *arrays)
 
 
 @form("numpy.matvec")
