@@ -91,6 +91,7 @@ EXAMPLES = {
     "eigsh": ([MATRIX], lambda a: od.linalg.eigsh(a + a.T.conj(), 1)),
     "svds": ([MATRIX], {"k": 1}),
     "pad": ([MATRIX, 0], {"pad_width": 1}),
+    "least_squares": ([MATRIX, MATRIX, 1e-6], {}),
     "pinv": ([MATRIX, 1e-6], {}),
     "polygamma": ([2, MATRIX], {}),
     "pure_callback": ([MATRIX], lambda x: od.pure_callback(lambda x: x, x, x)),
