@@ -26,6 +26,12 @@ def call_host(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
     return HOST_FUNCTIONS[name](*operands, **filled)
 
 
+@host_function
+def integration_failed(y: Any, t: float, steps: int, *, name: str, where: str) -> None:
+    problem = f"{name} cannot be continued past t = {t:.9g}, where the steps become too small; it may blow up there"
+    raise ConvergenceError(f"{where}: {problem}" if where else problem, steps=steps, x=y.copy())
+
+
 def fail(*description: Any) -> None:
     raise failure(*description)
 

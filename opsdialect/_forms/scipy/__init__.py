@@ -6,6 +6,7 @@ from opsdialect._forms.scipy import (  # noqa: F401
     iterative,
     linalg,
     multivariate,
+    odes,
     operators,
     quadrature,
     roots,

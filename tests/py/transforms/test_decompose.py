@@ -22,7 +22,7 @@ def family_of(name):
 
 
 WITH_REGIONS = ["checkpoint", "cond", "custom_jvp", "custom_vjp", "fori_loop", "scan", "while_loop"]
-WITH_REGIONS += ["adjoint", "root", "solve_function"]
+WITH_REGIONS += ["adjoint", "root", "solve_function", "solve_ivp"]
 FAMILIES = {family: list(names) for family, names in groupby(sorted(DECLARATIONS, key=family_of), family_of)}
 
 
@@ -69,8 +69,6 @@ def with_derivatives(name, dtype, arrays):
     results = call(*arrays)
     if not arrays or name == "pure_callback" or arrays[0].dtype.kind not in "fc" or not floating(*arrays):
         return results
-    if name == "while_loop":  # it has no reverse mode
-        return *results, *od.jvp(floating, tuple(arrays), tuple(arrays))[1]
     values, pullback = od.vjp(floating, *arrays)
     return *results, *pullback(values)
 
