@@ -25,7 +25,7 @@ from opsdialect.dialects.prim.scan import scan
 from opsdialect.dialects.prim.windows import concat, slice_
 from opsdialect.ir.dtypes import COMPLEX128, FLOAT64, INT64
 from opsdialect.ir.graph import Kind, Node, Spec, Value, expect, expect_tensor, may_equal, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents
+from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents, on_everything
 from opsdialect.ir.regions import PulledBack, own_operands
 from opsdialect.transforms.linearize import Differentiation, fresh_variable
 
@@ -36,6 +36,7 @@ _COTANGENT, _PARAMETERS = _GIVEN, _GIVEN + 2
 class _Integration(PulledBack):
     lowering, effect = Lowering.EXPANDED, Effect.MAY_FAIL
     is_algorithm = True
+    dependence = on_everything
 
 
 def _expect_problem(given: Given, pattern: Sequence[Value], jacobian: Regions, method: str, order: int) -> None:

@@ -98,7 +98,8 @@ def _root(
         f = asarray(fun(x, *args)[0] if gives_pair else fun(x, *args))
         return od.reshape(od.astype(f, np.result_type(dtypes.computed_as(f.dtype), x.dtype)), -1)
 
-    dtype = dtypes.computed_as(x0.dtype) if dtypes.is_inexact(x0.dtype) else dtypes.FLOAT64
+    given = x0.dtype if dtypes.is_inexact(x0.dtype) else dtypes.FLOAT64
+    dtype = dtypes.computed_as(given)
     while True:  # the unknowns take the residual's dtype, if that is wider
         with differentiated():
             function = trace_function(residual, [(x0 := od.astype(x0, dtype))._spec], "root")
@@ -112,4 +113,6 @@ def _root(
 
     operands = [x0, *_limits(method, tol, options, dtype)]
     x, steps = active_trace().record(roots.root, operands, {}, [function, trace_function(jacobian, [x0._spec], "root")])
-    return RootResult(x, active_trace().call(function, [x])[0], steps)
+    results = (x, active_trace().call(function, [x])[0])
+    x, f = (od.astype(y, given if dtype == dtypes.computed_as(given) else dtype) for y in results)
+    return RootResult(x, f, steps)
