@@ -51,6 +51,15 @@ def _of_updates(seed: int) -> tuple[Callable[..., Any], Any, list[Any], str] | N
     return function, rng.normal(size=3 * math.prod(writer.shape)), [rows], f"{writer.source}\n# {writer.shape}"
 
 
+def _serves_any_size(function: Callable[..., Any], *arguments: Any) -> bool:
+    """A run-time extent of 1 is not broadcast, so some programs do not."""
+    try:
+        od.jit(function, dynamic=True)(*arguments)
+    except ValueError:
+        return False
+    return True
+
+
 def case(seed: int, describe: Callable[[str], None], program_of: Callable[[int], Any]) -> str:
     attempts = (_of_program(program_of(n)) if seed % 3 else _of_updates(n) for n in range(1000 * seed, 2**62))
     function, point, others, text = next(filter(None, attempts))
@@ -62,7 +71,7 @@ def case(seed: int, describe: Callable[[str], None], program_of: Callable[[int],
         return od.sum(od.real(y * od.conj(y)))
 
     transforms = (od.sparse.hessian, od.hessian) if is_hessian else (od.sparse.jacobian, od.jacobian)
-    is_sized = dynamic and not any(isinstance(x, od.SparseArray) for x in others)
+    is_sized = dynamic and _serves_any_size(function, point, *others)
     sparse = od.jit(transforms[0](loss if is_hessian else function), dynamic=is_sized)
     at_zero, found = sparse(np.zeros_like(point), *others), sparse(point, *others)
     assert found.pattern is at_zero.pattern, "the pattern"

@@ -71,7 +71,7 @@ def collect_labels(handle: int, labels: Indices, targets: Indices, *, shape: tup
 
 
 @host_function
-def scale_labels(handle: int, labels: Indices, **params: Any) -> Indices:
+def scale_labels(handle: int, labels: Indices, *scaled: Indices, **params: Any) -> Indices:
     from opsdialect._sparsity.factors import Scaling
 
     return _visits[handle].search.scale(Scaling(labels.flatten(), **params)).reshape(labels.shape)

@@ -99,7 +99,7 @@ class Search:
             self._numbers[labels, coefficients] = len(self.scalings)
         number = self._numbers[labels, coefficients]
         params = {"number": number, "is_uniform": not coefficients.rank, "reads": self.scalings[number - 1].reads}
-        return steps.scale_labels(self._handle, labels, **params), 1.0
+        return steps.scale_labels(self._handle, labels, *scaled_on_the_way(labels), **params), 1.0
 
     # Steps
 
@@ -280,15 +280,19 @@ def _is_index(mask: Value) -> bool:
     return bool(mask.rank)
 
 
-def vectors_read_by(labels: Value) -> tuple[int, ...]:
-    """The numbers of the last scalings on the paths to these labels."""
-    found, pending, seen = set[int](), [labels], {labels}
+def scaled_on_the_way(labels: Value) -> list[Value]:
+    """The results of the last scalings on the paths to these labels, in their order."""
+    found, pending, seen = dict[int, Value](), [labels], {labels}
     while pending:
         node = pending.pop().node
         if node and node.primitive is steps.scale_labels:
-            found.add(node.params["number"])
+            found[node.params["number"]] = node.result
         elif node:
             inputs = {x for x in node.operands if x.dtype == LABEL} - seen
             pending += inputs
             seen |= inputs
-    return tuple(sorted(found))
+    return [found[number] for number in sorted(found)]
+
+
+def vectors_read_by(labels: Value) -> tuple[int, ...]:
+    return tuple(x.node.params["number"] for x in scaled_on_the_way(labels) if x.node)

@@ -18,7 +18,7 @@ from opsdialect.ir.families import Plan
 from opsdialect.ir.graph import Kind, Node, Size, Spec, Value, ancestors, current_graph, tensor
 from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.regions import Region, dependents, reapply
-from opsdialect.transforms.dependence import Scaling, Search, mask_in, vectors_read_by
+from opsdialect.transforms.dependence import Scaling, Search, mask_in, scaled_on_the_way, vectors_read_by
 
 
 class Found(NamedTuple):
@@ -57,9 +57,8 @@ def search(linear: Region, variables: Sequence[Value], symmetric: bool, reversib
             (labels,) = walk.through(linear, [unknowns])
             labels = full(result.shape, 0, LABEL) if labels is None else labels
             made.append((walk, reads := vectors_read_by(labels)))
-            scaled = [node.result for node in ancestors([labels]) if node.primitive is steps.scale_labels]
             params = {"reads": reads, "symmetric": symmetric, "reversible": reverses(walk)}
-            return [as_tensor(steps.end_search(as_scalar(token), labels, *scaled, **params))]
+            return [as_tensor(steps.end_search(as_scalar(token), labels, *scaled_on_the_way(labels), **params))]
 
         return Region(body, [tensor(INT64)]), *made[0]
 

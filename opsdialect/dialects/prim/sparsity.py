@@ -56,12 +56,14 @@ class CollectLabels(_OfSearch):
 class ScaleLabels(_OfSearch):
     """Those of a tensor times coefficients, or one if `is_uniform`. The products make the vector of this `number`.
 
-    It `reads` the earlier vectors that the tensor's own derivatives lie in.
+    It `reads` the earlier vectors that the tensor's own derivatives lie in. The further labels are those of their
+    steps, so that these run first even if none of their elements is used.
     """
 
-    def infer(self, search: Value, labels: Value, *, number: int, is_uniform: bool, reads: tuple[int, ...]) -> Spec:
-        _expect_search(search, labels)
-        return labels.spec
+    def infer(self, search: Value, *labels: Value, number: int, is_uniform: bool, reads: tuple[int, ...]) -> Spec:
+        _expect_search(search, *labels)
+        expect(len(labels) == 1 + len(reads), "labels, and those of each step that it reads")
+        return labels[0].spec
 
 
 class OpenLabels(_OfSearch):
@@ -85,7 +87,7 @@ class GrowLabels(_OfSearch):
 class EndSearch(_OfSearch):
     """The handle, once the matrix with a row for each label has its pattern and a way to be computed.
 
-    The further labels are only there so that their steps run, even if no element of theirs is read.
+    It `reads` vectors as `ScaleLabels` does.
     """
 
     def infer(self, search: Value, *labels: Value, reads: tuple[int, ...], symmetric: bool, reversible: bool) -> Spec:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.memory import Buffer, size_of
+from opsdialect.lowering.builder.registers import Registers, Tensor
 from opsdialect.lowering.builder.scalar import Scalar, index, smaller
 from opsdialect.lowering.cpu.variants import Variant
 from opsdialect.lowering.machine import Machine
@@ -31,7 +32,9 @@ class Prefetcher:
             if self._is_large(gather.buffer) and (gather.axes or gather.buffer.shape[0].known is None)
         ]
 
-    def _is_large(self, buffer: Buffer) -> bool:
+    def _is_large(self, buffer: Tensor) -> bool:
+        if isinstance(buffer, Registers):  # under a run-time shape, its size is not known either
+            return False
         size = size_of(buffer.shape).known
         return size is None or size * buffer.dtype.itemsize > self._machine.memory.bytes_in_cache
 

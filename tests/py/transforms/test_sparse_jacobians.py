@@ -84,7 +84,7 @@ def test_the_entries_are_those_of_the_dense_jacobian(family, rng):
     assert_allclose(sparse.to_dense(), dense, 1e-12, 1e-14, strict=True)
 
 
-@pytest.mark.parametrize("seed", [1, 6, 16])
+@pytest.mark.parametrize("seed", [6, 16, 115, 139])
 def test_random_programs(seed, monkeypatch):
     """`tools/fuzz_programs.py --mode jacobians` runs more."""
     monkeypatch.syspath_prepend(ROOT / "tools")
