@@ -23,6 +23,8 @@ _FEWEST_BLOCKS, _MOST_BLOCKS, _MOST_BYTES = 6, 16, 1 << 28
 """A basis has room for so many blocks beside the wanted vectors: the most, unless they take more than those bytes."""
 _KEPT_SHARE = 0.4
 """Of the unwanted vectors, at a restart."""
+_SETTLED_SHARE = 0.1
+"""Of its distance from the wanted values, the residual with which another counts as staying behind them."""
 _MOST_DIGITS_A_STEP = 3
 _MOST_GROWTH = 1e3
 """Vectors that grow more, though their length stays 1, have parts that a singular `M` cannot see."""
@@ -137,7 +139,13 @@ class Search:
         allowed = np.maximum(self.tol * sizes[: self.k], self.operator.rounding(ritz.values, self.k))
         if self._is_lanczos and arnoldi.asymmetry > self.operator.eps**0.25 * sizes.max() + 64 * allowed.max():
             raise LinAlgError("the problem is not Hermitian; eigs takes any other")
-        return ritz.residuals[: self.k] / np.maximum(allowed, np.finfo(float).tiny)  # type: ignore[no-any-return]
+        allowed = np.maximum(allowed, np.finfo(float).tiny)
+        excess: NDArray[Any] = ritz.residuals[: self.k] / allowed
+        if self.start.any() and len(sizes) > self.k:
+            # A given start may be an eigenvector already, and the wrong one. So the next value must have settled too.
+            gap = abs(ritz.values[self.k] - ritz.values[: self.k]).min()
+            excess[-1] = max(excess[-1], ritz.residuals[self.k] / max(_SETTLED_SHARE * gap, allowed[-1]))
+        return excess
 
     def _copies(self, values: NDArray[Any]) -> NDArray[np.bool_]:
         """For each wanted value, those that count as the same."""

@@ -14,7 +14,9 @@ from opsdialect.runtime.patterns.pattern import Pattern
 
 _ROUNDINGS = 16
 _NUDGES = 0, 1, 32, 1024
-_MOST_MOVES, _MOST_SPREAD = 3, 1e3
+_MOST_MOVES, _MOST_SPREAD = 8, 1e3
+_LEAST_DISTANCE = 256
+"""In roundings, from the shift to an eigenvalue. Any nearer, the solves' errors pass for further copies of it."""
 
 
 class Unshifted:
@@ -173,9 +175,13 @@ class Factored(Shifted):
     def moves(self, values: NDArray[Any], k: int) -> bool:
         """An eigenvalue very near the shift would drown the others in its rounding errors."""
         least, most = abs(values[:k]).min(), min(_MOST_SPREAD, self.eps ** (-1 / 3))
-        if self._moves == _MOST_MOVES or not 0 < least * most < abs(values).max():
+        nearest = _LEAST_DISTANCE * self.eps * (self._noise + abs(self.shift))
+        if self._moves == _MOST_MOVES:
+            self.is_given = True  # the result is then verified
             return False
-        steps = np.array([-4, -6, 4, 6]) / (most * least)
+        if not least or abs(values).max() <= min(least * most, 1 / nearest if nearest else np.inf):
+            return False
+        steps = np.array([-4, -6, 4, 6]) * max(1 / (most * least), nearest)
         rooms = abs(self.eigenvalues(values)[:, None] - self.sigma - steps).min(axis=0) / abs(steps)
         self._moves += 1
         self._factorise(self.sigma + float(steps[np.argmax(np.minimum(rooms, 0.5))]))
