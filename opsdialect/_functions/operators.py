@@ -152,6 +152,17 @@ def _of_matrix(A: Any) -> Operator:
     return Operator(matrix.shape, matrix.dtype, lambda x: matrix @ x, lambda x: matrix.T.conj() @ x, matrix)
 
 
+def _applied(function: Product, x: Any) -> Any:
+    """A function in C, such as SuperLU's `solve`, refuses a traced value in words that give no line and no remedy."""
+    try:
+        return function(x.copy())
+    except TypeError as error:
+        if not str(error).endswith(f"not {Traced.__name__}"):
+            raise
+        advice = "use od.linalg.factor(A).solve for SciPy's factors, or call it through od.pure_callback"
+        raise at_users_line(TypeError(f"an operator's function is traced, but {error}; {advice}")) from error
+
+
 def _either_rank(rows: Any, of_vector: Product | None, of_columns: Product | None) -> Product:
     """One product for vectors and matrices, from at least one of the two."""
 
@@ -163,8 +174,8 @@ def _either_rank(rows: Any, of_vector: Product | None, of_columns: Product | Non
 
     def product(x: Any) -> Any:
         if x.ndim == 2:
-            return fitted(of_columns(x.copy()), x.shape[1]) if of_columns else vmap(product, 1, 1)(x)
-        return fitted(of_vector(x.copy())) if of_vector else product(x[:, None])[:, 0]
+            return fitted(_applied(of_columns, x), x.shape[1]) if of_columns else vmap(product, 1, 1)(x)
+        return fitted(_applied(of_vector, x)) if of_vector else product(x[:, None])[:, 0]
 
     return product
 

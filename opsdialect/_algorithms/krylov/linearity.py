@@ -33,12 +33,15 @@ def _noise(like: Value, irrational: float) -> Value:
 def size_if_linear(function: Body, like: Value) -> Value:
     """About the largest sum of a row's moduli. The function is tried on five vectors, and must be linear on them.
 
-    Trying serves for any function, with loops, solves and callbacks too. Doubling rounds nothing, so that must hold
-    closely. A sum may be off by as much as an inner solve leaves. A matrix with NaNs is left for the solver to report.
+    Trying serves for any function, with loops, solves and callbacks too. A power of two rounds nothing, so that
+    multiple must hold closely. It is a large one, since the solvers scale their vectors to about 1 and would never meet
+    a clip or a weak cubic term. A sum may be off by as much as an inner solve leaves. A matrix with NaNs is left for
+    the solver to report.
     """
     turn, eps = 1j if dtypes.is_complex(like.dtype) else -1, float(np.finfo(like.dtype).eps)
     u, v = _noise(like, 2**0.5), _noise(like, 3**0.5)
-    weights = [constant(row, like.dtype) for row in ([0, 1, 0, -2, turn], [0, 0, 1, 0, turn])]
+    far, most = 1 / (8 * eps), float(np.finfo(like.dtype).max)
+    weights = [constant(row, like.dtype) for row in ([0, 1, 0, -far, turn], [0, 0, 1, 0, turn])]
     (images,) = scan(lambda _, a, b: function(a * u + b * v), [], weights, 5)
     length = images.shape[1]
     of_zero, of_u, of_v, of_multiple, of_sum = (
@@ -48,7 +51,8 @@ def size_if_linear(function: Body, like: Value) -> Value:
     size, offset = maximum(largest(of_u), largest(of_v)), largest(of_zero)
     is_nan = (offset != offset) & (size != size)
     check((offset == 0) | is_nan, ValueError, "the function must be linear, but it does not take zero to zero")
-    scales = largest(of_multiple + 2 * of_u) <= _ROUNDINGS * eps * size
+    may_overflow = size > most / (_ROUNDINGS * far)
+    scales = (largest(of_multiple * (1 / far) + of_u) <= _ROUNDINGS * eps * size) | may_overflow
     adds = largest(of_sum - turn * (of_u + of_v)) <= eps**0.2 * size
     check(scales & adds | is_nan, ValueError, "the function must be linear, but f(a * u + v) is not a * f(u) + f(v)")
     return size

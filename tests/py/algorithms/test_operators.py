@@ -58,3 +58,21 @@ def test_outside_a_trace_an_operator_is_scipys_own():
 def test_mistakes_name_the_users_line(use, message):
     with pytest.raises((TypeError, ValueError), match=f"test_operators.py.*{message}"):
         od.jit(use).lower(np.ones(4))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_function_that_is_linear_only_for_small_values_is_refused(dtype):
+    solve = od.jit(
+        lambda b, cap, weight: od.linalg.solve(lambda x: od.clip(x, -cap, cap) + weight * x**2, b, method="cg")
+    )
+    b = np.array([100, -300], dtype)
+    np.testing.assert_allclose(solve(b, np.inf, 0.0), b, rtol=1e-6)
+    for cap, weight in (5.0, 0.0), (np.inf, float(np.finfo(dtype).eps)):
+        with pytest.raises(ValueError, match="must be linear"):
+            solve(b, cap, weight)
+
+
+def test_scipys_own_factors_as_a_function_are_refused_with_a_remedy():
+    ilu = scipy.sparse.linalg.spilu(S.tocsc())
+    with pytest.raises(TypeError, match=r"test_operators.py:\d+.*pure_callback"):
+        od.linalg.solve(S, np.ones(4), method="gmres", M=LinearOperator((4, 4), ilu.solve))
