@@ -21,6 +21,7 @@ from opsdialect._frontend.tracing.known import concrete
 from opsdialect._frontend.tracing.stand_in import storage_of
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
+from opsdialect._functions.eigen import svds
 from opsdialect._functions.construct import eye
 from opsdialect._functions.factors import Factors, factor
 from opsdialect.runtime.users_code import users_position
@@ -113,6 +114,10 @@ def _expm_multiply(
 def _norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
     if not is_sparse(x):
         raise at_users_line(TypeError("this norm takes a sparse array; for a dense one, call np.linalg.norm"))
+    if ord == 2 and x.ndim == 2 and (axis is None or np.shape(axis) == (2,)):
+        if axis is not None:
+            np.lib.array_utils.normalize_axis_tuple(axis, 2)  # either order gives the same norm
+        return svds(od.asarray(x), 1, return_singular_vectors=False)[0]
     return od.linalg.norm(od.asarray(x), ord="fro" if ord == "f" else ord, axis=axis)
 
 

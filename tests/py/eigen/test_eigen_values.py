@@ -176,3 +176,27 @@ def test_bad_arguments_name_the_line(call, message):
 def test_on_a_gpu_the_host_searches(gpu):
     find = od.jit(lambda A: eigsh(A, 2, sigma=0, return_eigenvectors=False), device="cuda")
     assert_allclose(np.asarray(find(grid(5, 6))), spectrum(grid(5, 6))[:2], 1e-13)
+
+
+@pytest.mark.parametrize("scale", [1, 1e20])
+def test_a_shift_within_rounding_of_a_double_value_makes_no_further_copies(scale):
+    A = (dense(cycle(64)) - 2 * np.eye(64)) * scale
+    values = spectrum(A)
+    for sigma in values[4::16]:
+        distances = np.sort(abs(np.asarray(lowest(A, 5, sigma)[0]) - sigma))
+        assert_allclose(distances, np.sort(abs(values - sigma))[:5], rtol=0, atol=1e-12 * scale)
+
+
+def test_a_start_that_is_the_wrong_eigenvector_does_not_end_the_search():
+    A = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(200, 200), format="csr")
+    values, vectors = scipy.linalg.eigh(dense(A))
+    for n in 0, 1, 5:
+        assert_allclose(eigsh(A, 1, which="SA", v0=vectors[:, n], tol=1e-6)[0], values[:1], rtol=1e-6)
+
+
+def test_the_spectral_norm_of_a_sparse_matrix():
+    A = sp.random_array((7, 12), density=0.5, rng=1, format="csr")
+    u, values, vh = np.linalg.svd(dense(A))
+    value, slope = od.jit(od.value_and_grad(lambda A: linalg.norm(A, 2)))(A)
+    assert_allclose(value, values[0], rtol=1e-13)
+    assert_allclose(dense(slope), np.outer(u[:, 0], vh[0]) * (dense(A) != 0), atol=1e-12)
