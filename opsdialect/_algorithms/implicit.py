@@ -25,7 +25,7 @@ from opsdialect.dialects.prim.region_rules import Operands, expect_like
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import FLOAT64, INT64
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, expect, expect_tensor, may_equal, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents
+from opsdialect.ir.primitive import Autodiff, Body, Effect, Lowering, Tangents, on_everything
 from opsdialect.ir.regions import Region, Structured, own_operands, own_params
 
 METHODS = ("lu", "cg", "minres", "bicgstab", "gmres", "lsqr")
@@ -97,6 +97,7 @@ class Solve(Structured):
 
     lowering, effect = Lowering.EXPANDED, Effect.MAY_FAIL
     is_algorithm = True
+    dependence = on_everything
 
     def of(self, given: Given, regions: Sequence[Body], options: Options) -> tuple[Value, ...]:
         present = {name: x for name, x in given._asdict().items() if x is not None}

@@ -15,7 +15,9 @@ from opsdialect.ir.primitive import (
     Specs,
     Tangents,
     all_members_at_once,
+    as_first_operand,
     member_by_member,
+    moves_elements,
     zero_derivative,
 )
 
@@ -50,6 +52,7 @@ class View(Linear):
 
     indexing, lowering = Indexing.VIEW, Lowering.FUSED
     only_moves = True
+    dependence = moves_elements
 
     def lookups(self, node: Node) -> Sequence[Value]:
         """The vectors that a kernel must read, at an element's first index, to locate that element."""
@@ -91,7 +94,7 @@ class Marker(Primitive):
     """It equals its first operand, and matters only until autodiff is done."""
 
     indexing, lowering = Indexing.ALIGNED, Lowering.EXPANDED
-    batch = all_members_at_once
+    batch, dependence = all_members_at_once, as_first_operand
 
     def expand(self, x: Value, *others: Value, **params: Any) -> Sequence[Value]:
         return [x]

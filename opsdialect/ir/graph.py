@@ -272,14 +272,18 @@ class Graph:
         """Build a region."""
         outer, self.scope = self.scope, Scope()
         self.depth += 1
-        yield self.scope
-        self.scope, self.depth = outer, self.depth - 1
+        try:
+            yield self.scope
+        finally:
+            self.scope, self.depth = outer, self.depth - 1
 
     @contextmanager
     def quiet(self, is_quiet: bool = True) -> Iterator[None]:
         outer, self.is_quiet = self.is_quiet, is_quiet
-        yield
-        self.is_quiet = outer
+        try:
+            yield
+        finally:
+            self.is_quiet = outer
 
     @contextmanager
     def at(self, position: str) -> Iterator[None]:
@@ -292,8 +296,10 @@ class Graph:
         """Build for an op, or for its derivative."""
         outer = self.origin
         self.origin = origin._replace(is_derivative=True) if is_derivative else origin
-        yield
-        self.origin = outer
+        try:
+            yield
+        finally:
+            self.origin = outer
 
 
 _current: ContextVar[Graph] = ContextVar("graph")

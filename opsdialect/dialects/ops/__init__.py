@@ -18,6 +18,7 @@ from opsdialect.dialects.ops import (
     floats,
     fourier,
     indexing,
+    jacobians,
     joining,
     layers,
     linalg,
@@ -57,6 +58,7 @@ __all__ = [
     "floats",
     "fourier",
     "indexing",
+    "jacobians",
     "joining",
     "layers",
     "linalg",
@@ -82,4 +84,5 @@ ConstantOp = define_op("ops.constant", text.ConstantOp)
 
 def dialect() -> Dialect:
     declared = (declaration.op for declaration in DECLARATIONS.values())
-    return Dialect("ops", [ConstantOp, YieldOp, batching.VmapOp, *derivatives.DERIVATIVE_OPS.values(), *declared], [])
+    transforms = [batching.VmapOp, *derivatives.DERIVATIVE_OPS.values(), *jacobians.JACOBIAN_OPS.values()]
+    return Dialect("ops", [ConstantOp, YieldOp, *transforms, *declared], [])

@@ -9,12 +9,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from opsdialect.dialects.prim.arithmetic import conj, convert, copy, maximum, minimum, product, rint, where
-from opsdialect.dialects.prim.array import broadcast, expect_shape, index_along, reduce, reshape, size_of
+from opsdialect.dialects.prim.array import (
+    broadcast,
+    expect_shape,
+    index_along,
+    positions_in,
+    reduce,
+    reshape,
+    size_of,
+)
 from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
 from opsdialect.dialects.prim.control import cond
 from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.fourier import Axes, cropped, fft, fft_from_real, fft_to_real, padded, with_extents
 from opsdialect.dialects.prim.indexing import flatten_indices, scatter
+from opsdialect.dialects.prim.reach import in_windows
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, FLOAT64
@@ -39,6 +48,7 @@ from opsdialect.ir.primitive import (
     Indexing,
     Lowering,
     Primitive,
+    Sparsity,
     Tangents,
 )
 
@@ -127,6 +137,26 @@ class Convolution(Primitive):
     def batch(self, node: Node, batch: Batch) -> Value:
         axes = tuple(axis + 1 for axis in node.params["axes"])
         return self(*map(batch.of, node.operands), **{**node.params, "axes": axes})
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value:
+        """An element depends on a window of `x`, and on all of `w`."""
+        (x, w), axes = map(sparsity.labels, node.operands), node.params["axes"]
+        shape, starts = sparsity.shape(node.result.shape), sparsity.shape(node.params["starts"])
+        stack = tuple(axis for axis in range(x.rank) if axis not in axes)
+        parts = []
+        if sparsity.shadow(node.operands[0]) is not None:
+            for axis, start in zip(axes, starts):
+                first = start if node.params["correlates"] else start - w.shape[axis] + 1
+                x = in_windows(x, axis, first, w.shape[axis], shape[axis], sparsity)
+            parts.append(reshape(x, shape=shape))
+        if sparsity.shadow(node.operands[1]) is not None:
+            problems = tuple(w.shape[axis] for axis in stack)
+            whole = sparsity.collected(w, broadcast(positions_in(problems), axes=stack, shape=w.shape), problems)
+            parts.append(broadcast(whole, axes=stack, shape=shape))
+        return sparsity.union(*parts)
+
+    def conjugates(self, node: Node) -> bool:
+        return bool(node.params["correlates"])
 
     def expand(
         self, x: Value, w: Value, *, axes: Axes, starts: Shape, lengths: Shape, correlates: bool, method: str

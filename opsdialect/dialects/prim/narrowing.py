@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from opsdialect.dialects.prim.arithmetic import convert, maximum, negative, subtract, where
+from opsdialect.dialects.prim.arithmetic import complex_, convert, imag, maximum, negative, real, subtract, where
 from opsdialect.dialects.prim.array import (
     broadcast,
     broadcast_to,
@@ -68,6 +68,8 @@ def read_window(x: Value, window: Window) -> Value:
             return read_window(cut.operands[0], window.within(Window(**cut.params)))
         if turn := _Turn.of(x, window):
             return turn.forwards(read_window(turn.source, turn.window), window.shape)
+        if part := x.made_by(real) or x.made_by(imag):
+            return part.reapply(read_window(part.operands[0], window))
         if _is_reshaped_view(x):
             return reshape(_read_elements(x, window.places(x.shape)), shape=window.shape)
     return slice_(x, **window._asdict())
@@ -121,6 +123,20 @@ def subtract_few(x: Value, change: Value) -> Value:
     return x - change
 
 
+def with_parts(real_part: Value, imaginary_part: Value) -> Value:
+    """`complex`, as which a change of `z.real` or `z.imag` is written back."""
+    turn, same = real_part.made_by(broadcast), imaginary_part.made_by(broadcast)
+    if turn and same and turn.params == same.params:
+        return turn.reapply(with_parts(turn.operands[0], same.operands[0]))
+    for own, new, other, kept in ((real, real_part, imag, imaginary_part), (imag, imaginary_part, real, real_part)):
+        change, taken = new.made_by(update), kept.made_by(other)
+        if change and taken and change.operands[0] is own(whole := taken.operands[0]):
+            window = Window(**change.params)
+            parts = {own: change.operands[1], other: other(read_window(whole, window))}
+            return write_window(whole, complex_(parts[real], parts[imag]), window)
+    return complex_(real_part, imaginary_part)
+
+
 class _Turn(NamedTuple):
     """A view that only permutes axes, or adds or drops some of extent 1."""
 
@@ -142,8 +158,8 @@ class _Turn(NamedTuple):
         if any(count != 1 for axis, count in enumerate(window.shape) if axis not in axes):
             return None  # whether it has any element is not known
         sides = {axes[axis]: side for axis, side in enumerate(zip(*window)) if axis in axes}
-        starts, steps, shape = (tuple(sides.get(a, (0, 1, 1))[n] for a in range(source.rank)) for n in range(3))
-        return cls(source, axes, Window(starts, steps, shape))
+        found = [sides.get(axis, (0, 1, 1)) for axis in range(source.rank)]
+        return cls(source, axes, Window(*zip(*found)) if found else Window((), (), ()))
 
     def forwards(self, x: Value, shape: Shape) -> Value:
         return _with_axes_moved(x, {own: axis for axis, own in self.axes.items()}, shape)

@@ -4,11 +4,12 @@ from opsdialect.dialects.prim.arithmetic import conj, scale, where
 from opsdialect.dialects.prim.array import full, index_along, iota, reshape, size_of
 from opsdialect.dialects.prim.elementwise import fit, total
 from opsdialect.dialects.prim.indexing import flatten_indices, put, remap
+from opsdialect.dialects.prim.reach import in_windows
 from opsdialect.dialects.prim.windows import pad, slice_
 from opsdialect.ir import dtypes
 from opsdialect.ir.families import Linear, Routine
 from opsdialect.ir.graph import Node, Spec, Value, expect, expect_tensor, may_equal, tensor
-from opsdialect.ir.primitive import Autodiff, Batch, Tangents, all_members_at_once, zero_derivative
+from opsdialect.ir.primitive import Autodiff, Batch, Sparsity, Tangents, all_members_at_once, zero_derivative
 
 
 def previous(x: Value, axis: int, reverse: bool = False) -> Value:
@@ -38,6 +39,12 @@ def _expect_sequence(x: Value, axis: int, kinds: str, *beside: Value) -> None:
 class _AlongAnAxis(Routine):
     def batch(self, node: Node, batch: Batch) -> Value:
         return self(*map(batch.of, node.operands), **{**node.params, "axis": node.params["axis"] + 1})
+
+    def dependence(self, node: Node, sparsity: Sparsity) -> Value:
+        """An element depends on those up to its own."""
+        labels, axis = sparsity.labels(node.operands[0]), node.params["axis"]
+        length = labels.shape[axis]
+        return in_windows(labels, axis, 0 if node.params.get("reverse") else 1 - length, length, length, sparsity)
 
 
 class RunningSum(_AlongAnAxis, Linear):

@@ -33,7 +33,7 @@ from opsdialect.ir.graph import (
     may_equal,
     tensor,
 )
-from opsdialect.ir.primitive import Autodiff, Batch, Sample, Tangents, no_derivative
+from opsdialect.ir.primitive import Autodiff, Batch, Sample, Tangents, moves_elements, no_derivative
 
 _SMALL_SHARE = 8
 
@@ -139,7 +139,8 @@ class Slice(_Window):
 
 
 def _in_window(index: Value, cut: Node, axis: int) -> Value:
-    start, step, count = (cut.params[name][axis] for name in ("starts", "steps", "shape"))
+    step: int = cut.params["steps"][axis]
+    start, count = cut.params["starts"][axis], cut.result.shape[axis]
     if (start, step) != (0, 1):
         return convert(index, dtype=dtypes.INT64) * step + extent_value(start)
     # A pattern's coordinate is taken to span the axis that it indexes, so on a longer axis it must not stay one.
@@ -194,6 +195,7 @@ class Update(Routine):
     """`base`, with `x` in the window that `slice` would read. An `x` of rank 0 fills the window."""
 
     overwrites, only_moves = 0, True
+    dependence = moves_elements
 
     def infer(self, base: Value, x: Value, *, starts: Shape, steps: tuple[int, ...], shape: Shape) -> Spec:
         expect_tensor(x)
@@ -234,6 +236,7 @@ def is_small_part(window: Shape, whole: Shape) -> bool:
 
 class Concat(Routine):
     only_moves = True
+    dependence = moves_elements
 
     def infer(self, *parts: Value, axis: int) -> Spec:
         expect(bool(parts) and axis in range(parts[0].rank), "operands that have the axis")
