@@ -21,8 +21,8 @@ from opsdialect._frontend.tracing.known import concrete
 from opsdialect._frontend.tracing.stand_in import storage_of
 from opsdialect._frontend.tracing.traced import is_sparse
 from opsdialect._functions.catalogue import od
-from opsdialect._functions.eigen import svds
 from opsdialect._functions.construct import eye
+from opsdialect._functions.eigen import svds
 from opsdialect._functions.factors import Factors, factor
 from opsdialect.runtime.users_code import users_position
 
