@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import emulator
 import mpmath as mp
@@ -16,6 +17,17 @@ os.environ["OPSDIALECT_CACHE_DIR"] = ""  # tests compile, and leave the user's c
 os.environ["OPSDIALECT_VERIFY"] = "1"
 
 pytest.register_assert_rewrite("support")
+
+
+def pytest_collection_modifyitems(items):
+    from support import IS_THOROUGH  # only now, so that its assertions are rewritten
+
+    seen = Counter()
+    for item in () if IS_THOROUGH else items:
+        sampled = item.get_closest_marker("sampled")
+        if item.get_closest_marker("thorough") or (sampled and seen[item.function] % sampled.args[0]):
+            item.add_marker(pytest.mark.skip(reason="it runs with OPSDIALECT_TEST_ALL=1"))
+        seen[item.function] += 1
 
 
 @pytest.fixture

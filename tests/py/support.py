@@ -1,5 +1,6 @@
 """Seeded inputs, and comparisons that also look at dtypes, shapes and patterns."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ import opsdialect as od
 from opsdialect.runtime.native.library import runtime
 
 ROOT = Path(__file__).parents[2]
+IS_THOROUGH = bool(os.environ.get("OPSDIALECT_TEST_ALL"))
+"""Whether to run every case, and not only the sample that fits the time of CI."""
 INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 INEXACT = [np.dtype(name) for name in ("float32", "float64", "complex64", "complex128")]
 DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("float16"), *INEXACT]

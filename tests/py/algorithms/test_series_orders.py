@@ -21,12 +21,14 @@ def repeat(derivative, order, f):
 
 
 @pytest.mark.parametrize(("derivative", "order"), [(od.grad, 3), (forward, 3), (forward, 5)])
+@pytest.mark.sampled(3)
 def test_expm_multiply_at_small_norms(derivative, order):
     slope = od.jit(repeat(derivative, order, lambda t: od.linalg.expm_multiply(t * MATRIX, np.ones(2))[0]))
     for t in (0.0, 1e-12, 1e-4, 0.5):
         assert_allclose(slope(t), 3.0**order * np.exp(3 * t), 1e-14)
 
 
+@pytest.mark.thorough
 def test_expm_multiply_of_a_nilpotent_matrix_in_a_loop():
     shift, v = scipy.sparse.csr_array(np.eye(5, k=1)), np.eye(5)[4]
 

@@ -30,6 +30,7 @@ def energy_and_slopes(A, b):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.sampled(2)
 def test_gradients_lie_on_the_pattern_at_any_scale(rng, method):
     A, b = system(rng, hermitian=method == "cg"), normal(rng, 12, np.complex128)
     step = od.jit(od.value_and_grad(lambda A, b, s: s * energy(A, b, method=method, rtol=1e-13), (0, 1)))

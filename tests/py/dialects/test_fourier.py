@@ -70,6 +70,7 @@ def test_derivatives(name, length, rng):
 
 
 @pytest.mark.parametrize("type_", [1, 2, 3, 4])
+@pytest.mark.sampled(3)
 def test_cosine_and_sine_transforms(type_, rng):
     options = [{"norm": "ortho", "orthogonalize": False}, {"orthogonalize": True}, *({"norm": norm} for norm in NORMS)]
     cases = [(name + suffix, x) for name in TRIGONOMETRIC for suffix, x in zip(itertools.cycle(("", "n")), options)]

@@ -61,6 +61,7 @@ def check(ours, numpys, arity, *, as_constants=False):
 
 @pytest.mark.parametrize("as_constants", [False, True], ids=["scalar arguments", "scalar constants"])
 @pytest.mark.parametrize("function", BINARY, ids=lambda function: function.__name__)
+@pytest.mark.sampled(3)
 def test_binary_operators(function, as_constants):
     check(function, function, 2, as_constants=as_constants)
 
@@ -71,5 +72,6 @@ def test_unary_operators(function):
 
 
 @pytest.mark.parametrize("name", UFUNCS)
+@pytest.mark.sampled(3)
 def test_functions(name):
     check(getattr(od, name), getattr(np, name), getattr(np, name).nin)

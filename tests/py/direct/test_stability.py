@@ -85,6 +85,7 @@ def test_hard_matrices(rng, name):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.sampled(2)
 def test_random_patterns(seed):
     rng = np.random.default_rng(seed)
     for _ in range(25):

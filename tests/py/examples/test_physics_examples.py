@@ -77,6 +77,7 @@ def test_the_lens_triples_the_intensity(tmp_path):
     lens_example["draw"](LENS, design, history).savefig(tmp_path / "lens.png")
 
 
+@pytest.mark.thorough
 def test_the_sweep_on_dasks_workers():
     pytest.importorskip("distributed")
     design, frequencies = np.full(LENS.design_shape, 1.5), np.linspace(0.8, 1.1, 7)

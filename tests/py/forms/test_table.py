@@ -1,13 +1,13 @@
 """Every compiled form is compared with the library's own function, by the rows of one table.
 
-Each row is compiled for one dtype, and a sample of the rows in each further way. With OPSDIALECT_ALL_ROWS=1 every
+Each row is compiled for one dtype, and a sample of the rows in each further way. With OPSDIALECT_TEST_ALL=1 every
 row is tried in every way for every dtype.
 """
 
-import os
 import zlib
 
 import pytest
+from support import IS_THOROUGH
 from table import TABLE, WAYS, applies
 
 from opsdialect._forms.registry import forms_of
@@ -15,7 +15,6 @@ from opsdialect._forms.registry import forms_of
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::numpy.exceptions.ComplexWarning")
 
 ROWS = [row for rows in TABLE.values() for row in rows]
-IS_THOROUGH = bool(os.environ.get("OPSDIALECT_ALL_ROWS"))
 AT_ONCE = 12
 SAMPLES = {"empty": 5, "dynamic": 2, "dynamic-empty": 1, "vmap": 3, "grad": 8, "sharing": None}
 

@@ -1,11 +1,9 @@
 """Each compiled name of `scipy.sparse` and its direct solvers, against SciPy's own, which it is outside a trace."""
 
-import os
-
 import numpy
 import pytest
 import scipy.sparse
-from support import normal
+from support import IS_THOROUGH, normal
 
 import opsdialect as od
 import opsdialect.numpy as np
@@ -18,7 +16,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWa
 FORMATS = ["bsr", "coo", "csc", "csr", "dia", "dok", "lil"]
 CLASSES = [f"{format}_{kind}" for format in FORMATS for kind in ("array", "matrix")]
 SAMPLED_CLASSES = ["coo_array", "csc_array", "csr_matrix", "dia_array"]
-EVERYTHING = bool(os.environ.get("OPSDIALECT_TEST_ALL"))
 ROWS, COLUMNS = numpy.array([2, 0, 2, 1]), numpy.array([0, 1, 0, 2])
 INDICES, INDPTR = numpy.array([1, 0, 2, 3]), numpy.array([0, 2, 2, 4])
 DENSE = numpy.array([[4.0, 0, 1, 0], [1, 5, 0, 2], [0, 0, 6, 1], [2, 1, 0, 7]])
@@ -161,11 +158,11 @@ def test_classes_shapes_and_dtypes(name, dtype):
 @pytest.mark.parametrize("part", range(4))
 def test_values(part):
     """Compiling is slow, so without OPSDIALECT_TEST_ALL=1 this takes only a sample of each row."""
-    names = [name for name in TABLE if EVERYTHING or name not in CLASSES or name in SAMPLED_CLASSES][part::4]
+    names = [name for name in TABLE if IS_THOROUGH or name not in CLASSES or name in SAMPLED_CLASSES][part::4]
 
     def function(A, v):
         rows = {name: TABLE[name](A, v) for name in names}
-        return rows if EVERYTHING else {name: row[2::2] if name in CLASSES else row[:1] for name, row in rows.items()}
+        return rows if IS_THOROUGH else {name: row[2::2] if name in CLASSES else row[:1] for name, row in rows.items()}
 
     got = od.jit(function)(*arguments(complex))
     for name, expected in function(*arguments(complex)).items():

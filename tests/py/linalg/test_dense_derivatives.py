@@ -28,6 +28,7 @@ def differences(function):
     ("name", "size", "dtype", "stack"),
     [(name, 7, np.complex128, ()) for name in CASES] + [(name, 3, np.float64, (2,)) for name in OTHERWISE_IF_SMALL],
 )
+@pytest.mark.sampled(2)
 def test_first_and_second_derivatives(name, size, dtype, stack, rng):
     ours, reference = ours_and_reference(name)
     point, direction = (operands(rng, size, dtype, stack) for _ in range(2))

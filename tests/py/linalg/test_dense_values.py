@@ -25,6 +25,7 @@ IN_LANES = ["cholesky", "solve", "inv", "det", "slogdet", "solve_triangular", "l
 
 @pytest.mark.parametrize(("size", "dtype", "stack"), [(3, np.complex64, (2, 9)), (11, np.float64, (3,))])
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(3)
 def test_stacks(name, size, dtype, stack, rng):
     ours, reference = ours_and_reference(name)
     point = operands(rng, size, dtype, stack)
@@ -56,6 +57,7 @@ def test_small_matrices_on_a_gpu(name, gpu, rng):
 
 
 @pytest.mark.parametrize("in_axes", [(0, 0), (0, None), (None, 0)])
+@pytest.mark.sampled(2)
 def test_vmap(in_axes, rng):
     functions = [ours_and_reference(name) for name in ("solve", "cho_solve", "eigh", "qr", "expm")]
     stacked = operands(rng, 4, np.float64, (3,))

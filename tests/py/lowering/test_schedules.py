@@ -94,6 +94,7 @@ def check_edits(rng, name, dynamic, device, arch, any_schedule):
 
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
 @pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.sampled(2)
 def test_edited_cpu_schedules(rng, name, dynamic):
     check_edits(rng, name, dynamic, "cpu", "host", any_cpu_schedule)
 

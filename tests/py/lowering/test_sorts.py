@@ -80,6 +80,7 @@ def test_every_length_with_dynamic_extents(rng, dtype):
 @pytest.mark.parametrize(
     "shape", [(5, 0), (0, 5), (7, 1), (2100, 3), (300, 16), (70, 64), (33, 257), (9, 320), (8, 9000), (70001,)], ids=str
 )
+@pytest.mark.sampled(3)
 def test_known_extents(rng, dtype, shape):
     x = awkward(rng, shape, dtype)
     check(od.jit(both)(x), x)

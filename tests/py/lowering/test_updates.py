@@ -110,6 +110,7 @@ def test_donated_carries_may_swap():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sampled(2)
 def test_random_updates(seed, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools")
     assert importlib.import_module("fuzz_updates").case(seed, print) in ("loops", "straight")

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 from op_examples import call_of, draw, takes
-from support import assert_close, dense
+from support import IS_THOROUGH, assert_close, dense
 from xdsl.context import Context
 
 import opsdialect as od
@@ -74,11 +74,12 @@ def with_derivatives(name, dtype, arrays):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.sampled(4)
 def test_values_and_gradients_are_the_same_either_way(family, rng, tmp_path):
     """Decomposed text must hold all that the ops mean, their own derivative rules included."""
     names = FAMILIES[family]
     cases = [(name, usual_dtype(name)) for name in names]
-    cases += [(name, np.complex128) for name in names[::3] if takes(name, np.complex128)]  # a sample, for speed
+    cases += [(name, np.complex128) for name in names[:: 1 if IS_THOROUGH else 3] if takes(name, np.complex128)]
     operands = [[draw(rng, data, dtype) for data in call_of(name, dtype)[1]] for name, dtype in cases]
     labels = []
 

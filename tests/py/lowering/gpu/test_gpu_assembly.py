@@ -47,6 +47,7 @@ def with_gradient(name, x):
 
 
 @pytest.mark.parametrize(("dtype", "arch"), [("float32", "sm_80"), ("complex128", "sm_90"), ("int16", "sm_100")])
+@pytest.mark.sampled(3)
 def test_every_elementwise_op_and_its_gradient(dtype, arch, tmp_path):
     def everything(xs):
         results = {name: with_gradient(name, x) for name, x in zip(REFERENCES, xs)}
@@ -67,6 +68,7 @@ def test_the_special_functions_and_their_gradients(tmp_path):
 
 
 @pytest.mark.parametrize("arch", ["sm_80", "sm_90", "sm_100"])
+@pytest.mark.sampled(3)
 def test_the_benchmarks_kernels_do_not_spill(arch, rng, tmp_path):
     def attention(q, k, v, a):
         return od.sum((od.sparse.softmax(a * (q @ k.T)) @ v) ** 2)
