@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opsdialect._algorithms.ode.confirmation import Course, Following, Found, confirmed
 from opsdialect._algorithms.ode.records import changed_if, each, repeat, repeated, row, with_row
 from opsdialect._algorithms.ode.stepping import Clock, Outcome, Problem, Stepper, Watcher, horner, terms_of
 from opsdialect._algorithms.ode.system import System
 from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import broadcast, full, reduce, zeros_like
-from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, check, constant, extent_value
+from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, constant, extent_value
 from opsdialect.dialects.prim.control import segment_length
 from opsdialect.dialects.prim.windows import concat, pad
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64
@@ -58,7 +59,7 @@ class _Recorder(Watcher[_Tape]):
     def has_room(self, notes: _Tape) -> Value:
         return notes.filled < extent_value(notes.ends.shape[0])
 
-    def noted(self, notes: _Tape, clock: Clock, outcome: Outcome) -> _Tape:
+    def noted(self, notes: _Tape, clock: Clock, y: Value, outcome: Outcome) -> _Tape:
         """What a rejected step writes is written over."""
         written = clock.t, outcome.piece[0], self._stepper.polynomial(outcome.piece)
         ends, lengths, polynomials = (with_row(whole, notes.filled, x) for whole, x in zip(notes, written))
@@ -87,6 +88,7 @@ class _Adjoint(NamedTuple):
     """Its time is the negative of the solution's."""
     jump: Value
     """The next."""
+    course: Course
 
 
 class _Sweep(NamedTuple):
@@ -94,6 +96,8 @@ class _Sweep(NamedTuple):
     has_turned: Value
     checkpoints: Any
     adjoint: _Adjoint
+    course: Course
+    steps: Value
 
 
 class _WayBack:
@@ -126,7 +130,7 @@ class _WayBack:
         jump = self._jumps.last_until(as_tensor(extent_value(self._jumps.rows.shape[0])))
         clock = Clock.at(-row(self._jumps.times, jump), constant(0, FLOAT64))
         zeros = self.widened(zeros_like(self._system.given.y0))
-        return _Adjoint(self._stepper(tape).state(clock, zeros, zeros), jump)
+        return _Adjoint(self._stepper(tape).state(clock, zeros, zeros), jump, Course.starting_at(zeros))
 
     def until(self, time: Value, adjoint: _Adjoint, tape: _Tape) -> _Adjoint:
         stepper, jumps = self._stepper(tape), self._jumps
@@ -134,12 +138,13 @@ class _WayBack:
         def jumped(adjoint: _Adjoint, _: tuple[()]) -> _Adjoint:
             y = adjoint.state.y + self.widened(row(jumps.rows, adjoint.jump - 1))
             state = stepper.start(adjoint.state.clock.t, y, -time, constant(0, FLOAT64))
-            return _Adjoint(state, jumps.last_until(adjoint.jump - 1))
+            return _Adjoint(state, jumps.last_until(adjoint.jump - 1), adjoint.course)
 
         def to_next_jump(adjoint: _Adjoint) -> _Adjoint:
             adjoint = changed_if(adjoint.state.clock.until(-row(jumps.times, adjoint.jump)) <= 0, jumped, adjoint, ())
             bound = -maximum(row(jumps.times, adjoint.jump), time)
-            return _Adjoint(stepper.advance(adjoint.state, bound, Watcher(), ())[0], adjoint.jump)
+            state, (_, course) = stepper.advance(adjoint.state, bound, Following(Watcher()), ((), adjoint.course))
+            return _Adjoint(state, adjoint.jump, course)
 
         return repeat(lambda adjoint: adjoint.state.clock.until(-time) > 0, to_next_jump, adjoint)
 
@@ -149,6 +154,34 @@ def _empty_tape(length: Extent, polynomial: Value) -> _Tape:
     return _Tape(times, times, repeated(polynomial, length), constant(0, INT64))
 
 
+def _swept(system: System, way_back: _WayBack, steps: Value) -> _Sweep:
+    """With room for a solution of about so many `steps`. If that is too little, it stops before it has turned."""
+    given, forwards, sign = system.given, system.forwards(), system.given.direction
+    t0, t1 = sign * given.t0, sign * given.t1
+    polynomial = full((forwards.degree + 1, *given.y0.shape), 0, given.y0.dtype)
+    length = segment_length(as_scalar(steps), [polynomial]) + 8
+    capacity = 2 * (as_scalar(steps) // length) + 4
+    empty = _empty_tape(as_extent(length), polynomial)
+
+    def visit(sweep: _Sweep) -> _Sweep:
+        first = each(lambda saved: row(saved, sweep.segment), sweep.checkpoints)
+        last, (tape, course) = forwards.advance(first, t1, Following(_Recorder(forwards)), (empty, sweep.course))
+        has_turned = sweep.has_turned | (last.clock.until(t1) <= 0)
+        return _Sweep(
+            sweep.segment + where(has_turned, -1, constant(1, INT64)),
+            has_turned,
+            each(lambda saved, x: with_row(saved, sweep.segment + 1, x), sweep.checkpoints, last),
+            way_back.until(where(has_turned, first.clock.t, np.inf), sweep.adjoint, tape),
+            each(lambda old, new: where(sweep.has_turned, old, new), sweep.course, course),
+            maximum(sweep.steps, last.clock.steps),
+        )
+
+    checkpoints = each(lambda x: repeated(x, as_extent(capacity)), forwards.start(t0, given.y0, t1, given.first_step))
+    zero, course = constant(0, INT64), Course.starting_at(given.y0)
+    initial = _Sweep(zero, constant(False, BOOL), checkpoints, way_back.at_rest(empty), course, zero)
+    return repeat(lambda sweep: (sweep.segment >= 0) & (sweep.segment + 1 < capacity), visit, initial)
+
+
 def pulled_back(
     system: System, pulled: Callable[[Value, Value, Value], Value], shares: Value, cotangents: Value, steps: Value
 ) -> Value:
@@ -156,26 +189,21 @@ def pulled_back(
 
     `pulled(t, y, that vector)` is the pullback of the right-hand side, and the solution took so many `steps`.
     """
-    given, forwards, sign = system.given, system.forwards(), system.given.direction
-    t0, t1, jumps = sign * given.t0, sign * given.t1, _Jumps(cotangents, sign * given.times, sign * given.t0)
-    polynomial = full((forwards.degree + 1, *given.y0.shape), 0, given.y0.dtype)
-    length = segment_length(as_scalar(steps), [polynomial]) + 8
-    capacity = 2 * (as_scalar(steps) // length) + 4  # compiled apart, these steps may round otherwise than the first
-    empty, way_back = _empty_tape(as_extent(length), polynomial), _WayBack(system, pulled, shares, jumps)
+    given = system.given
+    jumps = _Jumps(cotangents, given.direction * given.times, given.direction * given.t0)
+    at_the_start = _WayBack(system, pulled, shares, jumps).widened(jumps.at_the_start)
 
-    def visit(sweep: _Sweep) -> _Sweep:
-        first = each(lambda saved: row(saved, sweep.segment), sweep.checkpoints)
-        last, tape = forwards.advance(first, t1, _Recorder(forwards), empty)
-        has_turned = sweep.has_turned | (last.clock.until(t1) <= 0)
-        check(sweep.segment + 1 < capacity, ValueError, "the right-hand side gave other results when it was run again")
-        return _Sweep(
-            sweep.segment + where(has_turned, -1, constant(1, INT64)),
-            has_turned,
-            each(lambda saved, x: with_row(saved, sweep.segment + 1, x), sweep.checkpoints, last),
-            way_back.until(where(has_turned, first.clock.t, np.inf), sweep.adjoint, tape),
-        )
+    def solved(system: System, steps: Value) -> Found:
+        """Tighter tolerances take more steps, and how many shows only on the way."""
 
-    checkpoints = each(lambda x: repeated(x, as_extent(capacity)), forwards.start(t0, given.y0, t1, given.first_step))
-    initial = _Sweep(constant(0, INT64), constant(False, BOOL), checkpoints, way_back.at_rest(empty))
-    found: Value = repeat(lambda sweep: sweep.segment >= 0, visit, initial).adjoint.state.y
-    return (found + way_back.widened(jumps.at_the_start)) * jumps.scale
+        def tried(old: tuple[Found, Value]) -> tuple[Found, Value]:
+            sweep = _swept(system, _WayBack(system, pulled, shares, jumps), old[0].steps)
+            is_suspect = sweep.course.is_abrupt(system) | sweep.adjoint.course.has_surged(1)
+            steps = where(sweep.has_turned, sweep.steps, 2 * sweep.steps)
+            return Found(sweep.adjoint.state.y, steps, is_suspect), sweep.has_turned
+
+        no = constant(False, BOOL)
+        return repeat(lambda old: ~old[1], tried, (Found(at_the_start, steps, no), no))[0]
+
+    found = confirmed(solved, system, at_the_start, given.atol_of_derivatives / given.rtol, steps)
+    return (found.x + at_the_start) * jumps.scale

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opsdialect._algorithms.ode.confirmation import Course, Following, Found, confirmed
 from opsdialect._algorithms.ode.records import changed_if, repeat, repeated, row, with_row
 from opsdialect._algorithms.ode.stepping import Clock, Outcome, Piece, Stepper, Watcher, horner, terms_of
 from opsdialect._algorithms.ode.system import System
-from opsdialect.dialects.prim.arithmetic import convert
+from opsdialect.dialects.prim.arithmetic import abs_, convert
 from opsdialect.dialects.prim.array import full, reduce
+from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.windows import concat
 from opsdialect.ir.dtypes import FLOAT64, INT64
 from opsdialect.ir.graph import Value
@@ -24,7 +26,7 @@ class _Sampler(Watcher[_Samples]):
         self._stepper, self._of_slopes = stepper, of_slopes
         self._times = concat(times, full((1,), np.inf, FLOAT64), axis=0)
 
-    def noted(self, notes: _Samples, clock: Clock, outcome: Outcome) -> _Samples:
+    def noted(self, notes: _Samples, clock: Clock, y: Value, outcome: Outcome) -> _Samples:
         return changed_if(self._is_due(notes, clock), self._sampled, notes, (clock, outcome.piece))
 
     def _is_due(self, notes: _Samples, clock: Clock) -> Value:
@@ -42,15 +44,24 @@ class _Sampler(Watcher[_Samples]):
         return repeat(lambda notes: self._is_due(notes, clock), sample, notes)
 
 
-def solution(system: System, of_slopes: bool) -> list[Value]:
-    """The state or its slope, in a row for each time; and the number of steps."""
+def _solved(system: System, of_slopes: bool) -> Found:
     given, stepper, sign = system.given, system.forwards(), system.given.direction
     first = sign * system.slope(given.t0, given.y0)[0] if of_slopes else given.y0
     at_once = reduce(convert(given.times == given.t0, dtype=INT64), combiner="sum", keep=())
-    state, samples = stepper.advance(
+    state, (samples, course) = stepper.advance(
         stepper.start(sign * given.t0, given.y0, sign * given.t1, given.first_step),
         sign * given.t1,
-        _Sampler(stepper, sign * given.times, of_slopes),
-        _Samples(repeated(first, given.times.shape[0]), at_once),
+        Following(_Sampler(stepper, sign * given.times, of_slopes)),
+        (_Samples(repeated(first, given.times.shape[0]), at_once), Course.starting_at(given.y0)),
     )
-    return [sign * samples.rows if of_slopes else samples.rows, state.clock.steps]
+    is_suspect = course.is_abrupt(system) | course.has_surged(abs_(given.y0) + 1)
+    return Found(sign * samples.rows if of_slopes else samples.rows, state.clock.steps, is_suspect)
+
+
+def solution(system: System, of_slopes: bool) -> list[Value]:
+    """The state or its slope, in a row for each time; and the number of steps."""
+    if system.order == 0:
+        return list(_solved(system, of_slopes)[:2])
+    given, count = system.given, system.given.times.shape[0]
+    like, unit = repeated(given.y0, count), repeated(given.atol / given.rtol, count)
+    return list(confirmed(lambda system, _: _solved(system, of_slopes), system, like, unit, constant(0, INT64))[:2])

@@ -110,7 +110,7 @@ class Watcher(Generic[_Notes]):
     def has_room(self, notes: _Notes) -> Value:
         return constant(True, dtypes.BOOL)
 
-    def noted(self, notes: _Notes, clock: Clock, outcome: Outcome) -> _Notes:
+    def noted(self, notes: _Notes, clock: Clock, y: Value, outcome: Outcome) -> _Notes:
         return notes
 
 
@@ -164,7 +164,7 @@ class Stepper(abc.ABC, Generic[_State]):
             state, notes = carry
             state, outcome = attempt(state, h := self.length(state.clock, bound))
             clock = self._ticked(state, h, bound, outcome)
-            return state._replace(clock=clock), watcher.noted(notes, clock, outcome)  # type: ignore[attr-defined]
+            return state._replace(clock=clock), watcher.noted(notes, clock, state.y, outcome)  # type: ignore[attr-defined]
 
         return repeat(lambda carry: is_under_way(carry, bound, watcher) & may_go_on(carry[0]), step, initial)
 
