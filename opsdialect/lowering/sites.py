@@ -28,7 +28,8 @@ def call_host(name: str, params: Mapping[str, Any], *inputs: Any) -> Any:
 
 @host_function
 def integration_failed(y: Any, t: float, steps: int, *, name: str, where: str) -> None:
-    problem = f"{name} cannot be continued past t = {t:.9g}, where the steps become too small; it may blow up there"
+    cause = 'it may blow up or jump there, or be too stiff for a method other than "BDF"'
+    problem = f"{name} cannot be continued past t = {t:.9g}, where the steps become too small; {cause}"
     raise ConvergenceError(f"{where}: {problem}" if where else problem, steps=steps, x=y.copy())
 
 

@@ -14,7 +14,7 @@ from opsdialect._algorithms.ode.records import changed_if, each, repeat, repeate
 from opsdialect._algorithms.ode.stepping import Clock, Outcome, Problem, Stepper, Watcher, horner, terms_of
 from opsdialect._algorithms.ode.system import System
 from opsdialect.dialects.prim.arithmetic import abs_, convert, maximum, minimum, where
-from opsdialect.dialects.prim.array import broadcast, full, reduce, zeros_like
+from opsdialect.dialects.prim.array import broadcast, full, reduce, reshape, zeros_like
 from opsdialect.dialects.prim.boundary import as_scalar, as_tensor, constant, extent_value
 from opsdialect.dialects.prim.control import segment_length
 from opsdialect.dialects.prim.windows import concat, pad
@@ -88,6 +88,8 @@ class _Adjoint(NamedTuple):
     """Its time is the negative of the solution's."""
     jump: Value
     """The next."""
+    stake: Value
+    """The largest product so far of a cotangent and its element of the solution."""
     course: Course
 
 
@@ -106,7 +108,15 @@ class _WayBack:
     ) -> None:
         self._system, self._pulled, self._shares, self._jumps = system, pulled, shares, jumps
 
-    def _stepper(self, tape: _Tape) -> Stepper[Any]:
+    def units(self, stake: Value, peak: Value) -> Value:
+        """The sizes below which errors count as absolute. If the loss reads a state that has decayed, the adjoint
+        decays on its way to where that state was at its `peak`, and yet their product counts all along."""
+        given = self._system.given
+        usual, count = given.atol_of_derivatives / given.rtol, self._shares.shape[0] - peak.shape[0]
+        shares = stake / reshape(concat(peak, full((count,), 1, FLOAT64), axis=0), shape=self._shares.shape)
+        return where((shares > 0) & (shares < usual), shares, usual)
+
+    def _stepper(self, tape: _Tape, units: Value) -> Stepper[Any]:
         system, given, sign = self._system, self._system.given, self._system.given.direction
 
         def point(t: Value, adjoint: Value) -> tuple[Value, Value]:
@@ -115,7 +125,7 @@ class _WayBack:
         problem = Problem(
             lambda t, adjoint: sign * self._pulled(*point(t, adjoint), adjoint),
             given.rtol,
-            given.atol_of_derivatives,
+            given.rtol * units,
             self._shares,
             lambda t: minimum(given.max_step, tape.reach_from(-t)),
             system.failure(-sign, is_derivative=True),
@@ -130,21 +140,27 @@ class _WayBack:
         jump = self._jumps.last_until(as_tensor(extent_value(self._jumps.rows.shape[0])))
         clock = Clock.at(-row(self._jumps.times, jump), constant(0, FLOAT64))
         zeros = self.widened(zeros_like(self._system.given.y0))
-        return _Adjoint(self._stepper(tape).state(clock, zeros, zeros), jump, Course.starting_at(zeros))
+        state = self._stepper(tape, abs_(zeros)).state(clock, zeros, zeros)
+        return _Adjoint(state, jump, constant(0, FLOAT64), Course.starting_at(zeros))
 
-    def until(self, time: Value, adjoint: _Adjoint, tape: _Tape) -> _Adjoint:
-        stepper, jumps = self._stepper(tape), self._jumps
+    def until(self, time: Value, adjoint: _Adjoint, tape: _Tape, peak: Value) -> _Adjoint:
+        given, jumps = self._system.given, self._jumps
+        negligible = reduce(given.atol, combiner="min", keep=()) / given.rtol
 
         def jumped(adjoint: _Adjoint, _: tuple[()]) -> _Adjoint:
-            y = adjoint.state.y + self.widened(row(jumps.rows, adjoint.jump - 1))
-            state = stepper.start(adjoint.state.clock.t, y, -time, constant(0, FLOAT64))
-            return _Adjoint(state, jumps.last_until(adjoint.jump - 1), adjoint.course)
+            t, cotangent = adjoint.state.clock.t, row(jumps.rows, adjoint.jump - 1)
+            stakes = abs_(cotangent) * (abs_(tape.state_at(-t)) + negligible)
+            stake = maximum(adjoint.stake, reduce(stakes, combiner="max", keep=()))
+            stepper = self._stepper(tape, self.units(stake, peak))
+            state = stepper.start(t, adjoint.state.y + self.widened(cotangent), -time, constant(0, FLOAT64))
+            return _Adjoint(state, jumps.last_until(adjoint.jump - 1), stake, adjoint.course)
 
         def to_next_jump(adjoint: _Adjoint) -> _Adjoint:
             adjoint = changed_if(adjoint.state.clock.until(-row(jumps.times, adjoint.jump)) <= 0, jumped, adjoint, ())
             bound = -maximum(row(jumps.times, adjoint.jump), time)
+            stepper = self._stepper(tape, self.units(adjoint.stake, peak))
             state, (_, course) = stepper.advance(adjoint.state, bound, Following(Watcher()), ((), adjoint.course))
-            return _Adjoint(state, adjoint.jump, course)
+            return adjoint._replace(state=state, course=course)
 
         return repeat(lambda adjoint: adjoint.state.clock.until(-time) > 0, to_next_jump, adjoint)
 
@@ -171,7 +187,7 @@ def _swept(system: System, way_back: _WayBack, steps: Value) -> _Sweep:
             sweep.segment + where(has_turned, -1, constant(1, INT64)),
             has_turned,
             each(lambda saved, x: with_row(saved, sweep.segment + 1, x), sweep.checkpoints, last),
-            way_back.until(where(has_turned, first.clock.t, np.inf), sweep.adjoint, tape),
+            way_back.until(where(has_turned, first.clock.t, np.inf), sweep.adjoint, tape, course.peak),
             each(lambda old, new: where(sweep.has_turned, old, new), sweep.course, course),
             maximum(sweep.steps, last.clock.steps),
         )
@@ -197,13 +213,13 @@ def pulled_back(
         """Tighter tolerances take more steps, and how many shows only on the way."""
 
         def tried(old: tuple[Found, Value]) -> tuple[Found, Value]:
-            sweep = _swept(system, _WayBack(system, pulled, shares, jumps), old[0].steps)
+            sweep = _swept(system, way_back := _WayBack(system, pulled, shares, jumps), old[0].steps)
+            units = way_back.units(sweep.adjoint.stake, sweep.course.peak)
             is_suspect = sweep.course.is_abrupt(system) | sweep.adjoint.course.has_surged(1)
             steps = where(sweep.has_turned, sweep.steps, 2 * sweep.steps)
-            return Found(sweep.adjoint.state.y, steps, is_suspect), sweep.has_turned
+            return Found(sweep.adjoint.state.y, units, steps, is_suspect), sweep.has_turned
 
-        no = constant(False, BOOL)
-        return repeat(lambda old: ~old[1], tried, (Found(at_the_start, steps, no), no))[0]
+        return repeat(lambda old: ~old[1], tried, (Found.nothing(at_the_start, steps), constant(False, BOOL)))[0]
 
-    found = confirmed(solved, system, at_the_start, given.atol_of_derivatives / given.rtol, steps)
+    found = confirmed(solved, system, Found.nothing(at_the_start, steps))
     return (found.x + at_the_start) * jumps.scale

@@ -47,7 +47,8 @@ class Course(NamedTuple):
 
     @staticmethod
     def starting_at(y: Value) -> "Course":
-        return Course(y, *[zeros_like(_size(y))] * 3)
+        zeros = zeros_like(_size(y))
+        return Course(y, _size(y), zeros, zeros)
 
     def is_abrupt(self, system: System) -> Value:
         """Errors grow about as the square of the abruptness, so a tight tolerance bears more of it."""
@@ -77,9 +78,15 @@ class Following(Watcher[tuple[_Notes, Course]], Generic[_Notes]):
 
 class Found(NamedTuple):
     x: Value
+    units: Value
+    """The sizes below which its errors count as absolute."""
     steps: Value
     """Those of the solution."""
     is_suspect: Value
+
+    @staticmethod
+    def nothing(like: Value, steps: Value) -> "Found":
+        return Found(zeros_like(like), zeros_like(_size(like)), steps, constant(False, BOOL))
 
 
 class _Search(NamedTuple):
@@ -91,8 +98,8 @@ class _Search(NamedTuple):
     is_settled: Value
 
 
-def confirmed(solve: Callable[[System, Value], Found], system: System, like: Value, unit: Value, steps: Value) -> Found:
-    """What `solve` finds, given a system and the last number of steps. Below their `unit`, errors count as absolute."""
+def confirmed(solve: Callable[[System, Value], Found], system: System, nothing: Found) -> Found:
+    """What `solve` finds, given a system and the last number of steps."""
     given = system.given
     aim = minimum(_TIGHTENING * given.rtol, _WORST_AGREEMENT)
 
@@ -100,7 +107,7 @@ def confirmed(solve: Callable[[System, Value], Found], system: System, like: Val
         rtol = old.next_rtol
         tightened = given._replace(rtol=rtol, atol=given.atol * (rtol / given.rtol))
         new = solve(dataclasses.replace(system, given=tightened), old.found.steps)
-        differences = _size(new.x - old.found.x) / maximum(_size(new.x) + unit, np.finfo(FLOAT64).tiny)
+        differences = _size(new.x - old.found.x) / maximum(_size(new.x) + new.units, np.finfo(FLOAT64).tiny)
         disagreement = reduce(differences, combiner="max", keep=())
         is_tightest = rtol < 10 * _TIGHTEST
         enough = where(is_tightest, maximum(aim, _AGREEMENT_AT_LAST), aim)
@@ -111,8 +118,10 @@ def confirmed(solve: Callable[[System, Value], Found], system: System, like: Val
         return _Search(new, rtol, next_rtol, disagreement, is_settled)
 
     zero, no = constant(0, FLOAT64), constant(False, BOOL)
-    first = _Search(Found(zeros_like(like), steps, no), zero, given.rtol, zero, no)
+    first = _Search(nothing, zero, given.rtol, zero, no)
     last = repeat(lambda search: ~search.is_settled & (search.next_rtol > 0), solved_again, first)
     name = "the derivative of the solution, which changes too abruptly for even the tightest tolerances,"
     with current_graph().at(system.where):
-        return last.found._replace(x=converged(last.found.x, last.is_settled, name, last.disagreement, last.found.steps))
+        return last.found._replace(
+            x=converged(last.found.x, last.is_settled, name, last.disagreement, last.found.steps)
+        )

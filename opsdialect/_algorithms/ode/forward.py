@@ -55,13 +55,15 @@ def _solved(system: System, of_slopes: bool) -> Found:
         (_Samples(repeated(first, given.times.shape[0]), at_once), Course.starting_at(given.y0)),
     )
     is_suspect = course.is_abrupt(system) | course.has_surged(abs_(given.y0) + 1)
-    return Found(sign * samples.rows if of_slopes else samples.rows, state.clock.steps, is_suspect)
+    units = repeated(given.atol / given.rtol, given.times.shape[0])
+    return Found(sign * samples.rows if of_slopes else samples.rows, units, state.clock.steps, is_suspect)
 
 
 def solution(system: System, of_slopes: bool) -> list[Value]:
     """The state or its slope, in a row for each time; and the number of steps."""
     if system.order == 0:
-        return list(_solved(system, of_slopes)[:2])
-    given, count = system.given, system.given.times.shape[0]
-    like, unit = repeated(given.y0, count), repeated(given.atol / given.rtol, count)
-    return list(confirmed(lambda system, _: _solved(system, of_slopes), system, like, unit, constant(0, INT64))[:2])
+        found = _solved(system, of_slopes)
+    else:
+        nothing = Found.nothing(repeated(system.given.y0, system.given.times.shape[0]), constant(0, INT64))
+        found = confirmed(lambda system, _: _solved(system, of_slopes), system, nothing)
+    return [found.x, found.steps]

@@ -40,8 +40,14 @@ def _refused(error: Exception) -> Exception:
     return at_users_line(error, "solve_ivp")
 
 
+def _is_sequence(x: Any) -> bool:
+    return isinstance(x, tuple | list | range) or getattr(x, "ndim", 0) > 0
+
+
 def _like_state(slope: Any, y: Traced) -> Any:
     """As in SciPy, a number stands for every element."""
+    if slope is None:
+        raise _refused(TypeError("fun returns None, and not the slope"))
     slope = asarray(slope)
     if slope.dtype.kind == "c" and y.dtype.kind != "c":
         raise _refused(TypeError("fun gives complex numbers, so y0 must be complex"))
@@ -79,9 +85,9 @@ def _solve_ivp(
     name = method.__name__ if getattr(method, "__module__", "").startswith("scipy.") else method
     if name not in (*METHODS, "Radau"):
         raise _refused(ValueError(f"the method is one of {', '.join(METHODS)} and Radau, not {name!r}"))
-    if not isinstance(args, tuple | list):
+    if not _is_sequence(args):
         raise _refused(TypeError("args is a tuple; write args=(x,) for one value"))
-    if len(t_span) != 2:
+    if not _is_sequence(t_span) or len(t_span) != 2:
         raise _refused(ValueError("t_span has a start and an end"))
     if isinstance(first_step, int | float | np.number) and first_step == 0:
         raise _refused(ValueError("first_step must be positive"))

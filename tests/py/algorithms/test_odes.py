@@ -60,6 +60,37 @@ def test_a_state_at_rest_has_its_derivatives(method):
     assert_allclose([backward, forward], (1 - numpy.exp(-12)) / 3, 1e-3)
 
 
+def test_derivatives_across_fast_jumps_are_right_or_raise():
+    """Each step's own tolerance leaves -1e4 in reverse mode, and -3e5 forwards."""
+
+    def last(mu, method, **tolerances):
+        def slope(t, y):
+            return [y[1], mu * (1 - y[0] ** 2) * y[1] - y[0]]
+
+        return solve_ivp(slope, (0, 3000), [2, 0], method, **tolerances).y[0, -1]
+
+    above, below = (last(mu, "LSODA", rtol=1e-11, atol=1e-13) for mu in (1000.5, 999.5))
+    both = od.jit(lambda mu: (od.grad(last)(mu, "BDF"), od.jvp(lambda mu: last(mu, "BDF"), (mu,), (1.0,))[1]))
+    assert_allclose(both(1000.0), above - below, 1e-3)
+
+
+def test_a_tangent_that_cancels_is_right_or_raises():
+    def last(p, swing):
+        return solve_ivp(lambda t, y: p * (swing * (t - 1) * np.exp((t - 1) ** 2) + 1), (0, 2), [0]).y[0, -1]
+
+    slope = od.jit(lambda swing: od.jvp(lambda p: last(p, swing), (0.0,), (1.0,))[1])
+    assert_allclose(slope(1e7), 2, 1e-3)
+    with pytest.raises(od.ConvergenceError, match=r"test_odes\.py.*even the tightest tolerances"):
+        slope(1e15)
+
+
+def test_the_gradient_of_a_state_that_has_decayed():
+    def logarithms(rate):
+        return np.log(solve_ivp(lambda t, y: -rate * y, (0, 40), [1], t_eval=[10, 40], atol=1e-30).y).sum()
+
+    assert_allclose(od.jit(od.grad(logarithms))(1.0), -50, 1e-2)
+
+
 def test_second_derivatives_for_the_state_a_rate_and_both_times():
     def solved(v):
         return solve_ivp(lambda t, y: -v[1] * t * y, v[2:], v[:1], **TIGHT).y[0, -1] ** 2
@@ -141,6 +172,8 @@ def test_failures_raise_with_the_last_state(method):
         ({"events": lambda t, y: y[0]}, TypeError, "events="),
         ({"dense_output": True}, TypeError, "dense_output="),
         ({"method": "LSODA"}, ValueError, "the method is one of"),
+        ({"t_span": 1.0}, ValueError, "a start and an end"),
+        ({"fun": lambda t, y: None}, TypeError, "fun returns None"),
         ({"args": 1.0}, TypeError, "args is a tuple"),
         ({"fun": lambda t, y: 1j * y}, TypeError, "y0 must be complex"),
         ({"fun": lambda t, y: [1, 2, 3]}, ValueError, r"shape \(3,\)"),
@@ -152,6 +185,11 @@ def test_failures_raise_with_the_last_state(method):
 def test_what_is_refused_while_tracing(changes, error, message):
     with pytest.raises(error, match=rf"test_odes\.py.*{message}"):
         od.jit(lambda: solve_ivp(**{"fun": lambda t, y: -y, "t_span": (0, 1), "y0": [1, 2], **changes}).y).lower()
+
+
+def test_args_may_be_an_array():
+    lowered = od.jit(lambda p: solve_ivp(lambda t, y, a, b: b - a * y, (0, 1), [1], args=p).y).lower(numpy.ones(2))
+    assert "tensor<1x2xf64>" in lowered.mlir("ops")
 
 
 def test_what_is_refused_at_run_time():
