@@ -159,7 +159,9 @@ class _WayBack:
             adjoint = changed_if(adjoint.state.clock.until(-row(jumps.times, adjoint.jump)) <= 0, jumped, adjoint, ())
             bound = -maximum(row(jumps.times, adjoint.jump), time)
             stepper = self._stepper(tape, self.units(adjoint.stake, peak))
-            state, (_, course) = stepper.advance(adjoint.state, bound, Following(Watcher()), ((), adjoint.course))
+            state, (_, course) = stepper.advance(
+                adjoint.state, bound, Following[tuple[()]](Watcher()), ((), adjoint.course)
+            )
             return adjoint._replace(state=state, course=course)
 
         return repeat(lambda adjoint: adjoint.state.clock.until(-time) > 0, to_next_jump, adjoint)

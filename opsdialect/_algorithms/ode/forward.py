@@ -12,7 +12,7 @@ from opsdialect.dialects.prim.arithmetic import abs_, convert
 from opsdialect.dialects.prim.array import full, reduce
 from opsdialect.dialects.prim.boundary import constant
 from opsdialect.dialects.prim.windows import concat
-from opsdialect.ir.dtypes import FLOAT64, INT64
+from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64
 from opsdialect.ir.graph import Value
 
 
@@ -48,13 +48,15 @@ def _solved(system: System, of_slopes: bool) -> Found:
     given, stepper, sign = system.given, system.forwards(), system.given.direction
     first = sign * system.slope(given.t0, given.y0)[0] if of_slopes else given.y0
     at_once = reduce(convert(given.times == given.t0, dtype=INT64), combiner="sum", keep=())
-    state, (samples, course) = stepper.advance(
-        stepper.start(sign * given.t0, given.y0, sign * given.t1, given.first_step),
-        sign * given.t1,
-        Following(_Sampler(stepper, sign * given.times, of_slopes)),
-        (_Samples(repeated(first, given.times.shape[0]), at_once), Course.starting_at(given.y0)),
-    )
-    is_suspect = course.is_abrupt(system) | course.has_surged(abs_(given.y0) + 1)
+    state, end = stepper.start(sign * given.t0, given.y0, sign * given.t1, given.first_step), sign * given.t1
+    sampler = _Sampler(stepper, sign * given.times, of_slopes)
+    samples = _Samples(repeated(first, given.times.shape[0]), at_once)
+    if system.order == 0:
+        (state, samples), is_suspect = stepper.advance(state, end, sampler, samples), constant(False, BOOL)
+    else:
+        notes = samples, Course.starting_at(given.y0)
+        state, (samples, course) = stepper.advance(state, end, Following(sampler), notes)
+        is_suspect = course.is_abrupt(system) | course.has_surged(abs_(given.y0) + 1)
     units = repeated(given.atol / given.rtol, given.times.shape[0])
     return Found(sign * samples.rows if of_slopes else samples.rows, units, state.clock.steps, is_suspect)
 
