@@ -76,16 +76,24 @@ def _descent(jacobian: Value, f: Value) -> Value:
     return -square(ratio(norm_of_any_scale(gradient), norm_of_any_scale(_times(jacobian, gradient)))) * gradient
 
 
-def _backtracked(residual: Operator, x: Value, f: Value, step: Value, shortest: Value) -> list[Value]:
-    """Where the step, or its half, and so on, lowers the residual's norm enough; the residual; and whether it did."""
-    size = norm_of_any_scale(f)
+def _backtracked(residual: Operator, x: Value, f: Value, step: Value, shortest: Value, slack: Value) -> list[Value]:
+    """Where the step, or its half, and so on, lowers the residual's norm enough; the residual; and whether it did.
+
+    While some equation exceeds its `slack`, only the excess counts. Or a large one's rounding would hide a small one.
+    """
+    slack = stored(where(largest(maximum(abs_(f) - slack, 0)) > 0, slack, 0))
+
+    def excess(f: Value) -> Value:
+        return norm_of_any_scale(maximum(abs_(f) - slack, 0))
+
+    size = excess(f)
 
     def goes_on(stride: Value, reached: Value, _: Value, is_lower: Value) -> list[Value]:
         return [(stride == 1) | (~is_lower & (stride > shortest) & ~all_of(reached == x))]
 
     def tried(stride: Value, *_: Value) -> list[Value]:
         there = residual(reached := stored(x + stride * step))
-        is_lower = size - norm_of_any_scale(there) > _SUFFICIENT_DECREASE * stride * size
+        is_lower = size - excess(there) > _SUFFICIENT_DECREASE * stride * size
         return [stride / 2, reached, there, is_lower]
 
     return loop_while(goes_on, tried, [constant(1, x.dtype), x, f, constant(False, BOOL)])[1:]
@@ -111,13 +119,17 @@ def newton(residual: Operator, jacobian_at: Operator, x0: Value, limits: Limits)
         noise = weighed(full(x.shape, _ROUNDINGS * eps, x.dtype))
         is_noise = all_of(abs_(f) <= noise * largest(x)) & is_finite(noise)
         shortest = where(is_near | is_noise, _SHORTEST_IN_NOISE, constant(_SHORTEST_STRIDE, x.dtype))
-        reached, there, is_lower = _backtracked(residual, x, f, step, where(is_finite(step), shortest, 1))
+        terms = weighed(stored(abs_(x)))
+        slack = where(terms < np.inf, terms, 0) * where(is_near, eps**0.5, constant(_ROUNDINGS * eps, x.dtype))
+        reached, there, is_lower = _backtracked(residual, x, f, step, where(is_finite(step), shortest, 1), slack)
 
         # An unknown that should be zero never takes a small step, but is left with only that step's rounding errors.
         has_ended = is_near & all_of(are_small | (abs_(there) <= noise * largest(step) * _GROWTH_IN_A_SOLVE))
         # Where the residual stops falling, it is made of rounding errors, or there is no root.
         is_at_floor = is_noise | (is_near & (largest(f) <= root(limits.xtol) * maximum(largest(f0), 1)))
-        is_solved = where(is_lower, has_ended & (is_at_floor | (2 * largest(there) <= largest(f))), is_at_floor)
+        bearable = maximum(slack + noise * minimum(largest(x), 1), root(limits.xtol) * maximum(abs_(f0), 1))
+        has_fallen = has_ended & (is_at_floor | (2 * largest(there) <= largest(f)))
+        is_solved = where(is_lower, has_fallen, is_at_floor & all_of(abs_(f) <= bearable))
         x, f = where(is_lower, reached, x), where(is_lower, there, f)
         return Iterate(x, f, steps + 1, (is_solved & (largest(f) <= enough)) | all_of(f == 0), ~is_lower)
 

@@ -87,6 +87,8 @@ def hard(kind, x, xp):
         (xp.exp(-a), b),
         (xp.sqrt(a) + 1, b),
         (xp.sin(a) + 2, b),
+        (a * a - 2e20, xp.exp(xp.minimum(b, 99)) - 2),
+        ((a * 1e8) ** 2 + 1e-3, b - 1e10),
     ]
     return xp.where((np.arange(len(table)) == kind)[:, None], xp.asarray(table), 0).sum(axis=0)
 
@@ -115,7 +117,13 @@ def test_roots_that_plain_steps_would_miss(solve_hard, kind, start, expected):
     assert_allclose(found.fun, 0, 0, 1e-9)
 
 
-@pytest.mark.parametrize(("kind", "start"), [(6, 0.7), (6, 0.0), (7, 0.0), (8, 1.0), (8, -1.0), (9, 1e9), (0, np.nan)])
+def test_a_large_equations_rounding_hides_no_small_one(solve_hard):
+    assert_allclose(solve_hard(10, np.array([1e10, 10])).x, [2e20**0.5, np.log(2)], 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [(6, 0.7), (6, 0.0), (7, 0.0), (8, 1.0), (8, -1.0), (9, 1e9), (0, np.nan), (11, 1e-8)]
+)
 def test_the_lack_of_a_root_raises_with_the_last_iterate(solve_hard, kind, start):
     with pytest.raises(od.ConvergenceError, match=r"test_roots.py:\d+: root.*did not converge") as caught:
         solve_hard(kind, np.array([start, 1]))

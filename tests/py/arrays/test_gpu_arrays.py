@@ -186,7 +186,7 @@ def test_numpys_functions_run_on_the_device(gpu):
         result = function(placed)
         assert type(result) is od.DeviceArray and result is not placed
         assert_equal(np.asarray(result), function(x))
-    for function in (np.unique, np.spacing):
+    for function in (np.packbits, np.bitwise_count):
         with pytest.raises(TypeError, match=r"np.asarray\(x\) copies it to the host"):
             function(placed)
 

@@ -452,5 +452,5 @@ def test_the_wheel_has_every_package_and_the_version():
         ".".join(("opsdialect", *folder.parts)).replace("opsdialect.opsdialect", "opsdialect") for folder in folders
     }
     assert packages == set(settings["tool"]["setuptools"]["packages"])
-    assert {"py.typed", "*.pyi"} <= set(settings["tool"]["setuptools"]["package-data"]["opsdialect"])
+    assert {"py.typed", "*.pyi"} <= set(settings["tool"]["setuptools"]["package-data"]["*"])
     assert settings["project"]["version"] == od.__version__

@@ -124,7 +124,7 @@ def test_the_source_files_that_a_page_names_exist(page):
 
 
 def test_our_column_of_the_table_of_gradients():
-    text = (ROOT / "docs/gradients.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/from-jax-and-pytorch.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(.*?)` \| `(.*?)` \| `(.*?)` \|", text, re.MULTILINE)
     functions = [eval(f"lambda x: {function}", dict(vars(od))) for function, _, _ in rows]
     gradients = od.jit(lambda points: [od.grad(f)(x) for f, x in zip(functions, points)])

@@ -12,6 +12,7 @@ def test_every_elementwise_op_has_a_row():
     assert {name for name, op in DECLARATIONS.items() if isinstance(op, Pointwise)} <= {
         *REFERENCES,
         *SPECIAL_REFERENCES,
+        "from_parts",  # it computes nothing
     }
 
 
