@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._algorithms.dense.stacks import adjoint, floating_dtype, least
+from opsdialect._algorithms.dense.stacks import adjoint, as_given, floating_dtype, least
 from opsdialect._algorithms.eigen.maps import Function, Map, are_stored, as_body, iterated, product, solved
 from opsdialect._algorithms.eigen.pairs import eigenpairs, rows_of, singular_triplets
 from opsdialect._algorithms.eigen.searching import Settings
@@ -47,7 +47,8 @@ class _Arguments:
         expect(is_complete and len(self.names) == len(given) + len(functions), "a name for each operand and region")
         expect("A" in self.names and (not regions or "v0" in given), "A, and with any regions, v0")
         typed = [x for name, x in self.values.items() if name in ("A", "M") or (name == "v0" and regions)]
-        self.dtype = dtypes.computed_as(floating_dtype(result_dtype(*typed)))
+        self.given_dtype = floating_dtype(result_dtype(*typed))
+        self.dtype = dtypes.computed_as(self.given_dtype)
         for name in self.values.keys() & _MAPS:
             if self.values[name].rank != 2:
                 raise ValueError(f"expected a matrix as {name}; vmap takes batches")
@@ -153,7 +154,8 @@ def eigsh(
 ) -> tuple[Value, ...]:
     """`k` eigenvalues of a Hermitian problem, ascending, and their vectors."""
     _expect_one_of("which", which, ("LM", "SM", "LA", "SA", "BE"))
-    return _eigenpairs(_Arguments(values, given, functions, regions), k, which, ncv, True)
+    arguments = _Arguments(values, given, functions, regions)
+    return as_given(arguments.given_dtype, *_eigenpairs(arguments, k, which, ncv, True))
 
 
 @op(None)
@@ -202,4 +204,5 @@ def svds(
     params = {"k": k, "which": "LA" if which == "LM" else "SA", "ncv": ncv, "where": current_graph().position}
     found = singular_triplets.of(settings, (forward, backward), shape=(m,), **params)
     u, v = rows_of(found.vectors, 0, m), rows_of(found.vectors, m, n)
-    return (v, found.values, adjoint(u)) if is_wide else (u, found.values, adjoint(v))
+    u, v = (v, u) if is_wide else (u, v)
+    return as_given(arguments.given_dtype, u, found.values, adjoint(v))

@@ -35,6 +35,9 @@ class OdeResult(NamedTuple):
     success, status, message = True, 0, "The solver reached the end of t_span."  # type: ignore[misc]
     sol = t_events = y_events = None  # type: ignore[misc]
 
+    def __getitem__(self, key: Any) -> Any:  # SciPy's result is a dictionary too
+        return getattr(self, key) if isinstance(key, str) else tuple(self)[key]
+
 
 def _refused(error: Exception) -> Exception:
     return at_users_line(error, "solve_ivp")

@@ -34,6 +34,9 @@ class RootResult(NamedTuple):
 
     success, status, message = True, 1, "Newton's method converged."  # type: ignore[misc]
 
+    def __getitem__(self, key: Any) -> Any:  # SciPy's result is a dictionary too
+        return getattr(self, key) if isinstance(key, str) else tuple(self)[key]
+
 
 def _refused(error: Exception) -> Exception:
     return at_users_line(error, "root")

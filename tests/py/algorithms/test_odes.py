@@ -199,3 +199,8 @@ def test_what_is_refused_at_run_time():
     for name, value in [*bad, ("t_eval", [0.4, 0.2]), ("t_eval", [-1.0, 0.2]), ("t_eval", [0.2, 2.0])]:
         with pytest.raises(ValueError, match=rf"test_odes\.py.*{name}"):
             run(good | {name: value})
+
+
+def test_a_result_is_read_by_name_too():
+    last = od.jit(lambda y0: solve_ivp(lambda t, y: -y, (0, 1), y0, **TIGHT)["y"][0, -1])
+    assert_allclose(last(numpy.ones(1)), numpy.exp(-1), 1e-8)

@@ -151,3 +151,7 @@ def test_options_are_honoured():
 def test_refusals(keywords, message):
     with pytest.raises((TypeError, ValueError), match=rf"test_roots.py:\d+: .*{message}"):
         od.jit(lambda x: root(**{"fun": od.sin, "x0": x, **keywords})).lower(np.ones(2))
+
+
+def test_a_result_is_read_by_name_too():
+    assert_allclose(od.jit(lambda p: root(lambda x: x**3 + x - p, 1.0)["x"])(10.0), [2], 1e-14)

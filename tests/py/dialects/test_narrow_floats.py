@@ -234,7 +234,8 @@ def result_dtypes(name, dtype, rng):
 
 @both_dtypes
 def test_every_op_that_keeps_float32_keeps_the_narrow_dtype(dtype, rng):
-    for name in DECLARATIONS.keys() - {"factor"}:  # factors keep the precision that they are made in
+    # Factors keep the precision that they are made in, and a LinearOperator has one of SciPy's dtypes.
+    for name in DECLARATIONS.keys() - {"factor", "adjoint"}:
         expected = [np.dtype(dtype).name if x == "float32" else x for x in result_dtypes(name, np.float32, rng)]
         assert result_dtypes(name, dtype, rng) == expected, name
 
