@@ -102,10 +102,10 @@ def cpu_tiles(caches: Caches) -> TileTuning:
 GPU_TILES = TileTuning(  # a GPU needs about a thousand tiles to be busy
     points=4096,
     heavy_points=4096,
-    sparse_points=16384,
-    widest_shared_row=1 << 16,
+    sparse_points=8192,
+    widest_shared_row=8192,
     enough_tiles=512,
-    shortest_run=1024,
+    shortest_run=128,
     rows_in_lanes=32,
     most_partial_arrays=1024,
 )
@@ -215,11 +215,20 @@ class GpuTuning:
     most_lanes: int = 4
     costliest_in_lanes: int = 100
     """Beyond it, arithmetic is the limit, and more lanes would only take more registers."""
-    square_side: int = 64
+    square_sides: tuple[int, ...] = (64, 32, 16)
     slab_depth: int = 16
     """A block computes a square of a dense product, so many terms at a time."""
     shortest_side: int = 16
     """A thinner product is an ordinary fold."""
+    enough_squares: int = 128
+    """With fewer they are made smaller, and with fewer than twice as many, their terms are cut."""
+    fewest_terms_in_square: int = 32
+    """With fewer, its partial result costs far more than its factors."""
+    fewest_steps_between_tests: int = 2
+    most_steps_between_tests: int = 32
+    """A loop of unknown length adds a quarter of its steps so far to the first, before the host waits for its flag."""
+    steps_to_look_ahead: int = 8
+    """The same for an algorithm that batches its steps itself."""
 
 
 @dataclass(frozen=True)

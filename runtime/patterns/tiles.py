@@ -19,9 +19,15 @@ ENTRIES_IN_STEP = 4
 _FEWEST_EVEN_ROWS = 4 * ROWS_IN_STEP  # a shorter run saves less than entering its loop costs
 
 
-def tiles(pattern: Pattern, *, size: int, longest: int = _LONGEST_WHOLE_ROW) -> tuple[Indices, int, Indices]:
-    """The table of tiles, how many of them (the first ones) are whole rows, and the row pointers."""
-    limits = min(size, CAPACITY - _LONGEST_WHOLE_ROW), min(longest, _LONGEST_WHOLE_ROW)
+def tiles(pattern: Pattern, *, size: int, enough: int = 0, smallest: int = 1) -> tuple[Indices, int, Indices]:
+    """The table of tiles of about `size` entries, how many of them (the first ones) are whole rows, and the pointers.
+
+    A GPU wants `enough` tiles, for which they shrink down to `smallest`. There a row may fall to a few threads, so one
+    that is longer than a tile would keep its block waiting, and is cut.
+    """
+    if enough:
+        size = min(size, max((pattern.nnz + pattern.shape[0]) // enough, smallest))
+    limits = min(size, CAPACITY - _LONGEST_WHOLE_ROW), min(size if enough else CAPACITY, _LONGEST_WHOLE_ROW)
     return pattern.plan(("tiles", *limits), lambda: _cut(pattern.pointers(), *limits))
 
 

@@ -21,7 +21,7 @@ from opsdialect.dialects.ops.contraction import contract
 from opsdialect.dialects.prim.arithmetic import abs_, complex_, conj, convert, maximum, minimum, where
 from opsdialect.dialects.prim.array import full, index_along, reshape, transpose, zeros_like
 from opsdialect.dialects.prim.boundary import as_scalar, constant, extent_value
-from opsdialect.dialects.prim.control import loop_while
+from opsdialect.dialects.prim.control import look_ahead, loop_while
 from opsdialect.dialects.prim.scan import scan
 from opsdialect.dialects.prim.windows import pad, slice_, update
 from opsdialect.ir.dtypes import INT64
@@ -70,13 +70,19 @@ def gmres(system: System, r: Value, goal: Value, budget: Value, restart: int) ->
     """`rotations` takes Arnoldi's Hessenberg matrix to a triangle, whose columns are the rows of `triangle`."""
     most, dtype, length = _extent(maximum(minimum(extent_value(r.shape[0]), restart), 1)), r.dtype, norm(r)
     small = (most + 1, most + 1, *r.shape[1:])
-    places, first = index_along(0, small[1:]), constant(0, INT64)
+    places, first, limit = index_along(0, small[1:]), constant(0, INT64), minimum(budget, extent_value(most))
 
-    def unfinished(j: Value, is_active: Value, *rest: Value) -> list[Value]:
-        return [in_any(is_active) & (j < minimum(budget, extent_value(most)))]
+    def unfinished(steps: Value, is_active: Value, *rest: Value) -> list[Value]:
+        return [in_any(is_active) & (steps < limit)]
 
-    def step(j: Value, is_active: Value, w: Value, inverse: Value, *matrices: Value) -> list[Value]:
-        basis, rotations, triangle = matrices
+    def some_steps(steps: Value, *rest: Value) -> list[Value]:
+        """One that is not needed counts for nothing, and fills only rows that are not read."""
+        done = as_scalar(steps)
+        count = as_extent(minimum(look_ahead(), as_scalar(limit) - done))
+        return scan(lambda number, *state: step(done + number, *state), [steps, *rest], [], count)
+
+    def step(j: Value, steps: Value, is_active: Value, w: Value, inverse: Value, *matrices: Value) -> list[Value]:
+        (basis, rotations, triangle), steps = matrices, steps + convert(in_any(is_active), dtype=INT64)
         v = stored(w * where(is_active, inverse, 0))
         basis, w = _with_row(basis, j, v), system.multiply(system.precondition(v))
         unit, (w, overlaps) = normaliser(largest(w)), _orthogonalised(w, basis, j)
@@ -89,12 +95,12 @@ def gmres(system: System, r: Value, goal: Value, budget: Value, restart: int) ->
         rotations = _with_row(_with_row(rotations, j, upper), j + 1, lower)
         triangle = _with_row(triangle, j, where(places == j, convert(radius, dtype=dtype), column))
         is_active = length * abs_(_row(lower, first)) > goal
-        return [j + 1, is_active, w, ratio(for_each(r, 1), norm(w)), basis, rotations, triangle]
+        return [steps, is_active, w, ratio(for_each(r, 1), norm(w)), basis, rotations, triangle]
 
     identity = convert(index_along(0, small) == index_along(1, small), dtype=dtype)
     matrices = [full((most, *r.shape), 0, dtype), identity, zeros_like(identity)]
     start = [first, length > goal, r, ratio(for_each(r, 1), length), *matrices]
-    steps, *_, basis, rotations, triangle = loop_while(unfinished, step, start)
+    steps, *_, basis, rotations, triangle = loop_while(unfinished, some_steps, start)
 
     def back_substitute(j: Value, remaining: Value) -> list[Value]:
         weight = ratio(_row(remaining, j), _row(column := _row(triangle, j), j))

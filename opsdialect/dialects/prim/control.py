@@ -21,22 +21,28 @@ from opsdialect.dialects.prim.region_rules import (
 )
 from opsdialect.dialects.prim.scan import scan
 from opsdialect.ir.dtypes import BOOL, FLOAT64, INT64, is_inexact
+from opsdialect.ir.families import Bookkeeping
 from opsdialect.ir.graph import Node, Shape, Spec, Value, as_extent, expect, scalar, tensor
-from opsdialect.ir.primitive import Autodiff, Body, Lowering, Shadows, Sparsity, Tangents
+from opsdialect.ir.primitive import Autodiff, Body, Lowering, Shadows, Sparsity, Tangents, zero_derivative
 from opsdialect.ir.regions import PulledBack, Region, own_operands
 
 _SPARE_BYTES = 2**24
 
 
 class While(PulledBack):
-    """Run the region while the flag is set. It yields the next flag and the next carries."""
+    """Run the region while the flag is set. It yields the next flag and the next carries.
+
+    If it `idles`, further steps would change nothing. Only the fuser says so.
+    """
 
     lowering = Lowering.FLOW
 
     def parameters(self, flag: Value, *carries: Value, **params: Any) -> list[Spec]:
         return specs_of(carries)
 
-    def results(self, flag: Value, *carries: Value, regions: Regions, extents: Shape = ()) -> list[Spec]:
+    def results(
+        self, flag: Value, *carries: Value, regions: Regions, extents: Shape = (), idles: bool = False
+    ) -> list[Spec]:
         expect(len(regions) == 1 and flag.spec == tensor(BOOL), "one region, and a boolean of rank 0")
         expect_like(regions[0].results, specs_of([flag, *carries]))
         return specs_of(carries)
@@ -154,7 +160,16 @@ class Cond(PulledBack):
         return operands.cotangents(self.build([*operands.own, *seeds.values()], branches))
 
 
-while_, cond = While(), Cond()
+class LookAhead(Bookkeeping):
+    """How many steps to take between two tests of a loop's end: one, unless the host must wait for each test."""
+
+    jvp = zero_derivative
+
+    def infer(self) -> Spec:
+        return scalar(INT64)
+
+
+while_, cond, look_ahead = While(), Cond(), LookAhead()
 
 
 def loop_while(condition: Body, step: Body, initial: Sequence[Value]) -> list[Value]:

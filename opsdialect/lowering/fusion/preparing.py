@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 from opsdialect.dialects.prim import patterns
 from opsdialect.dialects.prim.arithmetic import conj, convert
 from opsdialect.dialects.prim.array import broadcast_to, reduce, reshape, size_of
+from opsdialect.dialects.prim.control import while_
 from opsdialect.dialects.prim.indexing import accumulate, flatten_indices, gather, scatter
 from opsdialect.dialects.prim.narrowing import read_rows
 from opsdialect.dialects.prim.patterns import coordinate
@@ -22,6 +23,7 @@ from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.dialects.prim.windows import concat, is_small_part, overlay, pad, update
 from opsdialect.ir.graph import Extent, Kind, Shape, Size, Value, ancestors
 from opsdialect.ir.primitive import Body, Primitive
+from opsdialect.lowering.fusion.idling import idling_while
 from opsdialect.lowering.fusion.packing import with_packed_factors
 from opsdialect.lowering.fusion.patches import Patches, in_rows, in_window, on_zeros
 from opsdialect.lowering.fusion.placement import is_derived
@@ -53,7 +55,11 @@ class PreparingReader(Simplifier):
             results = [self._choices[op.PRIMITIVE](*operands, **params)]
         else:
             self._open_regions += len(bodies)
-            results = list(map(self._patches.cheaper, super().expand(op, operands, bodies)))
+            if primitive is while_ and self._machine.is_gpu:
+                built = idling_while(operands[0], operands[1 : len(op.results) + 1], bodies[0])
+            else:
+                built = super().expand(op, operands, bodies)
+            results = list(map(self._patches.cheaper, built))
             self._open_regions -= len(bodies)
         for node in ancestors(results, after=self._seen):
             self._seen = node.serial

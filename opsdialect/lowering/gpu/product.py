@@ -11,7 +11,7 @@ from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.scalar import Scalar, effect, index, smaller
 from opsdialect.lowering.gpu.generate import flatten, thread_number, unflatten
 from opsdialect.lowering.gpu.schedule import ProductAxes
-from opsdialect.lowering.machine import BLOCK, Machine
+from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.math.basic import multiply_add, where
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import identity
@@ -24,10 +24,10 @@ class Square:
     """One tile, which `ranges` bound on every axis. Its sums go to `destination`."""
 
     def __init__(
-        self, nest: Nest, machine: Machine, axes: ProductAxes, ranges: Mapping[int, Range], destination: Buffer
+        self, nest: Nest, side: int, depth: int, axes: ProductAxes, ranges: Mapping[int, Range], destination: Buffer
     ) -> None:
         self._nest, self._axes, self._destination, self._thread = nest, axes, destination, thread_number()
-        self._side, self._depth = machine.gpu.square_side, machine.gpu.slab_depth
+        self._side, self._depth = side, depth
         self._each = self._side // _THREADS_ALONG
         """A thread keeps this many rows times this many columns in registers."""
         self._corner = {axis: start for axis, (start, _) in ranges.items()}

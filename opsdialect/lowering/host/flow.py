@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Block, Operation, Region
 from opsdialect.dialects import loops
 from opsdialect.dialects.kernel import TiledOp
 from opsdialect.dialects.ops.derivatives import prints
-from opsdialect.dialects.prim.control import cond, while_
+from opsdialect.dialects.prim.control import cond, look_ahead, while_
 from opsdialect.dialects.prim.scan import scan_
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.ir.dtypes import BOOL, INT64, DType
@@ -25,7 +25,7 @@ from opsdialect.lowering.builder.elements import Element, from_parts, part_dtype
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.registers import Registers, Tensor, fits_registers
-from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, current_scope, effect, index
+from opsdialect.lowering.builder.scalar import Handle, Scalar, Scope, constant, current_scope, effect, index, smaller
 from opsdialect.lowering.host.unrolling import runs_in_registers
 from opsdialect.lowering.routines.copies import copy_into, copy_of
 from opsdialect.lowering.routines.registry import lowers
@@ -168,26 +168,38 @@ def _history_of(scan: Operation, carries: int) -> list[int] | None:
     return None if prints(scan) else list(map(parameters.index, rows))
 
 
+@lowers(look_ahead)
+def _(launcher: Launcher) -> list[Scalar]:
+    return [index(launcher.machine.gpu.steps_to_look_ahead if launcher.machine.is_gpu else 1)]
+
+
 @lowers(while_, takes_registers=True)
-def _(launcher: Launcher, flow: Flow, flag: Tensor, *initial: Tensor) -> list[Tensor]:
-    carried = _Carried(launcher, flow, flow.results)
+def _(launcher: Launcher, flow: Flow, flag: Tensor, *initial: Tensor, idles: bool = False) -> list[Tensor]:
+    """Before the carries go the steps so far and, in a loop that idles, the step after which the flag is next read."""
+    carried, tuning, counts = _Carried(launcher, flow, flow.results), launcher.machine.gpu, 1 + idles
 
     def is_set(flag: Tensor) -> Scalar:
         value = flag.read_back()
         assert isinstance(value, Scalar) and value.dtype == BOOL
         return value
 
-    def step(handle: Handle, *handles: Handle) -> list[Word]:
-        counter = Scalar(INT64, handle)
-        _poll(launcher, flow.op, counter)
-        flag, *following = flow.blocks.lower(flow.op.regions[0].block, carried.tensors(handles), range(len(initial)))
-        goes_on = is_set(flag)
-        flow.blocks.free(flag)
-        return [goes_on, counter + 1, *carried.words(following)]
+    def test(flag: Tensor, steps: Scalar) -> list[Scalar]:
+        pause = (steps >> 2) + tuning.fewest_steps_between_tests
+        return [is_set(flag), steps, *([steps + smaller(pause, tuning.most_steps_between_tests)] if idles else [])]
 
-    operands, types = [is_set(flag), index(0), *carried.initial(initial, 1)], [i64, *carried.types]
-    test = _region([i1, *types], scf.ConditionOp, lambda *state: state)
-    return carried.tensors(_add(scf.WhileOp, operands, types, test, _region(types, scf.YieldOp, step))[1:])
+    def step(*handles: Handle) -> list[Word]:
+        counter, *due = (Scalar(INT64, handle) for handle in handles[:counts])
+        _poll(launcher, flow.op, counter)
+        current, steps = carried.tensors(handles[counts:]), counter + 1
+        flag, *following = flow.blocks.lower(flow.op.regions[0].block, current, range(len(initial)))
+        untested = [constant(True, BOOL), steps, *due]
+        state = when(steps == due[0], lambda: test(flag, steps), untested) if idles else test(flag, steps)
+        flow.blocks.free(flag)
+        return [*state, *carried.words(following)]
+
+    operands, types = [*test(flag, index(0)), *carried.initial(initial, 1)], [*[i64] * counts, *carried.types]
+    condition = _region([i1, *types], scf.ConditionOp, lambda *state: state)
+    return carried.tensors(_add(scf.WhileOp, operands, types, condition, _region(types, scf.YieldOp, step))[counts:])
 
 
 @lowers(cond)

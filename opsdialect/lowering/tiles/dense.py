@@ -4,15 +4,10 @@ import functools
 import math
 from collections.abc import Sequence
 
-from opsdialect.ir.dtypes import INT64
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, smaller
 from opsdialect.lowering.cpu import schedule as cpu
-from opsdialect.lowering.gpu import schedule as gpu
-from opsdialect.lowering.gpu.product import Square
-from opsdialect.lowering.gpu.schedule import ProductAxes
-from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.schedule.nest import Nest, Range, Target
 from opsdialect.lowering.schedule.summation import LONGEST_BUSY_RUN
 from opsdialect.lowering.tiles.base import Tiles, generate, row_size
@@ -39,7 +34,7 @@ class DenseTiles(Tiles):
         if first.extents:
             fitting = functools.reduce(smaller, map(self._rows_for_cache, nests))
             self._rows = functools.reduce(larger, map(self._least_rows, nests), fitting)
-            self._rows = self._rows if self._machine.is_gpu else self._evened(self._rows)
+            self._rows = self._evened(self._rows)
         self._counts: dict[int, Scalar] = {}
         self._lengths: dict[int, Scalar] = {}
         """The tiles along each axis of the first nest that is cut, and their length."""
@@ -101,7 +96,7 @@ class DenseTiles(Tiles):
             *(read.contiguous for read in nest.reads if max(spans, default=0) in read.axes),
         }
         # Kept axes come first, since they leave no partial results.
-        whole = () if self._machine.is_gpu else cpu.choice_axes(nest, self._machine)
+        whole = cpu.choice_axes(nest, self._machine)
         for axis in sorted(spans.keys() - {*self._lengths, *whole}, key=lambda axis: (axis in folded, axis)):
             points = math.prod(min(n, self._lengths.get(a, index(n)).known) for a, n in spans.items())
             pieces = min(math.ceil(self._tuning.enough_tiles / self.count.known), points // self._points_per_tile(nest))
@@ -237,28 +232,3 @@ def _balanced(span: int | None, most: int, grain: int) -> int:
     """The length, in whole grains, of the fewest equal pieces that are at most about so long."""
     most = max(most // grain, 1) * grain
     return most if not span else math.ceil(span / math.ceil(span / most) / grain) * grain
-
-
-class GpuDenseTiles(DenseTiles):
-    def _points_per_tile(self, nest: Nest) -> int:
-        return BLOCK if nest.is_serial else self._tuning.points
-
-    def _rows_for_schedule(self, nest: Nest) -> Scalar:
-        return self._rows_for_lanes(nest) if gpu.schedule_of(nest).coalesced == nest.axes[0] else index(1)
-
-
-class ProductTiles(GpuDenseTiles):
-    """Squares of a product's result. If these are too few, the folded axis is cut."""
-
-    def __init__(self, launcher: Launcher, nest: Nest, axes: ProductAxes) -> None:
-        self._axes = axes
-        super().__init__(launcher, [nest])
-        self.count *= (size_of(nest.targets[0].buffer.shape) > 0).to(INT64)  # a square reads at least one element
-
-    def _first_cuts(self) -> dict[int, Scalar]:
-        kept = set(self._nests[0].axes) - {self._axes.folded}
-        return {axis: index(self._machine.gpu.square_side if axis in self._axes.sides else 1) for axis in kept}
-
-    def _run_nest(self, nest: Nest, ranges: dict[int, Range], destinations: dict[Target, Buffer]) -> None:
-        (target,), whole = nest.targets, {axis: (index(0), nest.span(axis)) for axis in nest.axes}
-        Square(nest, self._machine, self._axes, whole | ranges, destinations.get(target, target.buffer)).run()

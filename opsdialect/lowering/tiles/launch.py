@@ -14,7 +14,8 @@ from opsdialect.lowering.cpu import schedule as cpu
 from opsdialect.lowering.gpu.schedule import ProductAxes, product_axes, schedule_of
 from opsdialect.lowering.schedule.nest import Access, Nest, Point, Target
 from opsdialect.lowering.tiles.base import Tiles
-from opsdialect.lowering.tiles.dense import DenseTiles, GpuDenseTiles, PackedTiles, ProductTiles
+from opsdialect.lowering.tiles.dense import DenseTiles, PackedTiles
+from opsdialect.lowering.tiles.gpu import GpuDenseTiles, ProductTiles
 from opsdialect.lowering.tiles.schedules import give_schedule
 from opsdialect.lowering.tiles.sparse import PatternTiles
 
@@ -36,8 +37,8 @@ def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef 
                 target.buffer.free()
 
 
-def fold_partials(launcher: Launcher, partials: Buffer, result: Buffer, combiner: str) -> None:
-    """Fold the rows of `partials` into `result`, and free them."""
+def fold_partials(launcher: Launcher, partials: Buffer, result: Buffer, combiner: str, is_last: bool = False) -> None:
+    """Fold the rows of `partials` into `result`, and free them. A GPU may have so many that it takes two rounds."""
 
     def compute(point: Point) -> list[Element]:
         return [partials.load(point.indices[::-1], point.mask)]
@@ -46,7 +47,11 @@ def fold_partials(launcher: Launcher, partials: Buffer, result: Buffer, combiner
     element_size = part_dtypes(partials.dtype)[0].itemsize
     nest = Nest(partials.shape[::-1], compute, [Target(result, combiner, (0,))], [read], element_size)
     give_schedule(nest, launcher.machine)
-    _run(launcher, _dense_tiles(launcher, [nest]))
+    tiles = _dense_tiles(launcher, [nest])
+    if launcher.machine.is_gpu and not is_last:
+        tiles.make_enough()
+    for further in tiles.run():
+        fold_partials(launcher, *further, is_last=True)
     partials.free()
 
 

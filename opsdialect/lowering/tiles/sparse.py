@@ -59,18 +59,19 @@ class PatternTiles(Tiles):
     def __init__(self, launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef) -> None:
         super().__init__(launcher, nests)
         self._pattern, self._phases = pattern, _phases_of(nests)
-        entries = self._entries_per_tile()
-        # On a GPU a row may fall to a few threads, so one that would keep its block waiting is cut sooner.
-        self._table = TileTable(pattern, entries, longest_row=entries if self._machine.is_gpu else None)
+        self._table = TileTable(pattern, self._limits())
         self.count = self._table.count
 
     # On the host
 
-    def _entries_per_tile(self) -> int:
+    def _limits(self) -> dict[str, int]:
         assumed = self._tuning.assumed_width
         widest = max((nest.width.known or assumed for nest in self._nests if nest.pattern), default=assumed)
         fitting = self._tuning.sparse_points >> (widest - 1).bit_length()
-        return min(max(fitting, self._tuning.fewest_entries), CAPACITY)
+        size = min(max(fitting, self._tuning.fewest_entries), CAPACITY)
+        if not self._machine.is_gpu:
+            return {"size": size}
+        return {"size": size, "enough": self._tuning.enough_tiles, "smallest": min(max(fitting, 1), size)}
 
     def _most_entries(self) -> Scalar:
         return smaller(self._pattern.entries, CAPACITY)

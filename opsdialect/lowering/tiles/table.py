@@ -1,7 +1,7 @@
 """The plan that cuts a pattern into tiles, as a host program asks for it and a kernel reads it."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import UNKNOWN, scalar, tensor
@@ -25,10 +25,9 @@ class TileTable:
     groups: Buffer
     """These two need `request_runs`."""
 
-    def __init__(self, pattern: PatternRef, entries: int, longest_row: int | None) -> None:
-        """A tile has about so many `entries`. A row beyond `longest_row`, or the runtime's own limit, is cut."""
-        self._pattern = pattern
-        self._limits = {"size": entries} if longest_row is None else {"size": entries, "longest": longest_row}
+    def __init__(self, pattern: PatternRef, limits: Mapping[str, int]) -> None:
+        """`limits` are the keywords of `runtime.patterns.tiles.tiles`."""
+        self._pattern, self._limits = pattern, limits
         results = [tensor(INT64, (UNKNOWN, tiles.FIELDS)), scalar(INT64), tensor(INT64, (UNKNOWN,))]
         self.fields, self.whole_count, self.row_pointers = request_plan("tiles", [pattern], results, self._limits)
         self.count = self.fields.shape[0]
