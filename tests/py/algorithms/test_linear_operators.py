@@ -56,7 +56,7 @@ def test_outside_a_trace_an_operator_is_scipys_own():
     ],
 )
 def test_mistakes_name_the_users_line(use, message):
-    with pytest.raises((TypeError, ValueError), match=f"test_operators.py.*{message}"):
+    with pytest.raises((TypeError, ValueError), match=f"test_linear_operators.py.*{message}"):
         od.jit(use).lower(np.ones(4))
 
 
@@ -74,5 +74,5 @@ def test_a_function_that_is_linear_only_for_small_values_is_refused(dtype):
 
 def test_scipys_own_factors_as_a_function_are_refused_with_a_remedy():
     ilu = scipy.sparse.linalg.spilu(S.tocsc())
-    with pytest.raises(TypeError, match=r"test_operators.py:\d+.*pure_callback"):
+    with pytest.raises(TypeError, match=r"test_linear_operators.py:\d+.*pure_callback"):
         od.linalg.solve(S, np.ones(4), method="gmres", M=LinearOperator((4, 4), ilu.solve))

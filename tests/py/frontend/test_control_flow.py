@@ -280,9 +280,9 @@ def test_printed_regions_load_again(tmp_path, stage):
 
     (tmp_path / "f.mlir").write_text(od.jit(f).lower(X).mlir(stage))
     loaded = od.load(tmp_path / "f.mlir").main
-    assert_allclose(loaded(X), 5 * np.sum(X**4), 1e-14)
+    assert_allclose(loaded(X), len(FOURTH_POWERS) * np.sum(X**4), 1e-14)
     if stage == "ops":
-        assert_allclose(od.grad(loaded)(X), 20 * X**3, 1e-14)
+        assert_allclose(od.grad(loaded)(X), len(FOURTH_POWERS) * 4 * X**3, 1e-14)
 
 
 def test_loops_on_the_gpu(gpu):
