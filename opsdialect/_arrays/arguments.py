@@ -21,6 +21,12 @@ def is_number(x: object) -> bool:
     return isinstance(x, Number) and not isinstance(x, np.generic)
 
 
+def has_array_protocol(x: object) -> bool:
+    """Whether its class offers one of the ways in which dense arrays are taken."""
+    kind = type(x)
+    return hasattr(kind, "__array__") or hasattr(kind, "__dlpack__") or hasattr(kind, "__cuda_array_interface__")
+
+
 def as_argument(x: object) -> Argument:
     """`x` for the length of one call: no copy is made that can be avoided."""
     if type(x) is np.ndarray or isinstance(x, SparseArray | np.matrix) or is_number(x):
@@ -37,10 +43,17 @@ def as_argument(x: object) -> Argument:
         raise TypeError(f"a tensor that requires grad would get no gradient; {advice}")
     if is_on_gpu(x):
         return to_device(x)
+    return as_host_array(x)
+
+
+def as_host_array(x: Any) -> np.ndarray[Any, Any]:
+    """Another library's dense array that is not on a GPU, or a sequence."""
     if isinstance(x, np.ma.MaskedArray):
         raise TypeError("a masked array is not supported, since its mask would be lost; use .filled()")
     if isinstance(x, list | tuple | range) or hasattr(x, "__array__"):
         return np.asarray(x)
+    if hasattr(x, "__dlpack__"):
+        return np.from_dlpack(x)
     raise TypeError(f"expected an array, a sparse array or a number, got {type(x).__name__}")
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextvars
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opsdialect._arrays.protocols import NumPyAndSciPyMethods
+from opsdialect.ir import dtypes
+from opsdialect.runtime.cuda import array_interface, dlpack
 from opsdialect.runtime.cuda import driver as cuda
-from opsdialect.runtime.cuda import memory as device_memory
-from opsdialect.runtime.cuda.memory import DLPACK_CUDA, DeviceMemory
+from opsdialect.runtime.cuda.memory import DeviceMemory
 
 DEVICES = ("cpu", "cuda")
 
@@ -22,7 +25,7 @@ class DeviceArray(NumPyAndSciPyMethods):
     """A dense array in a GPU's memory. Functions of it run there, and their results stay there.
 
     Make one with `asarray(x, device="cuda")`. `numpy.asarray` copies it to the host, and other libraries share it
-    through DLPack.
+    through DLPack or `__cuda_array_interface__`.
     """
 
     __slots__ = ("_memory",)
@@ -62,6 +65,18 @@ class DeviceArray(NumPyAndSciPyMethods):
     def copy(self) -> DeviceArray:
         """The same elements in new memory on the device."""
         return DeviceArray(self._memory.copy())
+
+    def _read_only(self) -> DeviceArray:
+        """The same memory, which other libraries may not write to."""
+        return DeviceArray(replace(self._memory, is_read_only=True))
+
+    def _has_bits_of(self, other: DeviceArray) -> bool:
+        """They are compared on the device, and at once even while a function is traced."""
+        if (self.dtype, self.shape) != (other.dtype, other.shape):
+            return False
+        flat: dict[str, Any] = {"dtype": np.dtype(np.uint8), "shape": (self._memory.nbytes,)}
+        first, second = (DeviceArray(replace(x._memory, **flat)) for x in (self, other))
+        return contextvars.Context().run(lambda: bool((first == second).all()))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
@@ -104,14 +119,16 @@ class DeviceArray(NumPyAndSciPyMethods):
         return complex(self._memory.download())
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_CUDA, self._memory.device.ordinal
+        return dlpack.place_of(self._memory)
 
     def __dlpack__(
         self, *, stream: int | None = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
     ) -> Any:
-        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            raise BufferError("a DeviceArray is shared only on its own device; numpy.asarray copies it to the host")
-        return device_memory.to_dlpack(self._memory.copy() if copy else self._memory, stream, max_version)
+        return dlpack.export(self._memory, stream, max_version, dl_device, copy)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return array_interface.export(self._memory)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return to_device, (self._memory.download(),)
@@ -134,14 +151,23 @@ def check_device(device: str | None) -> None:
         raise ValueError(f'unknown device {device!r}; use "cpu" or "cuda"')
 
 
+def _has_own_dlpack(x: Any) -> bool:
+    """NumPy's does not count: Numba's managed arrays inherit it, and it says that they are on the CPU."""
+    return hasattr(x, "__dlpack_device__") and not isinstance(x, np.ndarray)
+
+
 def is_on_gpu(x: Any) -> bool:
-    """Whether `x` is any library's array in a GPU's memory."""
-    return hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] == DLPACK_CUDA
+    """Whether `x` is any library's array in a GPU's memory, or in managed memory."""
+    if _has_own_dlpack(x):
+        return x.__dlpack_device__()[0] in (dlpack.CUDA, dlpack.CUDA_MANAGED)
+    return hasattr(x, "__cuda_array_interface__")
 
 
 def to_device(x: Any) -> DeviceArray:
     """A copy of a NumPy array, or another library's device array as it is. Stored pickles call this."""
     if isinstance(x, DeviceArray):
         return x
-    place = device_memory.from_dlpack if is_on_gpu(x) else DeviceMemory.of
-    return DeviceArray(place(cuda.device(), x))
+    if not is_on_gpu(x):
+        return DeviceArray(DeviceMemory.of(cuda.device(), x))
+    borrow = dlpack.borrow if _has_own_dlpack(x) else array_interface.borrow
+    return DeviceArray(borrow(cuda.device(), x, dtypes.canonical))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -48,7 +48,8 @@ class SparseArray(NumPyAndSciPyMethods):
     @property
     def values(self) -> NDArray[Any]:
         """The stored entries in canonical order, read-only."""
-        return self._values if self.device == "cuda" else self._values.view()
+        values: Any = self._values
+        return cast(NDArray[Any], values._read_only() if self.device == "cuda" else values.view())
 
     @property
     def device(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from opsdialect._arrays.argument_types import Tree
+from opsdialect._arrays.arguments import has_array_protocol
 from opsdialect._frontend.attributes import attributes_of, static_fields, with_attributes
 
 Structure = tuple[Any, tuple[Any, ...], tuple[Any, ...]] | None
@@ -64,7 +65,7 @@ def static(value: object) -> Structure:
 
 def is_dataclass(x: object) -> bool:
     """Whether it is taken apart as one. One that converts to an array is that array."""
-    return hasattr(type(x), "__dataclass_fields__") and not hasattr(x, "__array__")
+    return hasattr(type(x), "__dataclass_fields__") and not has_array_protocol(x)
 
 
 def has_attributes(kind: type) -> bool:
@@ -109,7 +110,9 @@ def flatten(
         leaves.append(node)
         return None
 
-    return leaves, visit(tree, 0)
+    structure = visit(tree, 0)
+    found, leaves = leaves, []  # `visit` is in a cycle, which would hold a GPU's arrays until the next collection
+    return found, structure
 
 
 def unflatten(structure: Structure, leaves: Iterable[object]) -> Tree:

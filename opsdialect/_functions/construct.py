@@ -65,7 +65,7 @@ def _values(x: Any) -> Any:
 def _indices(x: Any) -> Any:
     if isinstance(x, Traced):
         return x
-    array = np.asarray(x)
+    array = np.asarray(to_device(x) if is_on_gpu(x) else x)  # patterns are built on the host
     return array if array.size else array.astype(np.int64)  # an empty list has no dtype of its own
 
 

@@ -1,29 +1,31 @@
 """An NVIDIA GPU, through its driver: pooled memory, modules and launches.
 
-All work goes to the default stream, in order, so a freed block can be handed out again at once.
+All work goes to the legacy default stream, in order, so a freed block can be handed out again at once. Every call names
+that stream, since the copies that take none go to another if CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM is set.
 """
 
 from __future__ import annotations
 
-import _thread
 import ctypes
 import importlib
+import re
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from opsdialect.runtime import shortage
+from opsdialect.runtime.cuda.streams import LEGACY, NotReady, Streams
 
 DIRECT_ARGUMENTS = 510
 """A kernel's parameters must fit in 4 KB. Any arguments after these reach it in a table in the device's memory."""
 
 _ORDINAL = 0
-_DEFAULT_STREAM = 0
+_OLDEST_DRIVER = 12000  # for cuda-bindings
+_HOST_MEMORY = 1
 _SMALLEST_BLOCK = 512
 _BLOCKS_PER_MULTIPROCESSOR = 32  # several times what fits, which evens out tiles of unequal cost
 
@@ -44,8 +46,10 @@ class Device:
         try:
             self._checked("cuInit", 0)
             handle = self._checked("cuDeviceGet", _ORDINAL)
+            self._version = int(self._checked("cuDriverGetVersion"))
         except RuntimeError as error:
             raise DeviceError(f'device="cuda" needs an NVIDIA GPU and its driver: {error}') from None
+        self._expect_driver(_OLDEST_DRIVER, 'device="cuda"')
 
         def attribute(name: str) -> int:
             key = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
@@ -54,10 +58,18 @@ class Device:
         self.capability = 10 * attribute("COMPUTE_CAPABILITY_MAJOR") + attribute("COMPUTE_CAPABILITY_MINOR")
         self._most_blocks = _BLOCKS_PER_MULTIPROCESSOR * attribute("MULTIPROCESSOR_COUNT")
         self._context = self._checked("cuDevicePrimaryCtxRetain", handle)  # the one that CuPy and PyTorch use
+        self.streams = Streams(self._call, self._context, self._version, _lock)
+
+    def _expect_driver(self, version: int, user: str) -> None:
+        if self._version < version:
+            wanted, found = (f"CUDA {n // 1000}.{n % 1000 // 10}" for n in (version, self._version))
+            raise DeviceError(f"{user} needs NVIDIA's driver for {wanted} or newer, and this one is for {found}")
 
     def _checked(self, name: str, *arguments: Any) -> Any:
         status, *results = getattr(self._driver, name)(*arguments)
         if status != self._driver.CUresult.CUDA_SUCCESS:
+            if status == self._driver.CUresult.CUDA_ERROR_NOT_READY:
+                raise NotReady
             is_full = status == self._driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY
             raise (MemoryError if is_full else DeviceError)(f"{name} failed with {status.name}")
         return results[0] if results else None
@@ -71,6 +83,7 @@ class Device:
             self._checked("cuCtxPopCurrent")
 
     def allocate(self, size: int) -> Block:
+        self.streams.settle()
         # Four classes for each power of two waste at most a quarter.
         step = max(1 << size.bit_length() >> 3, _SMALLEST_BLOCK)
         capacity = max(-(-size // step), 1) * step
@@ -125,36 +138,42 @@ class Device:
     def duplicate(self, address: int, size: int) -> Block:
         block = self.allocate(size)
         if size:
-            self._call("cuMemcpyDtoD", block.address, address, size)
+            self._call("cuMemcpyDtoDAsync", block.address, address, size, LEGACY)
         return block
 
     def write(self, address: int, host_address: int, size: int) -> None:
         if size:
-            self._call("cuMemcpyHtoD", address, host_address, size)
+            self._call("cuMemcpyHtoDAsync", address, host_address, size, LEGACY)
+            self.streams.wait()  # pinned memory is read only when the copy's turn comes
 
     def read(self, host_address: int, address: int, size: int) -> None:
         if size:
-            self._call("cuMemcpyDtoH", host_address, address, size)
+            self._call("cuMemcpyDtoHAsync", host_address, address, size, LEGACY)
+            self.streams.wait()
+
+    def locate(self, address: int) -> tuple[int, int]:
+        """Our address for another library's pointer, and the GPU whose memory it is.
+
+        Every GPU reaches managed memory and the host's mapped memory, so those count as ours.
+        """
+
+        def attribute(name: str) -> int:
+            key = getattr(self._driver.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{name}")
+            return int(self._call("cuPointerGetAttribute", key, address))
+
+        try:
+            is_everywhere = attribute("MEMORY_TYPE") == _HOST_MEMORY or attribute("IS_MANAGED")
+            ordinal = self.ordinal if is_everywhere else attribute("DEVICE_ORDINAL")
+            return attribute("DEVICE_POINTER") if ordinal == self.ordinal else address, ordinal
+        except DeviceError as error:
+            raise ValueError(f"the GPU cannot reach the array's address {address:#x}: {error}") from None
 
     def load(self, ptx: str, names: list[str], owner: object) -> list[Any]:
         """The named kernels, which stay loaded for as long as `owner` lives."""
+        self._expect_driver(driver_for(ptx), f"the code for an sm_{self.capability}")
         module = self._call("cuModuleLoadData", ptx.encode() + b"\0")
-        self.release_when_idle(owner, partial(self._call, "cuModuleUnload", module))
+        self.streams.release_after(owner, partial(self._call, "cuModuleUnload", module))
         return [self._call("cuModuleGetFunction", module, name.encode()) for name in names]
-
-    def release_when_idle(self, owner: object, release: Callable[[], object]) -> None:
-        """When `owner` dies, wait for the device, and then call `release`."""
-
-        def finish() -> _Interrupt | None:
-            try:
-                self.synchronize()
-            except KeyboardInterrupt:
-                finish()
-                return _Interrupt()
-            release()
-            return None
-
-        weakref.finalize(owner, finish).atexit = False
 
     def launch(self, kernel: Any, threads: int, tasks: int, words: int, count: int) -> None:
         """The kernel gets `tasks`, and then `count` arguments, each from the low bytes of a word at `words`."""
@@ -169,11 +188,17 @@ class Device:
             addresses.append(ctypes.addressof(own) + 8)
         parameters = (ctypes.c_void_p * len(addresses))(*addresses)
         shape = (min(tasks, self._most_blocks), 1, 1, threads, 1, 1)
-        self._call("cuLaunchKernel", kernel, *shape, 0, _DEFAULT_STREAM, ctypes.addressof(parameters), 0)
+        self._call("cuLaunchKernel", kernel, *shape, 0, LEGACY, ctypes.addressof(parameters), 0)
 
     def synchronize(self) -> None:
         """Wait for the work of every stream."""
-        self._call("cuCtxSynchronize")
+        self.streams.wait_for_all()
+
+
+def driver_for(ptx: str) -> int:
+    """The oldest driver that reads this version of PTX, as the driver numbers itself: 12080 is CUDA 12.8."""
+    major, minor = map(int, re.findall(r"^\.version (\d+)\.(\d+)", ptx, re.MULTILINE)[0])
+    return 1000 * (major + 4) + 10 * (minor + (major == 8 and minor > 5))  # CUDA 12.6 brought no new PTX
 
 
 def _popped(leases: list[_Lease]) -> _Lease | None:
@@ -197,12 +222,6 @@ class _Lease(weakref.ref[Block]):
 
     __slots__ = ("address",)
     address: int
-
-
-class _Interrupt:
-    """A finaliser cannot raise. If it returns this, Ctrl-C strikes again just after it."""
-
-    __del__ = staticmethod(_thread.interrupt_main)
 
 
 _device: Device | None = None

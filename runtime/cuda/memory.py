@@ -1,85 +1,79 @@
-"""Arrays in a GPU's memory, and their exchange with other libraries through DLPack.
-
-NumPy does the protocol's bookkeeping. It is shown the device's address as if that were the host's, in arrays that
-never leave this file and whose elements are never touched.
-"""
+"""Arrays in a GPU's memory, which is ours or another library's."""
 
 from __future__ import annotations
 
-import ctypes
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from opsdialect.runtime.cuda.driver import Device
-
-DLPACK_CPU, DLPACK_CUDA = 1, 2
-_DLPACK_DEFAULT_STREAM = 1
-_DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}  # of the device's type and number, by kind of capsule
-
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+from opsdialect.runtime.cuda.streams import LEGACY, UNKNOWN
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DeviceMemory:
-    """A row-major array, aligned to the size of its elements."""
+    """A row-major array, aligned to the size of its elements. We never write to one that exists."""
 
     device: Device
     address: int
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     owner: object
+    stream: int = LEGACY
+    """The one on which its owner may use it."""
+    is_read_only: bool = False
+    """Whether other libraries may not write to it either."""
 
     @staticmethod
     def of(device: Device, array: np.ndarray[Any, Any]) -> DeviceMemory:
         block = device.upload(array)
         return DeviceMemory(device, block.address, array.dtype, array.shape, block)
 
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
     def download(self) -> np.ndarray[Any, Any]:
+        self.catch_up()
         return self.device.download(self.address, self.dtype, self.shape)
 
     def copy(self) -> DeviceMemory:
-        block = self.device.duplicate(self.address, math.prod(self.shape) * self.dtype.itemsize)
+        with self.device.streams.between([self.stream]):
+            block = self.device.duplicate(self.address, self.nbytes)
         return DeviceMemory(self.device, block.address, self.dtype, self.shape, block)
 
+    def catch_up(self) -> None:
+        """Have our stream follow its owner's, if that is known."""
+        if self.stream != UNKNOWN:
+            self.device.streams.follow(self.stream)
 
-class _Loan:
-    """Keeps memory that two libraries use until the device is idle, since their streams are not ordered."""
-
-    def __init__(self, device: Device, held: object, interface: dict[str, Any] | None = None) -> None:
-        self.__array_interface__ = interface
-        device.release_when_idle(self, lambda: held)
-
-
-def _relabelled(capsule: Any, kind: int, ordinal: int) -> Any:
-    name = _capsule_name(capsule)
-    (ctypes.c_int32 * 2).from_address(_capsule_address(capsule, name) + _DEVICE_OFFSETS[name])[:] = [kind, ordinal]
-    return capsule
+    def usable(self) -> DeviceMemory:
+        """Another library's array, or a copy if it is not aligned. An empty one has no address at all."""
+        return self if self.nbytes and not self.address % self.dtype.itemsize else self.copy()
 
 
-def to_dlpack(memory: DeviceMemory, stream: int | None, max_version: tuple[int, int] | None) -> Any:
-    if stream not in (None, -1, _DLPACK_DEFAULT_STREAM):
-        memory.device.synchronize()
-    interface = {"version": 3, "data": (memory.address, False), "shape": memory.shape, "typestr": memory.dtype.str}
-    capsule = np.asarray(_Loan(memory.device, memory, interface)).__dlpack__(max_version=max_version)
-    return _relabelled(capsule, DLPACK_CUDA, memory.device.ordinal)
+class Loan:
+    """Lives for as long as one library uses the memory of another."""
+
+    __array_interface__: dict[str, Any]
+
+    def __init__(self, held: object = None) -> None:
+        self._held = held
 
 
-def from_dlpack(device: Device, producer: Any) -> DeviceMemory:
-    """The producer's own memory. It orders its pending work before ours."""
-    if (ordinal := producer.__dlpack_device__()[1]) != device.ordinal:
+def expect_ordinal(device: Device, ordinal: int) -> None:
+    if ordinal != device.ordinal:
         raise ValueError(f"the array is on GPU {ordinal}, and only GPU {device.ordinal} is used")
-    capsule = _relabelled(producer.__dlpack__(stream=_DLPACK_DEFAULT_STREAM), DLPACK_CPU, 0)
-    view = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule, __dlpack_device__=lambda: (DLPACK_CPU, 0)))
-    memory = DeviceMemory(device, view.ctypes.data, view.dtype, view.shape, _Loan(device, view))
-    is_contiguous = view.flags.c_contiguous
-    del view  # a debugger that printed it would read the device's address
-    if not is_contiguous:
-        raise ValueError("an array on the GPU must be contiguous in row-major order; pass a contiguous copy")
-    return memory.copy() if memory.address % memory.dtype.itemsize else memory
+
+
+def expect_row_major(shape: Sequence[int], strides: Sequence[int] | None, step: int) -> None:
+    """`step` is the size of an element, in the unit of the strides."""
+    if strides is None or 0 in shape:
+        return
+    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if extent > 1 and stride != step:
+            raise ValueError("an array on the GPU must be contiguous in row-major order; pass a contiguous copy")
+        step *= extent

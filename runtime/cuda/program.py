@@ -159,6 +159,10 @@ class DeviceProgram:
     def run(self, arrays: Sequence[Any], keep: dict[int, object]) -> list[Any]:
         """Arrays on the host are uploaded. The results are on the device, but for those marked `on_host`."""
         placed = [self._place(array, crossing) for array, crossing in zip(arrays, self._arguments)]
+        with self.device.streams.between(x.stream for x in placed if isinstance(x, DeviceMemory)):
+            return self._run(placed, keep)
+
+    def _run(self, placed: Sequence[Any], keep: dict[int, object]) -> list[Any]:
         given = [n for x in placed for n in (x.address if isinstance(x, DeviceMemory) else x.ctypes.data, *x.shape)]
         words, frame, call = self._words(*given), (_WORD * frames.WORDS)(), _Call(self, keep)
         frame[frames.THREADS] = 1

@@ -1,3 +1,4 @@
+import importlib
 import os
 from collections import Counter
 
@@ -5,6 +6,7 @@ import emulator
 import mpmath as mp
 import numpy as np
 import pytest
+import stand_in_driver
 
 import opsdialect as od
 from opsdialect._frontend import dispatch
@@ -44,14 +46,20 @@ def set_num_threads():
 
 
 @pytest.fixture(scope="session")
-def _emulated_device():
-    return cuda.Device(emulator.Driver({}))
+def _emulation():
+    """The emulator's driver and a device on it, with the real cuda-bindings between them if there is a stand-in."""
+    driver = emulator.Driver({})
+    if path := os.environ.get(stand_in_driver.VARIABLE):
+        connection = stand_in_driver.Connection(path, driver)
+        yield connection.driver, cuda.Device(importlib.import_module("cuda.bindings.driver"))
+    else:
+        yield driver, cuda.Device(driver)
 
 
 @pytest.fixture
-def emulated(_emulated_device, monkeypatch):
+def emulated(_emulation, monkeypatch):
     """Have device="cuda" mean the emulator. Gives its driver."""
-    driver, assembly = _emulated_device._driver, Processor.assembly
+    (driver, device), assembly = _emulation, Processor.assembly
 
     def recording(processor, source):
         ptx = assembly(processor, source)
@@ -59,7 +67,7 @@ def emulated(_emulated_device, monkeypatch):
         return ptx
 
     monkeypatch.setattr(Processor, "assembly", recording)
-    monkeypatch.setattr(cuda, "_device", _emulated_device)
+    monkeypatch.setattr(cuda, "_device", device)
     driver.calls.clear()
     yield driver
     # Code that was loaded into the emulator must not serve a test on a device.

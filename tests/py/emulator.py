@@ -11,6 +11,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
+from emulated_streams import LEGACY, Timeline
 from llvmlite import ir
 
 from opsdialect.lowering.machine import BLOCK, WARP
@@ -166,12 +167,16 @@ _Result = enum.IntEnum(
     "CUresult",
     {
         "CUDA_SUCCESS": 0,
+        "CUDA_ERROR_INVALID_VALUE": 1,
         "CUDA_ERROR_OUT_OF_MEMORY": 2,
         "CUDA_ERROR_NO_DEVICE": 100,
+        "CUDA_ERROR_NOT_READY": 600,
         "CUDA_ERROR_LAUNCH_FAILED": 719,
     },
 )
 _OK = _Result.CUDA_SUCCESS
+_MAJOR, _MINOR, _MULTIPROCESSORS = 75, 76, 16
+_MEMORY_TYPE, _DEVICE_POINTER, _IS_MANAGED, _DEVICE_ORDINAL = 2, 3, 8, 9
 _MOST_PARAMETER_BYTES = 4096
 _GUARD, _ALIGNMENT, _POISON = 4096, 256, 0xFF
 
@@ -181,14 +186,38 @@ class Driver:
 
     CUresult = _Result
     CUdevice_attribute = SimpleNamespace(
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR=9,
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR=0,
-        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT=1,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR=_MAJOR,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR=_MINOR,
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT=_MULTIPROCESSORS,
+    )
+    CUpointer_attribute = SimpleNamespace(
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE=_MEMORY_TYPE,
+        CU_POINTER_ATTRIBUTE_DEVICE_POINTER=_DEVICE_POINTER,
+        CU_POINTER_ATTRIBUTE_IS_MANAGED=_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL=_DEVICE_ORDINAL,
     )
 
     def __init__(self, sources):
         self.sources, self.allocations, self.calls = sources, {}, []
-        self.room = 1 << 30
+        self.room, self.version = 1 << 30, 13000
+        self.attributes = {_MAJOR: 9, _MINOR: 0, _MULTIPROCESSORS: 1}
+        self.timeline, self.default_stream = Timeline(), LEGACY
+        self._pointers = {}
+
+    def allocate_as(self, size, ordinal=0, is_managed=False, host_address=None):
+        """Another library's memory. With `host_address`, it is the host's, which the device sees at another address."""
+        address = self.cuMemAlloc(size)[1]
+        self._pointers[host_address or address] = {
+            _MEMORY_TYPE: 1 if host_address else 2,
+            _DEVICE_POINTER: address,
+            _IS_MANAGED: is_managed,
+            _DEVICE_ORDINAL: ordinal,
+        }
+        return address
+
+    def use(self, stream, *addresses):
+        """Queue work on the allocations that hold these addresses."""
+        self.timeline.submit(stream or self.default_stream, map(self._find, addresses))
 
     def _find(self, address, size=0):
         """The allocation that holds a range, which the device could not reach otherwise."""
@@ -204,7 +233,17 @@ class Driver:
         return _OK, ordinal
 
     def cuDeviceGetAttribute(self, attribute, device):
-        return _OK, attribute
+        return _OK, self.attributes[attribute]
+
+    def cuDriverGetVersion(self):
+        return _OK, self.version
+
+    def cuPointerGetAttribute(self, attribute, address):
+        if address in self._pointers:
+            return _OK, self._pointers[address][attribute]
+        if not any(start <= address < start + size for start, (size, _) in self.allocations.items()):
+            return _Result.CUDA_ERROR_INVALID_VALUE, None
+        return _OK, {_MEMORY_TYPE: 2, _DEVICE_POINTER: address, _IS_MANAGED: False, _DEVICE_ORDINAL: 0}[attribute]
 
     def cuDevicePrimaryCtxRetain(self, device):
         return _OK, "context"
@@ -217,6 +256,39 @@ class Driver:
 
     def cuCtxSynchronize(self):
         self.calls.append("synchronize")
+        self.timeline.finish(self.timeline.of_context())
+        return (_OK,)
+
+    def cuStreamSynchronize(self, stream):
+        self.timeline.finish(self.timeline.submit(stream or self.default_stream))
+        return (_OK,)
+
+    def cuEventCreate(self, flags):
+        return _OK, self.timeline.new_event()
+
+    def cuEventDestroy(self, event):
+        del self.timeline.events[event]
+        return (_OK,)
+
+    def cuEventRecord(self, event, stream):
+        self.timeline.record(event, self.timeline.submit(stream or self.default_stream))
+        return (_OK,)
+
+    def cuEventQuery(self, event):
+        return (_OK if self.timeline.has_happened(event) else _Result.CUDA_ERROR_NOT_READY,)
+
+    def cuStreamWaitEvent(self, stream, event, flags):
+        self.timeline.submit(stream or self.default_stream, after=self.timeline.events[event])
+        return (_OK,)
+
+    def cuCtxRecordEvent(self, context, event):
+        assert self.version >= 12050
+        self.timeline.record(event, self.timeline.of_context())
+        return (_OK,)
+
+    def cuCtxWaitEvent(self, context, event):
+        assert self.version >= 12050
+        self.timeline.hold_back_all(event)
         return (_OK,)
 
     def cuMemAlloc(self, size):
@@ -231,23 +303,29 @@ class Driver:
 
     def cuMemFree(self, address):
         self.room += self.allocations.pop(address)[0]
+        self._pointers.pop(address, None)
         return (_OK,)
 
-    def _copy(self, name, destination, source, size, *on_device):
+    def _copy(self, name, stream, size, *on_device):
         self.calls.append(name)
         for address in on_device:
             self._find(address, size)
+        self.use(stream, *on_device)
+
+    def cuMemcpyHtoDAsync(self, destination, source, size, stream):
+        self._copy("upload", stream, size, destination)
         ctypes.memmove(destination, source, size)
         return (_OK,)
 
-    def cuMemcpyHtoD(self, destination, source, size):
-        return self._copy("upload", destination, source, size, destination)
+    def cuMemcpyDtoHAsync(self, destination, source, size, stream):
+        self._copy("download", stream, size, source)
+        ctypes.memmove(destination, source, size)
+        return (_OK,)
 
-    def cuMemcpyDtoH(self, destination, source, size):
-        return self._copy("download", destination, source, size, source)
-
-    def cuMemcpyDtoD(self, destination, source, size):
-        return self._copy("copy", destination, source, size, destination, source)
+    def cuMemcpyDtoDAsync(self, destination, source, size, stream):
+        self._copy("copy", stream, size, destination, source)
+        ctypes.memmove(destination, source, size)
+        return (_OK,)
 
     def cuModuleLoadData(self, image):
         return _OK, _Module(self.sources[image.removesuffix(b"\0").decode()])
@@ -265,6 +343,7 @@ class Driver:
         assert 8 * len(module.types[name]) <= _MOST_PARAMETER_BYTES, f"{name} has too many parameters"
         words = ctypes.cast(parameters, ctypes.POINTER(ctypes.POINTER(ctypes.c_int64)))
         buffers = [self._find(words[n][0]) for n, type_ in enumerate(module.types[name]) if type_ == "ptr"]
+        self.timeline.submit(stream or self.default_stream, buffers)
         if not _scheduler().launch(module.library[f"run_{name}"], parameters, blocks):
             _scheduler().reset()
             raise AssertionError(f"the threads of {name} do not all reach the same shuffle or barrier")

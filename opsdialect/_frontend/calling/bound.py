@@ -46,7 +46,7 @@ class Bound:
         if self._captured:
             captured = as_arguments(self._captured, "a traced function")
             if signature_of(captured)[:-1] != self._captured_types:
-                raise at_users_line(ValueError("a captured array has changed its shape or dtype"))
+                raise at_users_line(ValueError("a captured array has changed its shape, dtype or device"))
             arguments = arguments + captured
         if is_seeking_nans():
             return expect_no_nan(self._run_on_copies(arguments), arguments, self.recording.link, self._device)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from opsdialect._arrays.arguments import Argument, as_argument, is_number
+from opsdialect._arrays.arguments import Argument, as_argument, as_host_array, is_number
+from opsdialect._arrays.device_array import is_on_gpu
 from opsdialect._arrays.sparse_array import SparseArray, adopt, is_scipy
 from opsdialect._frontend import trees
 from opsdialect._frontend.attributes import attributes_of, with_attributes
@@ -102,8 +103,13 @@ class _Source:
                 limits = np.iinfo(dtypes.of_number(given))
                 self.miss_if(f"not {2**63 if limits.min == 0 else limits.min} <= {name} <= {limits.max}")
             self.arrays.append(f"{self.constant(np.array)}({name})")
-        else:
-            self.arrays.append(name if type(given) is np.ndarray else f"{self.constant(np.asarray)}({name})")
+        elif type(given) is np.ndarray:
+            self.arrays.append(name)
+        elif isinstance(given, np.generic | np.matrix):
+            self.arrays.append(f"{self.constant(np.asarray)}({name})")
+        else:  # other libraries have one class for the arrays of all devices
+            self.miss_if(f"{self.constant(is_on_gpu)}({name})")
+            self.arrays.append(f"{self.constant(as_host_array)}({name})")
         return name
 
     def put_together(self, structure: trees.Structure, leaves: Iterator[str]) -> str:

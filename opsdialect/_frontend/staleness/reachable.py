@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.arguments import has_array_protocol
 from opsdialect._arrays.sparse_array import is_scipy
 from opsdialect._frontend.staleness.operands import uses_in
 from opsdialect._frontend.trees import Container, Static, is_dataclass
@@ -59,7 +60,7 @@ def reachable_state(function: object) -> tuple[list[Reference], set[str]]:
 
 
 def is_array(x: object) -> bool:
-    return is_scipy(x) or (hasattr(type(x), "__array__") and not isinstance(x, np.generic))
+    return is_scipy(x) or (has_array_protocol(x) and not isinstance(x, np.generic))
 
 
 def _is_random(x: object) -> bool:

@@ -56,6 +56,8 @@ def same_contents(first: Any, second: Any) -> bool:
         return x.shape == y.shape and all(same_contents(*pair) for pair in (*indices, (x.values, y.values)))
     if isinstance(x, SparseArray) or isinstance(y, SparseArray):
         return False
+    if isinstance(x, DeviceArray) and isinstance(y, DeviceArray):
+        return x._has_bits_of(y)
     a, b = np.asarray(x), np.asarray(y)
     return (a.dtype, a.shape) == (b.dtype, b.shape) and runtime().equal(a.ravel(), b.ravel())
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from opsdialect._arrays.arguments import as_argument, spec_of_argument
+from opsdialect._arrays.arguments import as_argument, has_array_protocol, spec_of_argument
 from opsdialect._arrays.blame import Refusal, at_users_line
 from opsdialect._arrays.holder import plain
 from opsdialect._arrays.methods import ArrayMethods, At, only_if_sparse
@@ -278,7 +278,7 @@ def is_sparse(x: object) -> bool:
 
 def is_array(leaf: object) -> bool:
     """Whether it is traced or can be, and is not a Python number."""
-    return isinstance(leaf, Traced) or is_scipy(leaf) or hasattr(type(leaf), "__array__")
+    return isinstance(leaf, Traced) or is_scipy(leaf) or has_array_protocol(leaf)
 
 
 def spec_of_leaf(leaf: object) -> Spec:

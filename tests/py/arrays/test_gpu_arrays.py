@@ -1,16 +1,17 @@
 """Arrays that stay on the device, the driver's errors, and what crosses between the two memories."""
 
-import ctypes
 import itertools
 import operator
 import pickle
 import signal
 import sys
+import weakref
 from types import SimpleNamespace
 
 import emulator
 import numpy as np
 import pytest
+from other_libraries import Tensor
 from support import assert_equal, random_sparse, whole_numbers
 
 import opsdialect as od
@@ -24,20 +25,6 @@ func.func @main(%x: tensor<?x?xf64>, %y: f64) -> tensor<?x?xf64> {
   func.return %0 : tensor<?x?xf64>
 }
 """
-
-
-class Foreign:
-    """Another library's array, which has nothing but DLPack."""
-
-    def __init__(self, array, ordinal=0):
-        self.array, self.ordinal, self.streams = array, ordinal, []
-
-    def __dlpack_device__(self):
-        return 2, self.ordinal
-
-    def __dlpack__(self, *, stream=None):
-        self.streams.append(stream)
-        return self.array.__dlpack__(stream=stream)
 
 
 def test_results_are_where_the_arguments_are(gpu):
@@ -89,30 +76,6 @@ def test_a_warm_call_neither_copies_nor_allocates(emulated, rng):
     assert_equal(np.asarray(result), matrix.T @ (matrix @ x) * 2)
 
 
-def test_dlpack_shares_memory_and_orders_streams(emulated):
-    x = np.arange(12, dtype=np.complex64).reshape(3, 4)
-    foreign = Foreign(od.asarray(x, device="cuda"))
-    emulated.calls.clear()
-    shared = od.asarray(foreign)
-    assert (foreign.streams, emulated.calls) == ([1], [])
-    foreign.array = None
-    od.asarray(x + 1, device="cuda")  # which would take the block, were it free
-    assert_equal(np.asarray(shared * 2), x * 2)
-
-    emulated.calls.clear()
-    capsule = shared.__dlpack__(stream=7, max_version=(1, 0))
-    assert "synchronize" in emulated.calls
-    unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int32), ctypes.py_object, ctypes.c_char_p)
-    assert unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")[10:12] == [2, 0]
-
-
-def test_foreign_arrays_that_cannot_be_used(emulated):
-    with pytest.raises(ValueError, match="contiguous"):
-        od.sum(Foreign(SimpleNamespace(__dlpack__=lambda stream: np.ones((2, 3)).T.__dlpack__())))
-    with pytest.raises(ValueError, match="on GPU 1"):
-        od.sum(Foreign(None, ordinal=1))
-
-
 def test_a_full_device_empties_its_pool_and_then_raises(emulated, monkeypatch):
     cuda.device().trim()
     monkeypatch.setattr(emulated, "room", 3 << 20)
@@ -135,8 +98,10 @@ def test_ctrl_c_is_raised_on_entry_to_any_function_of_a_call(emulated):
     x = np.array([1.0, 3.0])
     function(x)
 
+    files = "cuda/driver.py", "cuda/program.py", "cuda/streams.py"
+
     def interrupt(frame, event, argument):
-        if frame.f_code.co_filename.endswith(("cuda/driver.py", "cuda/program.py")) and next(entries) == moment:
+        if frame.f_code.co_filename.endswith(files) and next(entries) == moment:
             raise KeyboardInterrupt
 
     tracer, moment = sys.gettrace(), 0
@@ -154,18 +119,22 @@ def test_ctrl_c_is_raised_on_entry_to_any_function_of_a_call(emulated):
     assert_equal(result, x / 4)
 
 
-def test_ctrl_c_is_raised_while_shared_memory_waits_for_the_device(emulated):
-    shared = [od.asarray(Foreign(od.asarray(np.ones(3), device="cuda")))]
+def test_ctrl_c_is_raised_while_shared_memory_is_released(emulated):
+    theirs = Tensor(emulated, np.ones(3))
+    alive, shared = weakref.ref(theirs.elements), [od.asarray(theirs)]
+    del theirs
 
-    def interrupted():
-        del emulated.cuCtxSynchronize
+    def interrupted(event, stream):
+        del emulated.cuEventRecord
         signal.raise_signal(signal.SIGINT)
 
-    emulated.cuCtxSynchronize = interrupted
+    emulated.cuEventRecord = interrupted
     with pytest.raises(KeyboardInterrupt):
         shared.clear()
-        cuda.device()
-    assert "synchronize" in emulated.calls
+        od.asarray(np.ones(3), device="cuda")
+    assert alive() is not None
+    od.asarray(np.ones(3), device="cuda")
+    assert alive() is None
 
 
 def test_a_device_array_converts_as_numpys_does(gpu):
