@@ -46,17 +46,16 @@ _Forward = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_int, ctypes.
 
 
 def _source():
-    """Older bindings look functions up by their symbols, and newer ones through `cuGetProcAddress_v2`."""
+    """The bindings ask `cuGetProcAddress_v2` for each function, with the flag 2 if stream 0 is to be the thread's."""
     lines = ["#include <string.h>", "typedef unsigned long word;", "int (*forward)(const char *, int, word *);"]
-    lookups = []
+    lookups = ['if (!strcmp(name, "cuGetProcAddress")) *found = cuGetProcAddress_v2;']
     for name, signature in _ALL.items():
         parameters = ", ".join(f"{'unsigned' if kind == 'i' else 'word'} a{n}" for n, kind in enumerate(signature))
         words = "".join(f"a{n}, " for n in range(len(signature)))
-        per_thread = "_ptsz" if name in _WITH_STREAMS else ""
-        for suffix in sorted({"", "_v2", per_thread, f"_v2{per_thread}"}):
-            body = f'word all[] = {{{words}0}}; return forward("{name}", {int("ptsz" in suffix)}, all);'
-            lines.append(f"int {name}{suffix}({parameters or 'void'}) {{ {body} }}")
-        lookups.append(f'if (!strcmp(name, "{name}")) *found = flags == 2 ? {name}{per_thread} : {name};')
+        for is_per_thread in (0, 1):
+            body = f'word all[] = {{{words}0}}; return forward("{name}", {is_per_thread}, all);'
+            lines.append(f"static int {name}{is_per_thread}({parameters or 'void'}) {{ {body} }}")
+        lookups.append(f'if (!strcmp(name, "{name}")) *found = flags == 2 ? {name}1 : {name}0;')
     lines.append("int cuGetProcAddress_v2(const char *name, void **found, int version, word flags, int *status) {")
     return "\n".join([*lines, "*found = 0;", *lookups, "if (status) *status = !*found;", "return 0; }"])
 
