@@ -8,6 +8,7 @@ from emulated_streams import LEGACY, PER_THREAD
 
 VARIABLE = "OPSDIALECT_TEST_STAND_IN"
 """The library's path, in a process whose emulator is to be reached through it."""
+PER_THREAD_VARIABLE = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM"
 
 # In: i an int, w a word, h the handle of a Python object, s text. Out: I, W and H alike, and A a pointer's attribute.
 _SIGNATURES = {

@@ -29,15 +29,17 @@ def library(tmp_path_factory):
 
 
 @pytest.mark.sampled(2)
-@pytest.mark.parametrize("per_thread", ["1", "0"])
+@pytest.mark.parametrize("per_thread", [True, False])
 def test_the_exchange_of_arrays(library, per_thread):
     environment = {
         **os.environ,
         stand_in_driver.VARIABLE: str(library),
         "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(library.parent), os.environ.get("LD_LIBRARY_PATH")])),
-        "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM": per_thread,
+        stand_in_driver.PER_THREAD_VARIABLE: "1",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
+    if not per_thread:
+        del environment[stand_in_driver.PER_THREAD_VARIABLE]  # older bindings take "0" for yes
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not gpu", *FILES]
     run = subprocess.run(command, cwd=ROOT / "tests/py", env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

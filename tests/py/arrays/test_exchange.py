@@ -3,6 +3,7 @@
 test_bindings.py runs these again with the real cuda-bindings between the runtime and the emulator.
 """
 
+import gc
 import os
 import weakref
 from types import SimpleNamespace
@@ -43,7 +44,9 @@ def busy(emulated, monkeypatch):
     cuda.device().synchronize()
     emulated.calls.clear()
     monkeypatch.setattr(emulated.timeline, "is_busy", True)
+    gc.disable()  # or what earlier tests left might join the pool at any moment
     yield emulated
+    gc.enable()
     cuda.device().synchronize()
 
 
@@ -210,7 +213,7 @@ def test_all_work_is_on_the_legacy_stream_and_the_host_waits_for_its_copies(busy
     assert not busy.timeline.is_in_use(address_of(result))
     assert busy.timeline.working == {1}
     if stand_in_driver.VARIABLE in os.environ:  # the bindings did choose the driver's functions by the variable
-        assert busy.default_stream == 1 + int(os.environ["CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM"])
+        assert busy.default_stream == (2 if stand_in_driver.PER_THREAD_VARIABLE in os.environ else 1)
 
 
 def test_producers_are_asked_for_the_version_that_has_flags(emulated):
