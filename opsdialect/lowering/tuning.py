@@ -228,8 +228,6 @@ class RoutineTuning:
     fewest_scatter_terms: int = 8192
     """A task of a scatter takes at least these, to pay for filling and folding its array."""
     most_scatter_tasks: int = 256
-    merge_block: int = 128
-    """Of a GPU's sort. A power of two, so that a block holds whole pairs of runs or lies within one."""
     sort_block_bytes: int = 16 << 10
     """A CPU's sort finishes so much at a time, in the first level of cache. A power of two."""
     sort_stages_per_pass: int = 3
@@ -240,3 +238,13 @@ class RoutineTuning:
     """The lines of floats that a CPU walks in one loop, so that no step has to wait for the one before it."""
     enough_scan_points: int = 4
     """With too few lines for that, sharing them among threads comes first."""
+    enough_gpu_blocks: int = 1024
+    """Lines of a scan, and the entries of a sparse product, are cut until there is work for about so many."""
+    longest_gpu_run: int = 8
+    """The adjacent elements of a tile that one thread scans or merges. A power of two."""
+    scan_tile_bytes: int = 16 << 10
+    """Of shared memory. Wide elements make for shorter runs."""
+    most_scan_tiles_in_turn: int = 4
+    """A line of no more tiles is never cut, since that takes two more launches."""
+    fewest_dot_steps: int = 8
+    """Of a GPU's sparse product: a walk along a row that is not worth sharing among threads."""

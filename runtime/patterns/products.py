@@ -1,4 +1,4 @@
-"""The plans for where a product of two sparse matrices has entries."""
+"""The plans for where a product of two sparse matrices has entries, and for who computes them."""
 
 import itertools
 import weakref
@@ -66,6 +66,21 @@ def paired(left: Pattern, right: Pattern, both: Pattern) -> tuple[Indices, Indic
         return first[third >= 0], second[third >= 0], third[third >= 0]
 
     return canonical.recall(("paired", left.serial, right.serial, both.serial), [], build)
+
+
+@plan
+def shares(on: Pattern, first: Pattern, second: Pattern, *, steps: int, threads: int) -> Pattern:
+    """For `first @ second.T` on a GPU: a row for each entry of `on`, with an entry for each thread that works on that.
+
+    A thread takes up to `steps` entries of the shorter row, or more if that still leaves work for so many `threads`.
+    """
+    by_second = on.plan(("shares", steps, threads), weakref.WeakKeyDictionary[Pattern, Pattern], first)
+    if second not in by_second:
+        walks = np.minimum(*(np.diff(x.pointers())[rows] for x, rows in zip((first, second), on.coordinates())))
+        counts = np.maximum(-(-walks // max(steps, int(walks.sum()) // threads)), 1)
+        numbers, pointers = ranges(np.zeros_like(counts), counts), np.concatenate([[0], np.cumsum(counts)])
+        by_second.setdefault(second, Pattern((on.nnz, counts.max(initial=0)), [None, numbers], pointers))
+    return by_second[second]
 
 
 def _places_with_terms(left: Pattern, right: Pattern, mask: Pattern) -> Iterator[Indices]:

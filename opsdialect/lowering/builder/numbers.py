@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 
+from opsdialect.ir.dtypes import INT64
 from opsdialect.lowering.builder.scalar import Scalar, constant, fma, larger, select, smaller
 
 
@@ -80,3 +81,21 @@ def inverse_power(size: Scalar, root: bool = False) -> Scalar:
     exponent = (size.view(bits) >> limits.nmant) - (limits.maxexp - 2)
     exponent = smaller((exponent + 1) >> 1 if root else exponent, limits.maxexp - 2)
     return select(size > 0, ((limits.maxexp - 1 - exponent) << limits.nmant).view(size.dtype), 1.0)
+
+
+def split_exponent(x: Number) -> tuple[Number, Scalar]:
+    """A number whose square is in range, and the power of two that takes it back to `x`."""
+    factor = inverse_power(x.size)
+    limits, bits = np.finfo(factor.dtype), np.dtype(f"i{factor.dtype.itemsize}")
+    return x * factor, (limits.maxexp - 1 - (factor.view(bits) >> limits.nmant)).to(INT64)
+
+
+def times_power_of_two(x: Number, exponent: Scalar) -> Number:
+    """That power may itself be out of range."""
+    dtype = x.parts[0].dtype
+    limits, bits = np.finfo(dtype), np.dtype(f"i{dtype.itemsize}")
+    bias = limits.maxexp - 1
+    for _ in range(3):  # so many steps take any number out of range
+        step = smaller(larger(exponent, 1 - bias), bias)
+        x, exponent = x * ((step.to(bits) + bias) << limits.nmant).view(dtype), exponent - step
+    return x

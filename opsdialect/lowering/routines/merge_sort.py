@@ -1,118 +1,202 @@
-"""A GPU's sort: a stable merge sort, one launch for each doubling of the sorted runs.
+"""A GPU's sort: a stable merge sort.
 
-Each point writes one block of a pass's output, and finds by bisection where that block begins in its two runs. So the
-last pass has as many independent points as the first.
+A block first sorts a tile in shared memory, which is some short rows or a part of a long one. Each further launch
+doubles the sorted runs of the long rows. At both levels the output is what is shared out: a block, and then each of its
+threads, finds by bisection where its part begins in the two runs. So the last merge is as parallel as the first.
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from opsdialect.ir.dtypes import INT64, DType
-from opsdialect.lowering.builder.control import for_range, repeat_while, when
-from opsdialect.lowering.builder.elements import Element
+import numpy as np
+
+from opsdialect.dialects import loops
+from opsdialect.dialects.loops import scalar_type
+from opsdialect.ir.dtypes import INT32, INT64, DType
+from opsdialect.lowering.builder.control import for_range, repeat_while
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer
-from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, select, smaller
-from opsdialect.lowering.routines.sort_keys import key_dtype, key_of
-from opsdialect.lowering.schedule.nest import Access, Nest, Point
-from opsdialect.lowering.tiles.launch import launch_nests
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, effect, index, larger, select, smaller
+from opsdialect.lowering.gpu.generate import thread_number
+from opsdialect.lowering.machine import BLOCK
+from opsdialect.lowering.routines.network_sort import bits_for
+from opsdialect.lowering.routines.shared_memory import Shared, barrier
+from opsdialect.lowering.routines.sort_keys import read
 
-_COST_OF_AN_ELEMENT = 40
-
-
-def _read(buffer: Buffer, *indices: Scalar) -> Scalar:
-    element = buffer.load(indices)
-    assert isinstance(element, Scalar)
-    return element
+_SLOT = np.dtype(np.int16)
 
 
-def _for_blocks(
-    launcher: Launcher, rows: Scalar, length: Scalar, body: Callable[[Scalar, Scalar, Scalar], None]
-) -> None:
-    """Launch `body(row, start, stop)` for each block of each row."""
-    block = launcher.machine.routines.merge_block
-
-    def compute(point: Point) -> Sequence[Element]:
-        def run() -> None:
-            start = point.indices[0] % blocks * block
-            body(point.indices[0] // blocks, start, smaller(start + block, length))
-
-        when(point.is_active, run)
-        return []
-
-    blocks = ceil_divide(length, block)
-    launch_nests(launcher, [Nest([rows * blocks], compute, [], [], 8, _COST_OF_AN_ELEMENT * block, is_serial=True)])
+def _precedes(x: Scalar, y: Scalar) -> Scalar:
+    return (x < y) | ((x == x) & (y != y)) if x.dtype.kind == "f" else x < y
 
 
-class _Runs:
-    """The keys and their first places, twice over: a pass reads one side and writes the other."""
+def _greatest(dtype: DType) -> Scalar:
+    return constant(np.nan if dtype.kind == "f" else np.iinfo(dtype).max, dtype)
 
-    def __init__(self, dtype: DType, rows: Scalar, length: Scalar) -> None:
-        self.keys, self.places = (Buffer(kind, (index(2), rows, length)).allocate() for kind in (dtype, INT64))
-        self._length = length
 
-    def merge(self, side: Scalar, width: Scalar, row: Scalar, start: Scalar, stop: Scalar) -> None:
-        """Write the elements from `start` to `stop`, which lie within one pair of runs of `width` elements."""
-        left = start & -(2 * width)
-        right = smaller(left + width, self._length)
-        end = smaller(right + width, self._length)
+class _Pair(NamedTuple):
+    """Two sorted runs, side by side."""
 
-        def key(position: Scalar) -> Scalar:
-            return _read(self.keys, side, row, smaller(position, end - 1))
+    left: Scalar
+    right: Scalar
+    end: Scalar
 
-        def partner(i: Scalar) -> Scalar:
-            """Where the right run stands at `start`, if the left one stands at `i`."""
-            return right + (start - i)
+    def partner(self, i: Scalar, position: Scalar) -> Scalar:
+        """Where the right run stands when the merge has reached `position`, if the left one stands at `i`."""
+        return self.right + (position - i)
+
+    def split(self, position: Scalar, value_at: Callable[[Scalar], Scalar]) -> Scalar:
+        """Where the left run stands then."""
 
         def halve(low: Scalar, high: Scalar) -> list[Scalar]:
             middle = (low + high) >> 1
-            is_taken = key(middle) <= key(partner(middle) - 1)
-            return [select(is_taken, middle + 1, low), select(is_taken, high, middle)]
+            stays = _precedes(value_at(self.partner(middle, position) - 1), value_at(middle))
+            return [select(stays, low, middle + 1), select(stays, middle, high)]
 
-        def emit(position: Scalar, heads: list[Scalar]) -> list[Scalar]:
-            i, j = heads
-            from_left = (i < right) & ((j >= end) | (key(i) <= key(j)))
-            target = [1 - side, row, position]
-            self.keys.store(target, select(from_left, key(i), key(j)))
-            self.places.store(target, _read(self.places, side, row, select(from_left, i, j)))
-            return [i + from_left.to(INT64), j + (~from_left).to(INT64)]
+        bounds = [larger(position - (self.end - self.right), self.left), smaller(position, self.right)]
+        return repeat_while(lambda low, high: low < high, halve, bounds)[0]
 
-        fewest = start - smaller(start - left, end - right)
-        i, _ = repeat_while(lambda low, high: low < high, halve, [fewest, smaller(start, right)])
-        for_range(start, stop, 1, emit, [i, partner(i)])
+
+def _merge(
+    pair: _Pair,
+    start: Scalar,
+    stop: Scalar,
+    values: Shared,
+    slot_at: Callable[[Scalar], Scalar],
+    emit: Callable[[Scalar, Scalar], None],
+) -> None:
+    """Call `emit(position, slot)` for a part of the merge of two runs. Their items are slots of `values`."""
+
+    def head(position: Scalar) -> list[Scalar]:
+        slot = slot_at(smaller(position, pair.end - 1))
+        return [position, slot, values.read(slot)]
+
+    def step(position: Scalar, heads: list[Scalar]) -> list[Scalar]:
+        (i, _, x), (j, _, y) = left, right = heads[:3], heads[3:]
+        from_left = (i < pair.right) & ((j >= pair.end) | ~_precedes(y, x))
+        emit(position, select(from_left, left[1], right[1]))
+        following = head(select(from_left, i, j) + 1)
+        return [select(from_left, *both) for both in zip([*following, *right], [*left, *following])]
+
+    i = pair.split(start, lambda position: head(position)[-1])
+    for_range(start, stop, 1, step, [*head(i), *head(pair.partner(i, start))])
+
+
+class _MergeSort:
+    def __init__(self, launcher: Launcher, source: Buffer, result: Buffer, gives_places: bool) -> None:
+        self._launcher, self._source, self._result, self._gives_places = launcher, source, result, gives_places
+        self._rows, self._length = source.shape
+        self._run = launcher.machine.routines.longest_gpu_run
+        self._tile = BLOCK * self._run
+        self._tile_bits, bits = self._tile.bit_length() - 1, bits_for(self._length)
+        self._levels = smaller(bits, self._tile_bits)
+        """Those within a tile, in which rows lie a power of two apart."""
+        self._passes = bits - self._levels
+        self._pieces = larger(ceil_divide(self._length, self._tile), 1)
+        kinds = [source.dtype, *[INT32 if (self._length < 2**31).known else INT64] * gives_places]
+        shape = smaller(self._passes, 2), self._rows, self._length
+        self._runs = [Buffer(kind, shape) for kind in kinds] if self._passes.known != 0 else []
+        """The values and perhaps their first places, twice over: a pass reads one side and writes the other."""
+
+    def run(self) -> None:
+        def merge_runs(number: Scalar, _: object) -> None:
+            self._launcher.launch(tasks, work, lambda task, _: self._merge_tile(task, number))
+
+        for buffer in self._runs:
+            buffer.allocate()
+        work = self._rows * self._length
+        tasks = select(work > 0, ceil_divide(self._rows, self._tile >> self._levels) * self._pieces, 0)
+        self._launcher.launch(tasks, work, lambda task, _: self._sort_tile(task))
+        if self._runs:
+            for_range(index(0), self._passes, 1, merge_runs)
+        for buffer in self._runs:
+            buffer.free()
+
+    def _own_slots(self) -> Sequence[Scalar]:
+        """Those that a thread fetches. It loads them all before it stores any, so that the loads overlap."""
+        return [thread_number() + first for first in range(0, self._tile, BLOCK)]
+
+    def _store(self, passes: Scalar, at: Sequence[Scalar], value: Scalar, place: Scalar, exists: Scalar) -> None:
+        """What is sorted after so many passes."""
+        is_last = passes == self._passes
+        self._result.store(at, place.to(INT64) if self._gives_places else value, exists & is_last)
+        for buffer, word in zip(self._runs, (value, place)):
+            buffer.store([passes & 1, *at], word.to(buffer.dtype), exists & ~is_last)
+
+    def _sort_tile(self, task: Scalar) -> None:
+        """The values stay in their slots. Rows are filled up with the greatest value, which stays last."""
+        values, order = Shared(self._source.dtype, self._tile), Shared(_SLOT, 2 * self._tile)
+        first_row, first_column = task // self._pieces * (self._tile >> self._levels), task % self._pieces * self._tile
+        first = thread_number() * self._run
+
+        def locate(slot: Scalar) -> tuple[list[Scalar], Scalar]:
+            row, column = first_row + (slot >> self._levels), first_column + (slot & ((1 << self._levels) - 1))
+            return [row, column], (row < self._rows) & (column < self._length)
+
+        def slot_at(level: Scalar, position: Scalar) -> Scalar:
+            return order.read((level & 1) * self._tile + position).to(INT64)
+
+        def double(level: Scalar, _: object) -> None:
+            def emit(position: Scalar, slot: Scalar) -> None:
+                order.store((~level & 1) * self._tile + position, slot.to(_SLOT))
+
+            def merge_from(start: Scalar, _: object) -> None:
+                left = start & -(2 * width)
+                pair = _Pair(left, left + width, left + 2 * width)
+                _merge(pair, start, start + count, values, lambda position: slot_at(level, position), emit)
+
+            width = 1 << level
+            count = smaller(2 * width, self._run)
+            for_range(first, first + self._run, count, merge_from)
+            barrier()
+
+        def write(position: Scalar, _: object) -> None:
+            (at, exists), slot = locate(position), slot_at(self._levels, position)
+            self._store(index(0), at, values.read(slot), locate(slot)[0][1], exists)
+
+        filling, slots = _greatest(self._source.dtype), self._own_slots()
+        fetched = [select(exists, read(self._source, *at, mask=exists), filling) for at, exists in map(locate, slots)]
+        for slot, value in zip(slots, fetched):
+            values.store(slot, value)
+            order.store(slot, slot.to(_SLOT))
+        barrier()
+        for_range(index(0), self._levels, 1, double)
+        for_range(thread_number(), index(self._tile), BLOCK, write)
+        barrier()  # before the block's next task
+
+    def _merge_tile(self, task: Scalar, number: Scalar) -> None:
+        """One tile of a pass's output, which lies within one pair of runs."""
+        values, order = Shared(self._source.dtype, self._tile), Shared(_SLOT, self._tile)
+        row, start, side, thread = task // self._pieces, task % self._pieces * self._tile, number & 1, thread_number()
+        width, count = self._tile << number, smaller(self._length - start, self._tile)
+        left = start & -(2 * width)
+        pair = _Pair(left, smaller(left + width, self._length), smaller(left + 2 * width, self._length))
+
+        # Neighbouring threads look for the two ends of the tile at the same time.
+        own = pair.split(start + (thread & 1) * count, lambda position: read(self._runs[0], side, row, position))
+        other = Scalar(INT64, *effect(loops.ShuffleOp, [own], [scalar_type(INT64)], distance=1))
+        i, from_left = smaller(own, other), abs(own - other)
+
+        def column_of(slot: Scalar) -> Scalar:
+            return slot + select(slot < from_left, i, pair.partner(i, start) - from_left)
+
+        def write(position: Scalar, _: object) -> None:
+            slot = order.read(position).to(INT64)
+            place = read(self._runs[1], side, row, column_of(slot)) if self._gives_places else slot
+            self._store(number + 1, [row, start + position], values.read(slot), place, position < count)
+
+        slots = self._own_slots()
+        for slot, value in zip(slots, [read(self._runs[0], side, row, column_of(n), mask=n < count) for n in slots]):
+            values.store(slot, value)
+        barrier()
+        first, last = (smaller(n * self._run, count) for n in (thread, thread + 1))
+        within = _Pair(index(0), from_left, count)
+        _merge(within, first, last, values, lambda slot: slot, lambda at, slot: order.store(at, slot.to(_SLOT)))
+        barrier()
+        for_range(thread, count, BLOCK, write)
+        barrier()  # before the block's next task
 
 
 def merge_sort(launcher: Launcher, source: Buffer, result: Buffer, gives_places: bool) -> None:
     """Fill each row of `result` with that of `source` in order, or else with the places that those come from."""
-    rows, length = source.shape
-    runs = _Runs(key_dtype(source.dtype), rows, length)
-
-    def begin(row: Scalar, start: Scalar, stop: Scalar) -> None:
-        def place(position: Scalar, _: object) -> None:
-            runs.keys.store([index(0), row, position], key_of(_read(source, row, position)))
-            runs.places.store([index(0), row, position], position)
-
-        for_range(start, stop, 1, place)
-
-    def double(number: Scalar, _: object) -> None:
-        width = 1 << number
-        span = smaller(2 * width, launcher.machine.routines.merge_block)
-
-        def merge_block(row: Scalar, start: Scalar, stop: Scalar) -> None:
-            for_range(start, stop, span, lambda at, _: runs.merge(number & 1, width, row, at, smaller(at + span, stop)))
-
-        _for_blocks(launcher, rows, length, merge_block)
-
-    def finish(point: Point) -> Sequence[Element]:
-        place = runs.places.load([passes & 1, *point.indices], point.mask)
-        assert isinstance(place, Scalar)
-        element = place if gives_places else source.load([point.indices[0], place], point.mask)
-        result.store(point.indices, element, point.mask)
-        return []
-
-    passes = sum(((length > 1 << bit).to(INT64) for bit in range(62)), index(0))
-    _for_blocks(launcher, rows, length, begin)
-    for_range(index(0), passes, 1, double)
-    accesses = [Access.along(0, 1), Access(frozenset((0, 1)), (0, None), None)]
-    launch_nests(launcher, [Nest(source.shape, finish, [], accesses, INT64.itemsize)])
-    runs.keys.free()
-    runs.places.free()
+    _MergeSort(launcher, source, result, gives_places).run()

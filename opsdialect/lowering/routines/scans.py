@@ -1,6 +1,7 @@
-"""Scans. Each point of a nest walks one line along the axis, and neighbouring lines share a vector.
+"""Scans. On a CPU, each point of a nest walks one line along the axis, and neighbouring lines share a vector.
 
-Along the last axis lines are far apart, so there a CPU's point walks a few of them side by side.
+Along the last axis lines are far apart, so there a point walks a few of them side by side. A GPU's scan is in
+`block_scan.py`.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +16,8 @@ from opsdialect.lowering.builder.elements import Element, from_parts, part_dtype
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, smaller
+from opsdialect.lowering.routines import scan_summaries
+from opsdialect.lowering.routines.block_scan import block_scan
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Access, Nest, Point
 from opsdialect.lowering.tiles.launch import launch_nests
@@ -26,22 +29,25 @@ def _scan(
     operands: Sequence[Buffer],
     axis: int,
     reverse: bool,
+    summaries: scan_summaries.Summaries,
     step: Callable[..., Element],
     carried_as: DType | None = None,
 ) -> Buffer:
     """A line starts with the first operand's element, and goes on with `step(previous, *elements)`.
 
-    `carried_as` is a wider dtype for `previous`.
+    `carried_as` is a wider dtype for `previous`. A GPU takes the `summaries`, which mean the same.
     """
     dtype, shape = operands[0].dtype, operands[0].shape
     before, length, after = size_of(shape[:axis]), shape[axis], size_of(shape[axis + 1 :])
     result = Buffer(dtype, shape).allocate()
     destination, *sources = (buffer.viewed_as((before, length, after)) for buffer in (result, *operands))
+    if launcher.machine.is_gpu:
+        block_scan(launcher, summaries, sources, destination, reverse)
+        return result
     is_first_axis, is_last_axis = before.known == 1, after.known == 1
 
     wide = carried_as or dtype
-    is_scalar_code = is_last_axis and not launcher.machine.is_gpu
-    together = _lines_together(launcher.machine.routines, before) if is_scalar_code and dtype.kind == "f" else 1
+    together = _lines_together(launcher.machine.routines, before) if is_last_axis and dtype.kind == "f" else 1
 
     def walk(point: Point) -> None:
         lines = [index(0) if is_first_axis else point.indices[0]]
@@ -75,7 +81,7 @@ def _scan(
     extents = [ceil_divide(before, together)] if is_last_axis else [after] if is_first_axis else [before, after]
     axes, tuning, element_size = range(len(extents)), launcher.machine.loops, part_dtypes(dtype)[0].itemsize
     # Costs count vector instructions, and a scalar one takes as long.
-    steps = together * (launcher.machine.vector_bytes // element_size if is_scalar_code else 1)
+    steps = together * (launcher.machine.vector_bytes // element_size if is_last_axis else 1)
     nest = Nest(
         extents,
         compute,
@@ -108,7 +114,7 @@ def _(launcher: Launcher, x: Buffer, *, axis: int, reverse: bool) -> Buffer:
     def step(total: Element, term: Element) -> Element:
         return math.compute("add", [total, _converted(term, wide)], wide)
 
-    return _scan(launcher, [x], axis, reverse, step, wide)
+    return _scan(launcher, [x], axis, reverse, scan_summaries.totals("add", x.dtype, wide), step, wide)
 
 
 @lowers(running_product)
@@ -117,7 +123,10 @@ def _(launcher: Launcher, x: Buffer, *restarts: Buffer, axis: int) -> Buffer:
         product = math.compute("multiply", [earlier, factor], x.dtype)
         return math.compute("where", [*restart, factor, product], x.dtype) if restart else product
 
-    return _scan(launcher, [x, *restarts], axis, False, step)
+    plain = scan_summaries.products(x.dtype)
+    return _scan(
+        launcher, [x, *restarts], axis, False, scan_summaries.with_restarts(plain) if restarts else plain, step
+    )
 
 
 @lowers(recurrence)
@@ -125,4 +134,4 @@ def _(launcher: Launcher, terms: Buffer, factors: Buffer, *, axis: int, reverse:
     def step(earlier: Element, term: Element, factor: Element) -> Element:
         return math.compute("add", [math.compute("scale", [earlier, factor], terms.dtype), term], terms.dtype)
 
-    return _scan(launcher, [terms, factors], axis, reverse, step)
+    return _scan(launcher, [terms, factors], axis, reverse, scan_summaries.affine_maps(terms.dtype), step)

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from opsdialect.lowering.builder.control import for_range
 from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.numbers import Number, inverse_power
-from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, smaller, sqrt
+from opsdialect.lowering.builder.numbers import Number, inverse_power, times_power_of_two
+from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, sqrt
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Nest, Point
 from opsdialect.lowering.tiles.launch import launch_nests
@@ -28,8 +29,8 @@ _Solve = Callable[[list[Number]], list[Number]]
 class _Member:
     """One lane's part of the arrays, which all begin with the stack."""
 
-    def __init__(self, point: Point, stack_rank: int) -> None:
-        self._point, self._rank = point, stack_rank
+    def __init__(self, point: Point, stack_rank: int, part: Scalar) -> None:
+        self._point, self._rank, self.part = point, stack_rank, part
 
     def _place(self, x: Buffer, at: Sequence[Scalar | int]) -> tuple[Buffer, list[Scalar]]:
         return x.viewed_as((size_of(x.shape[: self._rank]), *x.shape[self._rank :])), [
@@ -50,12 +51,16 @@ class _Member:
         flat.store(place, value if isinstance(value, Scalar) else from_parts(value.parts, x.dtype), self._point.mask)
 
 
-def _for_each(launcher: Launcher, a: Buffer, body: Callable[[_Member], None]) -> None:
+def _for_each(launcher: Launcher, a: Buffer, body: Callable[[_Member], None], parts: Scalar | int = 1) -> None:
+    """Each matrix gets so many points."""
+
     def compute(point: Point) -> list[Element]:
-        body(_Member(point, len(a.shape) - 2))
+        (number,), divisor = point.indices, larger(index(parts), 1)
+        part = index(0) if divisor.known == 1 else number % divisor
+        body(_Member(replace(point, indices=[number // divisor]), len(a.shape) - 2, part))
         return []
 
-    count, size, machine = size_of(a.shape[:-2]), dtypes.real_part(a.dtype).itemsize, launcher.machine
+    count, size, machine = size_of(a.shape[:-2]) * parts, dtypes.real_part(a.dtype).itemsize, launcher.machine
     nest = Nest([count], compute, [], [], size, 8 + a.shape[-1].known ** 3, is_serial=machine.is_gpu)
     if not machine.is_gpu:
         nest.schedule = CpuSchedule((0,), (1,), *(() if count.known == 1 else (0, machine.vector_bytes // size)))
@@ -140,10 +145,7 @@ def _unscaled(x: Number, scales: Sequence[Scalar]) -> Number:
     limits, bits = np.finfo(scales[0].dtype), np.dtype(f"i{scales[0].dtype.itemsize}")
     bias = limits.maxexp - 1
     exponent = functools.reduce(Scalar.__add__, (bias - (scale.view(bits) >> limits.nmant) for scale in scales))
-    for _ in range(3):  # so many steps take any number out of range
-        step = smaller(larger(exponent, 1 - bias), bias)
-        x, exponent = x * ((step + bias) << limits.nmant).view(scales[0].dtype), exponent - step
-    return x
+    return times_power_of_two(x, exponent)
 
 
 @lowers(prim.small_determinant)
@@ -171,8 +173,11 @@ def _substitute(a: Matrix, b: Sequence[Number], lower: bool, adjoint: bool, unit
 
 
 def _by_columns(launcher: Launcher, a: Buffer, b: Buffer, solver: Callable[[_Member], _Solve]) -> Buffer:
-    """The `solver` loads its matrix once for all columns, since each load gathers across the stack."""
-    result = Buffer(b.dtype, b.shape).allocate()
+    """On a CPU, the `solver` loads its matrix once for all columns, since each load gathers across the stack.
+
+    A GPU gives each column a thread.
+    """
+    result, is_gpu = Buffer(b.dtype, b.shape).allocate(), launcher.machine.is_gpu
 
     def solve_all(member: _Member) -> None:
         solve = solver(member)
@@ -181,9 +186,12 @@ def _by_columns(launcher: Launcher, a: Buffer, b: Buffer, solver: Callable[[_Mem
             for i, x in enumerate(solve([member.load(b, i, column) for i in range(a.shape[-1].known)])):
                 member.store(result, x, i, column)
 
-        for_range(index(0), b.shape[-1], 1, solve_one)
+        if is_gpu:
+            solve_one(member.part, None)
+        else:
+            for_range(index(0), b.shape[-1], 1, solve_one)
 
-    _for_each(launcher, a, solve_all)
+    _for_each(launcher, a, solve_all, b.shape[-1] if is_gpu else 1)
     return result
 
 

@@ -1,4 +1,7 @@
-"""Sparse times sparse, row by row. Each term looks up its place in a row of the product's pattern."""
+"""Sparse times sparse, row by row. Each term looks up its place in a row of the product's pattern.
+
+That is a CPU's way. A GPU's is in `sparse_dots.py`.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,14 +9,14 @@ from functools import partial
 from opsdialect.dialects.prim.sparse_products import sampled_product, sparse_product
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import BOOL, INT64, DType
-from opsdialect.ir.graph import UNKNOWN, tensor
 from opsdialect.lowering.builder.control import for_range, when
 from opsdialect.lowering.builder.elements import Element, from_parts, literal, parts_of
-from opsdialect.lowering.builder.launcher import Launcher, current_thread, request_plan, thread_count
+from opsdialect.lowering.builder.launcher import Launcher, current_thread, thread_count
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
-from opsdialect.lowering.routines.entries import bisect, coordinate_of
 from opsdialect.lowering.routines.registry import lowers
+from opsdialect.lowering.routines.sparse_dots import Factor, sparse_dots
+from opsdialect.lowering.routines.sparse_rows import Rows, longest_run
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import plus_product
 from opsdialect.lowering.schedule.nest import Nest, Point, Product
@@ -26,28 +29,10 @@ _Step = Callable[[Scalar, Scalar, list[Scalar]], Sequence[Scalar] | None]
 """From a term's entry on the right, its entry of the product, and what is carried, to what is carried next."""
 
 
-class _Rows:
-    def __init__(self, pattern: PatternRef) -> None:
-        (self._pointers,) = request_plan("pointers", [pattern], [tensor(INT64, (UNKNOWN,))], {})
-        self._columns = coordinate_of(pattern, 1)
-        self.index_dtype = self._columns.dtype
-
-    def span(self, row: Scalar) -> tuple[Scalar, Scalar]:
-        return self._pointers.load_index(row), self._pointers.load_index(row + 1)
-
-    def column(self, entry: Scalar) -> Scalar:
-        column: Scalar = self._columns.load_index(entry)
-        return column
-
-    def nearest(self, row: Scalar, column: Scalar) -> Scalar:
-        """In a row that is not empty: the entry in this column, if there is one, and otherwise another."""
-        return bisect(*self.span(row), lambda entry: self.column(entry) <= column)
-
-
 class _Terms:
     """The pairs of entries that meet in a product.
 
-    A CPU's thread notes the places of a row's columns in a table. A GPU has too many threads for that, and bisects.
+    A thread notes the places of a row's columns in a table.
 
     Under a mask, a row on the right and a row of the product have only some columns in common. The shorter of the two
     is walked and the other is searched, so a long row costs little where it meets short ones.
@@ -55,32 +40,26 @@ class _Terms:
 
     def __init__(self, launcher: Launcher, left: PatternRef, right: PatternRef, both: PatternRef, masked: bool) -> None:
         self._launcher, self._tiled, self._masked = launcher, left, masked
-        self.left, self._right, self.both = map(_Rows, (left, right, both))
-        self._places = (
-            None if launcher.machine.is_gpu else Buffer(self.both.index_dtype, (thread_count(), both.shape[1]))
-        )
+        self.left, self._right, self.both = map(Rows, (left, right, both))
+        self._places = Buffer(self.both.index_dtype, (thread_count(), both.shape[1]))
 
     def for_rows(self, body: Callable[[Scalar], object]) -> None:
         def visit(row: Scalar) -> None:
+            def note(entry: Scalar, _: object) -> None:
+                self._places.store([current_thread(), self.both.column(entry)], (entry - start).to(self._places.dtype))
+
             start, stop = self.both.span(row)
-            if places := self._places:
-
-                def note(entry: Scalar, _: object) -> None:
-                    places.store([current_thread(), self.both.column(entry)], (entry - start).to(places.dtype))
-
-                for_range(start, stop, 1, note)
+            for_range(start, stop, 1, note)
             body(row)
 
         def compute(point: Point) -> Sequence[Element]:
             when(point.is_active, lambda: visit(point.indices[0]))
             return []
 
-        if self._places:
-            self._places.allocate()
+        self._places.allocate()
         nest = Nest(self._tiled.shape[:1], compute, [], [], 8, _COST_OF_A_ROW, is_serial=True)
         launch_nests(self._launcher, [nest], self._tiled)
-        if self._places:
-            self._places.free()
+        self._places.free()
 
     def for_terms(
         self, row: Scalar, entry: Scalar, step: _Step, carried: Sequence[Scalar] = (), run: Scalar | None = None
@@ -106,28 +85,24 @@ class _Terms:
 
         if not self._masked:
             return walk_partners()
-        weight = 1 if self._places is None else _LOOK_UPS_IN_A_BISECTION
-        has_few_partners = partners[1] - partners[0] <= (places[1] - places[0]) * weight
+        has_few_partners = partners[1] - partners[0] <= (places[1] - places[0]) * _LOOK_UPS_IN_A_BISECTION
         walked = when(has_few_partners, walk_partners, carried)
         return when(~has_few_partners, lambda: summation.for_range(*places, 1, from_place, carried, run), walked)
 
     def _place(self, row: Scalar, column: Scalar) -> Scalar:
         """Like `nearest`, in the product."""
-        if self._places is None:
-            return self.both.nearest(row, column)
         (start, stop), offset = self.both.span(row), self._places.reload([current_thread(), column])
         assert isinstance(offset, Scalar)
         place = start + offset.to(INT64)
         return smaller(larger(place, start), stop - 1) if self._masked else place  # the table may hold anything there
 
 
+def _result_dtype(x: Buffer, b: Buffer) -> DType:
+    return b.dtype if dtypes.is_complex(b.dtype) else x.dtype
+
+
 def _result(x: Buffer, b: Buffer, on: PatternRef) -> Buffer:
-    return Buffer(b.dtype if dtypes.is_complex(b.dtype) else x.dtype, (on.entries,)).allocate()
-
-
-def _longest_run(dtype: DType) -> int | None:
-    run = summation.longest_run("sum", dtype)
-    return run and max(run, summation.LONGEST_BUSY_RUN)
+    return Buffer(_result_dtype(x, b), (on.entries,)).allocate()
 
 
 @lowers(sparse_product)
@@ -140,8 +115,10 @@ def _(
     both: PatternRef,
     masked: bool = False,
 ) -> Buffer:
+    if launcher.machine.is_gpu:
+        return sparse_dots(launcher, _result_dtype(a, b), both, Factor.of(left, a), Factor.of(right, b).transposed())
     result, terms = _result(a, b, both), _Terms(launcher, left, right, both, masked)
-    run = _longest_run(result.dtype)
+    run = longest_run(result.dtype)
     settled = _result(a, b, both) if run and summation.may_exceed(left.shape[1], run) else None
 
     def multiply(row: Scalar) -> None:
@@ -188,8 +165,10 @@ def _(
     both: PatternRef,
     masked: bool = False,
 ) -> Buffer:
+    if launcher.machine.is_gpu:
+        return sparse_dots(launcher, _result_dtype(c, b), left, Factor.of(both, c), Factor.of(right, b))
     result, terms = _result(c, b, left), _Terms(launcher, left, right, both, masked)
-    run = _longest_run(result.dtype)
+    run = longest_run(result.dtype)
     steps = index(run) if run and summation.may_exceed(right.shape[1], run) else None
 
     def dot(row: Scalar, entry: Scalar) -> None:
