@@ -30,7 +30,7 @@ def on_gpu(function, **options):
 # Scans
 
 EMPTY = [(0, 5, 2), (2, 0, 3), (2, 5, 0)]
-SHORT_LINES = [(300, 1, 1), (200, 3, 1), (9, 70, 1), (7, 11, 3), (2, 2, 300), (2, 16, 33)]
+SHORT_LINES = [(300, 1, 1), (200, 3, 1), (9, 70, 1), (7, 11, 3), (2, 2, 300), (2, 16, 33), (35, 2, 130)]
 LONG_LINES = [(1, 512, 1), (1, 513, 1), (1, 1025, 1), (1, 3700, 1), (3, 1100, 1), (1, 700, 3), (1, 70, 40)]
 
 
@@ -131,7 +131,7 @@ def check_sorts(function, x):
 
 def test_sorts_of_any_extents(small_gpu, rng):
     function = on_gpu(sorts, dynamic=True)
-    for shape in ((0, 600), (3, 0), (300, 1), (300, 2), (130, 3), (9, 65), (2, 512), (2, 513), (1, 1024), (2, 2100)):
+    for shape in ((0, 600), (3, 0), (300, 1), (300, 2), (130, 3), (9, 65), (2, 512), (2, 513), (1, 1024), (7, 2100)):
         check_sorts(function, with_ties(rng, shape, np.float32))
     for step in (1, -1):  # all of a tile comes from one run
         check_sorts(function, np.arange(1600, dtype=np.float32)[None, ::step].copy())
@@ -200,6 +200,7 @@ def blocks(emulated, monkeypatch):
 
 
 @pytest.mark.parametrize("dynamic", [True, pytest.param(False, marks=pytest.mark.thorough)])
+@pytest.mark.filterwarnings("ignore:.*different shapes")
 def test_scans_fill_the_device(blocks, dynamic):
     function = on_gpu(lambda x: od.cumsum(x, axis=1), dynamic=dynamic)
     for before, after in ((1, 1), (3, 1), (125, 1), (1000, 1), (333_333, 1), (1, 3), (1, 1000), (1, 500_000), (50, 40)):
