@@ -19,19 +19,19 @@ from opsdialect.ir.graph import UNKNOWN
 from opsdialect.ir.primitive import Lowering
 from opsdialect.ir.specs import spec_of
 from opsdialect.lowering.host.unrolling import runs_in_registers
-from opsdialect.lowering.machine import machine_named
+from opsdialect.lowering.machine import Machine
 from opsdialect.transforms.rebuild import functions_of
 
 _ASSUMED_EXTENT = 1024
 
 
-def explain(module: ModuleOp, entries: int | None) -> str:
+def explain(module: ModuleOp, entries: int | None, machine: Machine) -> str:
     """`entries` is taken for every run-time extent but a number of steps when temporaries are sized."""
     lines: list[str] = []
     for function in functions_of(module):
         if any(UNKNOWN in spec_of(type_).shape for type_ in function.function_type.inputs):
             entries = None  # other extents are unknown too
-        lines += _steps(function.body.block, itertools.count())
+        lines += _steps(function.body.block, itertools.count(), machine)
         if plans := Counter(p.name for p in map(_primitive, function.walk()) if isinstance(p, Plan)):
             lines.append(f"plans: {_counted(plans)}")
         lines.append(f"largest temporary: {_largest_temporary(function, entries)}")
@@ -42,12 +42,12 @@ def _primitive(op: Any) -> Any:
     return op.PRIMITIVE if isinstance(op, PrimitiveOp) else None
 
 
-def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
+def _steps(block: Block, numbers: Iterator[int], machine: Machine) -> Iterator[str]:
     for op in block.ops:
         primitive = _primitive(op)
         if isinstance(op, TiledOp):
             over = "the rows of a pattern" if op.operands else "tiles"
-            is_tiny = runs_in_registers(op, machine_named("host"))
+            is_tiny = runs_in_registers(op, machine)
             yield "in registers:" if is_tiny else f"kernel {next(numbers)}: one pass over {over}"
             yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, MapOp))
         elif primitive and primitive.lowering is Lowering.HOST_CALL:
@@ -59,7 +59,7 @@ def _steps(block: Block, numbers: Iterator[int]) -> Iterator[str]:
         elif primitive and primitive.lowering is Lowering.FLOW:
             for region in op.regions:
                 yield f"{primitive.name}:"
-                yield from (f"  {line}" for line in _steps(region.block, numbers))
+                yield from (f"  {line}" for line in _steps(region.block, numbers, machine))
 
 
 def _stored_by(op: Operation) -> list[SSAValue]:

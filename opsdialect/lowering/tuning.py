@@ -224,6 +224,8 @@ class GpuTuning:
     """With fewer they are made smaller, and with fewer than twice as many, their terms are cut."""
     fewest_terms_in_square: int = 32
     """With fewer, its partial result costs far more than its factors."""
+    strip_width: int = 512
+    """The dense columns of a sparse row that one block takes, if they are many."""
     fewest_steps_between_tests: int = 2
     most_steps_between_tests: int = 32
     """A loop of unknown length adds a quarter of its steps so far to the first, before the host waits for its flag."""

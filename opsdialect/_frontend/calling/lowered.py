@@ -5,6 +5,7 @@ from xdsl.dialects.builtin import ModuleOp
 from opsdialect import source
 from opsdialect.lowering import pipeline
 from opsdialect.lowering.explain import explain
+from opsdialect.lowering.machine import machine_named
 from opsdialect.transforms.rebuild import functions_of, is_private
 
 
@@ -18,9 +19,12 @@ class Lowered:
         """The IR at one of the levels "ops", "prim", "kernel" and "loops"."""
         return source.show(pipeline.lower(self._module.clone(), stage))
 
-    def explain(self) -> str:
-        """Print, and return, an account of the kernels: what each one fused, and the largest temporary."""
-        report = explain(pipeline.lower(self._module.clone(), "kernel"), self._entries)
+    def explain(self, arch: str = "host") -> str:
+        """Print, and return, an account of the kernels: what each one fused, and the largest temporary.
+
+        It names each call that runs on the host. `arch` can be a GPU's, such as "sm_90".
+        """
+        report = explain(pipeline.lower(self._module.clone(), "kernel", arch), self._entries, machine_named(arch))
         print(report)
         return report
 

@@ -42,7 +42,7 @@ def idling_while(flag: Value, carries: Sequence[Value], body: Body) -> Sequence[
 
 
 def _is_harmless(node: Node, changing: set[Value]) -> bool:
-    """Whether a kernel can compute it from carries that the loop's condition rules out. An index might lead anywhere."""
+    """Whether a kernel can compute it from carries that the condition rules out. An index might be anything."""
     if node.primitive in (check_, to_scalar):
         return True
     if not changing.isdisjoint(node.inputs[len(node.operands) :]):  # the host needs its extents

@@ -9,7 +9,7 @@ from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, smaller
 from opsdialect.lowering.gpu.product import Square
 from opsdialect.lowering.gpu.schedule import ProductAxes, schedule_of
-from opsdialect.lowering.machine import BLOCK
+from opsdialect.lowering.machine import BLOCK, WARP
 from opsdialect.lowering.schedule.nest import Nest, Range, Target
 from opsdialect.lowering.tiles.dense import DenseTiles
 from opsdialect.lowering.tuning import GpuTuning
@@ -17,7 +17,10 @@ from opsdialect.lowering.tuning import GpuTuning
 
 class GpuDenseTiles(DenseTiles):
     def _evened(self, rows: Scalar) -> Scalar:
-        return rows
+        """Where each point is a long job, many blocks matter more than full ones."""
+        if not self._nests[0].is_serial:
+            return rows
+        return smaller(rows, larger(ceil_divide(self._extent, self._enough), ceil_divide(rows * WARP, BLOCK)))
 
     def _points_per_tile(self, nest: Nest) -> int:
         return BLOCK if nest.is_serial else self._tuning.points

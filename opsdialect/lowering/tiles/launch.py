@@ -17,7 +17,7 @@ from opsdialect.lowering.tiles.base import Tiles
 from opsdialect.lowering.tiles.dense import DenseTiles, PackedTiles
 from opsdialect.lowering.tiles.gpu import GpuDenseTiles, ProductTiles
 from opsdialect.lowering.tiles.schedules import give_schedule
-from opsdialect.lowering.tiles.sparse import PatternTiles
+from opsdialect.lowering.tiles.sparse import PatternTiles, is_wide
 
 
 def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None) -> None:
@@ -25,7 +25,10 @@ def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef 
     for nest in nests:
         nest.has_pattern_tiles = pattern is not None
         give_schedule(nest, launcher.machine)
-    if pattern is not None:
+    if pattern is not None and any(is_wide(nest, launcher.machine) for nest in nests):
+        for nest in nests:
+            _run(launcher, PatternTiles(launcher, [nest], pattern)) if nest.pattern else _launch_dense(launcher, [nest])
+    elif pattern is not None:
         _run(launcher, PatternTiles(launcher, nests, pattern))
     elif launcher.machine.is_gpu:
         _launch_dense_on_gpu(launcher, nests)

@@ -14,14 +14,16 @@ Most patterns have no long row, and so only the first launch.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 from typing import NamedTuple
 
 from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import PatternRef, size_of
-from opsdialect.lowering.builder.scalar import Scalar, index, larger, select, smaller
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, select, smaller
 from opsdialect.lowering.cpu.schedule import schedule_of
+from opsdialect.lowering.machine import WARP, Machine
 from opsdialect.lowering.schedule.nest import Access, Nest, Range, Target
 from opsdialect.lowering.tiles.base import Tiles, generate, row_size
 from opsdialect.lowering.tiles.schedules import give_schedule
@@ -53,20 +55,33 @@ def _kept_of_a_row(nest: Nest, row_fold: Target) -> list[Scalar]:
     return [nest.extents[axis] for axis in row_fold.keep[1:]]
 
 
+def is_wide(nest: Nest, machine: Machine) -> bool:
+    """Whether a few rows may be work for a whole GPU. Such a nest needs a launch of its own, to be cut across them."""
+    return machine.is_gpu and (nest.width.known is None or nest.width.known > 2 * machine.gpu.strip_width)
+
+
 class PatternTiles(Tiles):
     """Its nests run over the pattern itself, or are dense with the pattern's rows or entries as their first axis."""
 
     def __init__(self, launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef) -> None:
         super().__init__(launcher, nests)
         self._pattern, self._phases = pattern, _phases_of(nests)
+        self._strips = self._strip_count(nests[0])
         self._table = TileTable(pattern, self._limits())
         self.count = self._table.count
 
     # On the host
 
+    def _strip_count(self, nest: Nest) -> Scalar:
+        """The tasks that share a tile, each with a part of the last axis."""
+        if not is_wide(nest, self._machine) or any(nest.axes[-1] not in target.keep for target in nest.targets):
+            return index(1)
+        return larger(ceil_divide(nest.span(nest.axes[-1]), self._machine.gpu.strip_width), 1)
+
     def _limits(self) -> dict[str, int]:
         assumed = self._tuning.assumed_width
         widest = max((nest.width.known or assumed for nest in self._nests if nest.pattern), default=assumed)
+        widest = ceil(widest / (self._strips.known or 1))
         fitting = self._tuning.sparse_points >> (widest - 1).bit_length()
         size = min(max(fitting, self._tuning.fewest_entries), CAPACITY)
         if not self._machine.is_gpu:
@@ -112,31 +127,35 @@ class PatternTiles(Tiles):
         tasks = select(is_whole, table.whole_count, table.piece_count)
 
         def run_task(task: Scalar, thread: Scalar) -> None:
+            task, strip = (task, index(0)) if self._strips.known == 1 else (task // self._strips, task % self._strips)
             number, slot = first_tile + task, select(is_whole, thread, threads + task)
-            self._run_tile(Tile(table, number), slot, phase)
+            self._run_tile(Tile(table, number), strip, slot, phase)
 
-        self._launcher.launch(tasks, self._work // larger(self.count, 1) * tasks, run_task)
+        self._launcher.launch(tasks * self._strips, self._work // larger(self.count, 1) * tasks, run_task)
 
     # In the kernel
 
-    def _run_tile(self, tile: Tile, slot: Scalar, phase: Scalar) -> None:
+    def _run_tile(self, tile: Tile, strip: Scalar, slot: Scalar, phase: Scalar) -> None:
         """`slot` is its place in the scratch buffers."""
         entries = self._most_entries()
         for buffer in self._scratch:
             buffer.origin = (slot * entries - tile.entries[0]) * row_size(buffer)
         for number, (nest, is_join) in enumerate(self._phases):
             if not is_join:
-                self._run_nest(nest, tile, phase, number)
+                self._run_nest(nest, tile, strip, phase, number)
                 continue
             for target in _row_folds(nest):
-                self._join(nest, target, tile, phase, number)
+                self._join(nest, target, tile, strip, phase, number)
 
-    def _run_nest(self, nest: Nest, tile: Tile, phase: Scalar, own_phase: int) -> None:
+    def _run_nest(self, nest: Nest, tile: Tile, strip: Scalar, phase: Scalar, own_phase: int) -> None:
         destinations = self._destinations(nest, tile.number)
         for target in _row_folds(nest):
             size = size_of(_kept_of_a_row(nest, target))
             destinations[target] = replace(target.buffer, origin=tile.shift * size)
-        ranges, segments = self._ranges(nest, tile), tile.segments if nest.pattern else None
+        ranges, segments = (
+            self._ranges(nest, tile) | self._in_strip(nest, strip),
+            tile.segments if nest.pattern else None,
+        )
         is_due = _is_for_whole_rows(phase) | (phase == own_phase)
         control.when(is_due, lambda: generate(nest, self._machine, ranges, destinations, segments))
 
@@ -147,7 +166,14 @@ class PatternTiles(Tiles):
         merged_in = nest.span(nest.axes[0], first=1)
         return {nest.axes[0]: (start * merged_in, stop * merged_in)}
 
-    def _join(self, nest: Nest, row_fold: Target, tile: Tile, phase: Scalar, own_phase: int) -> None:
+    def _in_strip(self, nest: Nest, strip: Scalar) -> dict[int, Range]:
+        if self._strips.known == 1:
+            return {}
+        span = nest.span(nest.axes[-1])
+        length = ceil_divide(span, self._strips * WARP) * WARP
+        return {nest.axes[-1]: (smaller(strip * length, span), smaller((strip + 1) * length, span))}
+
+    def _join(self, nest: Nest, row_fold: Target, tile: Tile, strip: Scalar, phase: Scalar, own_phase: int) -> None:
         """Fold the spare rows of a long row's pieces into that row."""
         row, shift, pieces, size = tile.first_row, tile.shift, tile.pieces, size_of(_kept_of_a_row(nest, row_fold))
         spare_rows = row_fold.buffer.viewed_as((pieces, size), (row + shift) * size)
@@ -162,7 +188,9 @@ class PatternTiles(Tiles):
             is_contraction=True,  # so that the total stays in registers
         )
         give_schedule(join, self._machine)
-        control.when((phase == own_phase) & (pieces > 0), lambda: generate(join, self._machine, {}, {}))
+        control.when(
+            (phase == own_phase) & (pieces > 0), lambda: generate(join, self._machine, self._in_strip(join, strip), {})
+        )
 
 
 def _is_for_whole_rows(phase: Scalar) -> Scalar:

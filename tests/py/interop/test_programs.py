@@ -47,3 +47,12 @@ def test_cdist_is_scipys_and_has_a_derivative_between_equal_points(rng):
     np.testing.assert_allclose(gradient.ravel(), slopes, rtol=1e-7)
     with pytest.raises(TypeError, match="metric='cosine'"):
         od.jit(lambda x: od.scipy.spatial.distance.cdist(x, x, "cosine")).lower(x)
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+@pytest.mark.thorough
+def test_they_run_on_a_gpu(path, gpu):
+    (plain, start), (ours, _) = (loaded(text, path) for text in (path.read_text(), with_our_imports(path.read_text())))
+    value, gradient = od.jit(od.value_and_grad(ours), device="cuda")(start)
+    assert value == pytest.approx(plain(start.copy()), rel=1e-11)
+    np.testing.assert_allclose(gradient, finite_differences(plain, start), rtol=1e-5, atol=1e-8)

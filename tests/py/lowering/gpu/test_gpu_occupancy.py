@@ -9,9 +9,10 @@ import pytest
 import scipy.sparse
 from census import count_launches, count_loads
 from numpy.testing import assert_allclose
-from support import ROOT, assert_equal, whole_numbers
+from support import ROOT, assert_equal, random_sparse, whole_numbers
 
 import opsdialect as od
+from opsdialect._frontend.trees import flatten
 
 sys.path.insert(0, str(ROOT))  # ours are not installed, and other packages install a `benchmarks`
 workloads, ours, everyday, programs = (
@@ -50,12 +51,26 @@ def test_the_everyday_programs(name, launches):
     assert_the_device_is_filled(launches)
 
 
+@pytest.mark.parametrize("name", programs.PROGRAMS)
+@pytest.mark.thorough
+def test_the_everyday_programs_have_the_values_of_the_cpu(name, gpu, monkeypatch):
+    """Which the benchmark compares with NumPy's."""
+    program = programs.PROGRAMS[name]
+    expected = flatten(everyday.prepare(program, *program.inputs(1e-5))())[0]
+    monkeypatch.setattr(od, "jit", partial(od.jit, device="cuda"))
+    for found, wanted in zip(flatten(everyday.prepare(program, *program.inputs(1e-5))())[0], expected, strict=True):
+        assert_allclose(found, wanted, atol=np.max(abs(wanted)) * np.finfo(program.dtype).eps * 1000)
+
+
 SHAPES = {
     "softmax of a few rows": (od.nn.softmax, [(16, 65_536)]),
     "softmax down a few columns": (lambda x: od.nn.softmax(x, axis=0), [(65_536, 16)]),
     "channels": (lambda x, w: x * w, [(2, 3, 512, 512), (3, 512, 512)]),
     "column sums": (lambda x: x.sum(axis=0), [(40, 30_000)]),
     "a vector times a matrix": (od.matmul, [(1000,), (1000, 1000)]),
+    "a join of two rows": (lambda x, y: od.concat([x, y], axis=1), [(2, 600_000), (2, 600_000)]),
+    "setting a few rows": (lambda x, y: od.at(x)[np.array([2, 0])].set(y[0]), [(3, 400_000), (2, 400_000)]),
+    "adding to a few rows": (lambda x, y: od.at(x)[np.array([2, 0])].add(y), [(3, 600_000), (2, 600_000)]),
     "a tall product": (lambda x, y: x.T @ y, [(10_000, 32), (10_000, 32)]),
 }
 
@@ -75,6 +90,17 @@ def test_a_sparse_product_of_a_million_points(width, launches, rng):
     od.jit(od.matmul)(scipy.sparse.csr_array(np.ones((rows, 10), np.float32)), np.zeros((10, width), np.float32))
     assert max(x.points for x in launches) >= MANY_POINTS
     assert_the_device_is_filled(launches)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_few_sparse_rows_of_many_columns_are_cut_into_strips(dynamic, gpu, rng):
+    def products(A, x):
+        y = A @ x
+        return y, y.sum(axis=1), A.T @ y
+
+    A, x = random_sparse(rng, (3, 40), np.float32, density=0.7, draw=whole_numbers), whole_numbers(rng, (40, 1101), "f")
+    for pair in zip(od.jit(products, device="cuda", dynamic=dynamic)(A, x), products(A, x), strict=True):
+        assert_equal(*pair)
 
 
 FUSED_PRODUCTS = {
