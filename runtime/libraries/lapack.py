@@ -48,9 +48,15 @@ def symbols(routines: Iterable[str]) -> dict[str, int]:
 
 @host_function
 def lapack(
-    *arguments: Any, routine: str, letters: tuple[int, ...], written: tuple[int, ...], stack_rank: int
+    *given: Any,
+    routine: str,
+    order: tuple[int, ...],
+    letters: tuple[int, ...],
+    written: tuple[int, ...],
+    stack_rank: int,
 ) -> tuple[NDArray[Any], ...]:
     """For a GPU's host: run a routine on each problem of a stack of copies. Gives the written ones and the statuses."""
+    arguments = [given[position] for position in order]
     function = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(arguments) + 1))(address_of(routine))
     first = next(x for x in arguments if isinstance(x, np.ndarray))
     statuses = np.zeros(first.shape[:stack_rank], np.int32)

@@ -1,6 +1,8 @@
 """Seeded inputs, and comparisons that also look at dtypes, shapes and patterns."""
 
+import importlib
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,12 @@ INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 1
 INEXACT = [np.dtype(name) for name in ("float32", "float64", "complex64", "complex128")]
 DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("float16"), *INEXACT]
 FORMATS = ["csr", "coo"]
+
+
+def from_benchmarks(name):
+    if str(ROOT) not in sys.path[:1]:
+        sys.path.insert(0, str(ROOT))  # ours are not installed, and other packages install a `benchmarks`
+    return importlib.import_module(f"benchmarks.{name}")
 
 
 def repeated(values, dtype=None):

@@ -1,16 +1,10 @@
 """The everyday programs in `benchmarks/` give NumPy's values, and their check notices a wrong one."""
 
-import importlib
-import sys
-
 import numpy as np
 import pytest
-from support import ROOT
+from support import from_benchmarks
 
-sys.path.insert(0, str(ROOT))  # ours are not installed, and other packages install a `benchmarks`
-adapters, checks, programs = (
-    importlib.import_module(f"benchmarks.everyday.{name}") for name in ("adapters", "checks", "programs")
-)
+adapters, checks, programs = (from_benchmarks(f"everyday.{name}") for name in ("adapters", "checks", "programs"))
 
 TINY = 1e-4
 

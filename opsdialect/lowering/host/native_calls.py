@@ -51,13 +51,16 @@ def lower_native_call(
         problem, passed = arguments(index(0))
         whole = dict(zip(problem, stacks))
         crossing = [whole[x] if isinstance(x, Buffer) else index(ord(x)) if isinstance(x, str) else x for x in passed]
+        distinct = list({id(x): x for x in crossing}.values())  # a buffer that is passed twice must be one copy
+        places = {id(x): n for n, x in enumerate(distinct)}
         details = {
             "routine": routine,
+            "order": tuple(places[id(x)] for x in crossing),
             "letters": tuple(n for n, x in enumerate(passed) if isinstance(x, str)),
             "written": tuple(next(n for n, x in enumerate(crossing) if x is result) for result in results[:-1]),
             "stack_rank": len(statuses.shape),
         }
-        for result, made in zip(results, call_host("lapack", crossing, list(map(spec_of_lowered, results)), details)):
+        for result, made in zip(results, call_host("lapack", distinct, list(map(spec_of_lowered, results)), details)):
             copy_into(launcher, result, made)
     else:
         largest = size_of(operands[0].shape) * operands[0].shape[-1]

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 from op_examples import call_of, draw
 from references import REFERENCES
-from support import random_sparse
+from support import from_benchmarks, random_sparse
 
 import opsdialect as od
 from opsdialect.dialects.ops.declare import DECLARATIONS
 from opsdialect.scipy import special
 
 pytestmark = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, NVIDIA's assembler")
+EVERYDAY = from_benchmarks("everyday.programs").PROGRAMS
 
 
 def assemble(function, arguments, arch, folder):
@@ -81,12 +82,20 @@ def test_the_benchmarks_kernels_do_not_spill(arch, rng, tmp_path):
             od.value_and_grad(lambda z, x: od.sum(od.abs(od.tanh(od.sin(z) * 0.5) @ x) ** 2), (0, 1))(z, vector),
             od.value_and_grad(attention, (0, 1, 2))(*features, a),
             square @ square,
+            od.linalg.solve(z, vector, method="cg"),
         )
 
     dense = [np.ones(shape, np.float32) for shape in ((4096, 1024), 1024, 100_000, (512, 512))]
     a, z = (od.asarray(random_sparse(rng, (n, n), dtype)) for n, dtype in ((200, np.float32), (300, np.complex64)))
     features = [np.ones((200, 32), np.float32) for _ in range(3)]
     assert not any(assemble(workloads, [*dense, a, features, z, np.ones(300, np.complex64)], arch, tmp_path))
+
+
+@pytest.mark.parametrize("name", EVERYDAY)
+@pytest.mark.thorough
+def test_the_everyday_programs_do_not_spill(name, tmp_path):
+    call = from_benchmarks("everyday.adapters.ours").prepare(EVERYDAY[name], *EVERYDAY[name].inputs(10))
+    assert not any(assemble(call.func, call.args, "sm_90", tmp_path))
 
 
 def test_more_buffers_than_a_kernel_has_parameters(tmp_path):

@@ -1,7 +1,5 @@
 """At a device's sizes, every large kernel has many blocks, products share their loads, and loops seldom wait."""
 
-import importlib
-import sys
 from functools import partial
 
 import numpy as np
@@ -9,15 +7,13 @@ import pytest
 import scipy.sparse
 from census import count_launches, count_loads
 from numpy.testing import assert_allclose
-from support import ROOT, assert_equal, random_sparse, whole_numbers
+from support import assert_equal, from_benchmarks, random_sparse, whole_numbers
 
 import opsdialect as od
 from opsdialect._frontend.trees import flatten
 
-sys.path.insert(0, str(ROOT))  # ours are not installed, and other packages install a `benchmarks`
-workloads, ours, everyday, programs = (
-    importlib.import_module(f"benchmarks.{name}")
-    for name in ("workloads", "contestants.ours", "everyday.adapters.ours", "everyday.programs")
+workloads, ours, everyday, programs = map(
+    from_benchmarks, ("workloads", "contestants.ours", "everyday.adapters.ours", "everyday.programs")
 )
 
 GPU_SCALE, MANY_POINTS, FEWEST_BLOCKS = 10, 1_000_000, 100
