@@ -15,7 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-from opsdialect.runtime.native import buffers, header, threads
+from opsdialect.runtime.native import buffers, threads
 from opsdialect.runtime.native import frame as frames
 from opsdialect.runtime.native.assembler import WORD, Routine, Word
 
@@ -71,7 +71,6 @@ def define(module: Any) -> None:
         ir.GlobalVariable(module, WORD, name)
     _define_release(module)
     _define_serve(module)
-    _define_recall(module)
     _define_wrap(module)
     _define_poll(module)
     _define_call(module)
@@ -126,18 +125,6 @@ def _define_serve(module: Any) -> None:
         code.call("Py_DecRef", made)
     code.call("PyGILState_Release", state)
     code.finish(result[0].equals(0) * frames.RAISED)
-
-
-def _define_recall(module: Any) -> None:
-    """(pattern, key) -> the words of a plan that the pattern remembers, or 0. It needs no Python."""
-    code = Routine(module, "od_recall", 2)
-    pattern, key = code.arguments
-    record = code.variable(pattern.at(header.RECORDS).acquire())
-    with code.loop(lambda: record[0]):
-        with code.when(record[0][header.RECORD_KEY].equals(key)):
-            code.finish(record[0].at(header.RECORD_WORDS))
-        record[0] = record[0][header.RECORD_NEXT]
-    code.finish(0)
 
 
 def _define_poll(module: Any) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from opsdialect.runtime.native import buffers, caller, comparer, llvm, threads
+from opsdialect.runtime.native import buffers, caller, comparer, llvm, records, threads
 from opsdialect.runtime.native.cache import cached
+from opsdialect.runtime.native.cores import available_cores
 
 _SERVICES = ("od_allocate", "od_free", "od_launch", "od_poll", "od_serve", "od_recall")
 _METH_FASTCALL = 0x80
@@ -26,26 +27,28 @@ class _MethodDefinition(ctypes.Structure):
     )
 
 
-def _compile() -> bytes:
+def _source() -> str:
     module = ir.Module()
-    for part in (threads, buffers, caller, comparer):
+    for part in (threads, buffers, records, caller, comparer):
         part.define(module)
-    return llvm.host_processor().object_code(str(module))
+    return str(module)
 
 
 class Runtime:
     def __init__(self) -> None:
-        code = cached("the runtime", _compile)
-        exports = (*_SERVICES, "od_call", "od_give_back", comparer.ENTRY, threads.STATE, buffers.STATE)
+        code = cached("the runtime", lambda: llvm.host_processor().object_code(_source()))
+        exports = (*_SERVICES, "od_call", "od_give_back", "od_record", comparer.ENTRY, threads.STATE, buffers.STATE)
         library = llvm.link([code], caller.imported_symbols(), exports)
         library.detach()  # never unloaded: workers run in it, and results are freed by it
 
         self.services = {name: library[name] for name in _SERVICES}
         self._give_back = ctypes.CFUNCTYPE(None)(library["od_give_back"])
+        self.add_record = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(library["od_record"])
+        """Given the addresses of a pattern's header and of a record, show the record to all threads."""
         self._method = _MethodDefinition(b"compiled", library["od_call"], _METH_FASTCALL, None)
         self._pool = (ctypes.c_int64 * threads.STATE_WORDS).from_address(library[threads.STATE])
         self._buffers = (ctypes.c_int64 * buffers.STATE_WORDS).from_address(library[buffers.STATE])
-        self.threads = min(_available_cores(), threads.MAX_THREADS)
+        self.threads = min(available_cores(), threads.MAX_THREADS)
         layouts = [caller.ArrayLayout(np.dtype(np.uint8), (caller.ANY_EXTENT,))] * 2
         descriptor = caller.describe(library[comparer.ENTRY], 0, layouts, [caller.ArrayLayout(np.dtype(np.int64), ())])
         self._compare = self.bind(descriptor, None)
@@ -96,10 +99,6 @@ class Runtime:
             ctypes.memset(self._buffers, 0, ctypes.sizeof(self._buffers))
 
 
-def _available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 _runtime: Runtime | None = None
 
 
@@ -112,9 +111,9 @@ def runtime() -> Runtime:
 
 
 def set_num_threads(n: int) -> None:
-    """Let compiled functions use up to `n` threads. The default is the number of cores the process may run on.
+    """Let compiled functions use up to `n` threads. Results do not depend on `n`.
 
-    Results do not depend on `n`.
+    The default is the number of cores that the process may run on, or its container's CPU quota if that is less.
     """
     if not 1 <= operator.index(n) <= threads.MAX_THREADS:
         raise ValueError(f"set_num_threads: expected 1 to {threads.MAX_THREADS} threads, got {n}")

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect.runtime.native.header import ADDRESS, RECORDS
+from opsdialect.runtime.native.header import ADDRESS
+from opsdialect.runtime.native.library import runtime
 
 Indices = NDArray[np.integer[Any]]
 _T = TypeVar("_T")
@@ -63,6 +64,7 @@ class Pattern:
         self.header = np.array([0, 0, self._nnz, *self._shape], np.int64)
         self.address: int = self.header.ctypes.data
         self.header[ADDRESS] = self.address
+        self.header.flags.writeable = False  # other threads read it without a lock, so only `add_record` may change it
         _by_address[self.address] = self
 
     @staticmethod
@@ -88,10 +90,10 @@ class Pattern:
         return result
 
     def record(self, key: int, words: Sequence[int]) -> None:
-        """Tell compiled code where a plan lies that this pattern keeps. If two threads race, one is asked again."""
-        record = np.array([self.header[RECORDS], key, *words], np.int64)
+        """Tell compiled code where a plan lies that this pattern keeps."""
+        record = np.array([0, key, *words], np.int64)
         self._plans["record", record.ctypes.data] = record
-        self.header[RECORDS] = record.ctypes.data
+        runtime().add_record(self.address, record.ctypes.data)
 
     def coordinate(self, axis: int) -> Indices:
         """Each entry's position along `axis`."""
