@@ -8,6 +8,7 @@ import dis
 import functools
 import gc
 import sys
+import traceback
 from collections.abc import Mapping, Sequence
 from types import FrameType
 from typing import Any
@@ -15,6 +16,9 @@ from typing import Any
 import numpy as np
 
 from opsdialect._frontend.tracing.captures import Capture
+
+_BORROWS = "LOAD_FAST_BORROW" in dis.opmap
+"""From Python 3.14 on, a local that is used as an operand or passed as an argument may go uncounted."""
 
 
 class _Probe:
@@ -30,20 +34,41 @@ def _count_for_one_name() -> int:
     return int(array)
 
 
-def _updates_a_local(frame: FrameType) -> bool:
-    steps = (x for x in dis.get_instructions(frame.f_code) if x.offset >= frame.f_lasti and x.opname != "EXTENDED_ARG")
-    now, following = next(steps), next(steps)
-    return now.opname == "BINARY_OP" and now.argrepr.endswith("=") and following.opname.startswith("STORE_FAST")
+def _load_of_the_updated_local(frame: FrameType) -> str | None:
+    """If the frame is at `x += ...` for a local `x`, the name of the instruction that put `x` on the stack."""
+    steps = [x for x in dis.get_instructions(frame.f_code) if x.opname != "EXTENDED_ARG"]
+    place = next(n for n, x in enumerate(steps) if x.offset >= frame.f_lasti)
+    now = steps[place]
+    if now.opname == "BINARY_OP" and now.argrepr.endswith("=") and steps[place + 1].opname.startswith("STORE_FAST"):
+        begun = (x for x in reversed(steps[:place]) if _start_of(x) == _start_of(now) and "LOAD_FAST" in x.opname)
+        return next((x.opname for x in begun), "")
+    return None
+
+
+def _start_of(step: dis.Instruction) -> tuple[int | None, ...]:
+    return step.positions[::2] if step.positions else ()
+
+
+def _is_lent(identity: int, frame: FrameType) -> bool:
+    """Whether one of the frame's callers has a name for that object."""
+    callers = (outer for outer, _ in traceback.walk_stack(frame) if outer is not frame)
+    return any(id(x) == identity for outer in callers for x in outer.f_locals.values())
 
 
 def rebinds_its_only_name(inputs: Sequence[Any], keywords: Mapping[str, Any], caller: FrameType) -> bool:
     """For `__array_ufunc__`, which must not have named `inputs[0]`."""
-    if type(inputs[0]) is not np.ndarray or "out" not in keywords or not _updates_a_local(caller):
+    if type(inputs[0]) is not np.ndarray or "out" not in keywords:
+        return False
+    if (load := _load_of_the_updated_local(caller)) is None:
         return False
     if not (inputs[0].flags.owndata and inputs[0].flags.writeable):  # each view counts as a reference to its owner
         return False
-    if sys.getrefcount(inputs[0]) == _count_for_one_name():
+    if _BORROWS and _is_lent(id(inputs[0]), caller):
+        return False
+    # The probe's load borrows. One that is followed by a branch, as in `x += a if c else b`, does not.
+    expected = _count_for_one_name() + (_BORROWS and load != "" and "BORROW" not in load)
+    if sys.getrefcount(inputs[0]) == expected:
         return True
     gc.collect()
     captures = [x for x in gc.get_referrers(inputs[0]) if isinstance(x, Capture)]  # of its earlier uses
-    return sys.getrefcount(inputs[0]) - len(captures) == _count_for_one_name()
+    return sys.getrefcount(inputs[0]) - len(captures) == expected

@@ -210,6 +210,45 @@ def test_numpys_own_array_takes_no_traced_value_if_something_else_could_see_that
         od.jit(f).lower(X)
 
 
+def test_numpys_own_array_takes_no_traced_value_in_a_function_that_it_is_lent_to():
+    def add(u, x):
+        u += x
+
+    def add_either(u, x):
+        u += x if x.ndim else -x
+
+    def f(add, x):
+        y = X.copy()
+        add(y, x)
+        return y * x
+
+    for callee in (add, add_either, lambda u, x: add(u, x)):
+        with pytest.raises(TypeError, match=r"import opsdialect.numpy as np"):
+            od.jit(functools.partial(f, callee)).lower(X)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_numpys_own_array_is_counted_rightly_around_branches(is_shared):
+    def add(u, x):
+        kept = u if is_shared else None
+        u += x if x.ndim else -x
+        return u, kept
+
+    def perhaps_unbound(x):
+        if x.ndim:
+            y = X.copy()
+        kept = y if is_shared else None
+        y += x
+        return y, kept
+
+    for f in (lambda x: add(X.copy(), x), perhaps_unbound):
+        if is_shared:
+            with pytest.raises(TypeError, match=r"import opsdialect.numpy as np"):
+                od.jit(f).lower(X)
+        else:
+            numpy.testing.assert_array_equal(od.jit(f)(X)[0], 2 * X)
+
+
 @pytest.mark.parametrize("seed", range(1, 13))
 def test_random_assignments_through_views(seed, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools")
