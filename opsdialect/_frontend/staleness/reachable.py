@@ -169,7 +169,8 @@ class _Search:
     def _attributes(self, at: Reference, names: Iterable[str]) -> Iterator[Reference]:
         target, prefix = at.target, f"{at.name}."
         if type(target).__dictoffset__ and not isinstance(target, type):
-            yield from _entries(at, object.__getattribute__(target, "__dict__"), names, prefix)
+            with suppress(AttributeError):  # a built-in type need not show its dict, and since 3.12 TypeVar does not
+                yield from _entries(at, object.__getattribute__(target, "__dict__"), names, prefix)
         for kind in (target if isinstance(target, type) else type(target)).__mro__:
             for entry in _entries(at, vars(kind), names, prefix) if is_the_users(kind.__module__) else ():
                 if not isinstance(entry.target, MemberDescriptorType):
