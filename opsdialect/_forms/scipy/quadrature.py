@@ -1,5 +1,6 @@
 """The integrals of samples in `scipy.integrate`."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,15 @@ def _last_step(y: Any, h: Any) -> Any:
     return (last + middle - _ratio(h1**3, h0 * (h0 + h1)) * _from_the_end(y, 3)) / 6
 
 
+@functools.cache
+def _simpson_widens() -> bool:
+    """Before SciPy 1.18, points of single precision give a result of double precision."""
+    import scipy.integrate
+
+    points = np.arange(3, dtype=np.float32)
+    return np.result_type(scipy.integrate.simpson(points, x=points)) != points.dtype
+
+
 @form("scipy.integrate.simpson")
 @blaming_the_user("scipy.integrate.simpson")
 def _simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
@@ -89,6 +99,7 @@ def _simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
     else:
         h = od.transpose(h, order)
         total = od.sum(_pairs_of_steps(y, h), -1)
+    dtype = total.dtype if _simpson_widens() else line.dtype
     if is_known(count):
-        return total if count % 2 else (total + _last_step(y, h)).astype(total.dtype)
-    return od.where(count % 2 == 1, total, od.where(count == 2, line, total + _last_step(y, h))).astype(total.dtype)
+        return (total if count % 2 else total + _last_step(y, h)).astype(dtype)
+    return od.where(count % 2 == 1, total, od.where(count == 2, line, total + _last_step(y, h))).astype(dtype)

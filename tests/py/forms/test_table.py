@@ -58,7 +58,8 @@ def test_values(family):
     chosen = {}
     for row in TABLE[family]:
         cases = [(way, dtype) for way in ("traced", "mixed") for dtype in WAYS[way][1] if applies(row, way, dtype)]
-        assert cases or not row.exists, f"the library raises for every dtype: {row.text}"
+        is_gone = not row.exists or "newer" in row.exceptions
+        assert cases or is_gone, f"the library raises for every dtype: {row.text}"
         for case in cases if IS_THOROUGH else sorted(cases, key=lambda case: lot(row.text, *case))[:1]:
             chosen.setdefault(case, []).append(row)
     for (way, dtype), rows in chosen.items():
