@@ -43,6 +43,11 @@ def of_svd(u, values, vh):
     return values, u[..., :count] @ vh[..., :count, :], abs(u[..., 0]) ** 2, abs(vh[..., 0, :]) ** 2
 
 
+def condition(la, a, order):
+    """NumPy 2.1 gives that of a complex matrix a complex dtype."""
+    return la.cond(a, order).real if isinstance(a, np.ndarray) else la.cond(a, order)
+
+
 OF_NUMPY = {
     "cholesky": lambda la, a, b: [la.cholesky(definite(a)), la.cholesky(adjoint(definite(a)), upper=True)],
     "solve": lambda la, a, b: [la.solve(regular(a), b), la.solve(regular(a), b.reshape(-1)[: a.shape[-1]])],
@@ -60,7 +65,7 @@ OF_NUMPY = {
     "qr": lambda la, a, b: [*la.qr(b), *la.qr(adjoint(b))],
     "complete qr": lambda la, a, b: [la.qr(b, "complete").Q[..., :2], la.qr(b, "complete").R, la.qr(b, "r")],
     "pinv": lambda la, a, b: [la.pinv(b), la.pinv(adjoint(b))],
-    "cond": lambda la, a, b: [la.cond(b), la.cond(regular(a), "fro")],
+    "cond": lambda la, a, b: [la.cond(b), condition(la, regular(a), "fro")],
     "norm": lambda la, a, b: [la.matrix_norm(b, ord=order) for order in (2, -2, "nuc", "fro")],
     "matrix_power": lambda la, a, b: [la.matrix_power(dominant(a) / 3, n) for n in (-2, 0, 5)],
 }
@@ -87,7 +92,13 @@ CASES = {
 
 def ours_and_reference(name):
     case, ours, reference = CASES[name]
-    return (lambda a, b: list(case(ours, a, b))), (lambda a, b: list(case(reference, a, b)))
+
+    def expected(a, b):
+        if name in OF_SCIPY and a.ndim > 2:  # SciPy 1.15 takes no stacks
+            return [np.stack(members) for members in zip(*map(expected, a, b))]
+        return list(case(reference, a, b))
+
+    return (lambda a, b: list(case(ours, a, b))), expected
 
 
 def operands(rng, size, dtype, stack=()):

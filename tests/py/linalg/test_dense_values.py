@@ -7,6 +7,7 @@ from dense_cases import (
     CASES,
     adjoint,
     assert_agree,
+    condition,
     definite,
     of_eig,
     of_eigh,
@@ -82,7 +83,8 @@ def test_the_rest_of_numpy_linalg(rng):
             *(la.multi_dot([a[0], a, a, b]), la.tensorsolve(t, b[:2]), la.tensorinv(t), la.tensordot(t, t)),
             *(la.cross(u, v), la.cross(u.T, v.T, axis=0), la.outer(a[0], b[0]), la.vecdot(a, a[0])),
             *(la.trace(t, offset=1), la.diagonal(t), la.matrix_transpose(t), la.matmul(a, b)),
-            *(la.vector_norm(t, axis=(0, 2), keepdims=True, ord=3), la.cond(a, 1), la.cond(a, -2), la.norm(a, 2)),
+            *(la.vector_norm(t, axis=(0, 2), keepdims=True, ord=3), la.norm(a, 2)),
+            *(condition(la, a, 1), la.cond(a, -2)),
             la.pinv(b @ b.T.conj(), 1e-10, hermitian=True),
         ]
 
