@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse
+import scipy.spatial
 
 Inputs = tuple[Any, ...]
 
@@ -107,6 +108,18 @@ def _laplacian_and_vector(settings: Settings, size: int = 1_000_000) -> Inputs:
     return scipy.sparse.kronsum(line, line, format="csr"), _normal(2, side * side, np.float64)
 
 
+def _elasticity_and_vector(settings: Settings) -> Inputs:
+    """A solid's stiffness has a 3 x 3 block for each edge of a mesh of tetrahedra, numbered for locality."""
+    nodes = settings.scaled(40_000)
+    corners = scipy.spatial.Delaunay(np.random.default_rng(0).random((nodes, 3))).simplices
+    touches = scipy.sparse.csr_array((np.ones(corners.size), corners.ravel(), np.arange(0, corners.size + 1, 4)))
+    edges = (touches.T @ touches).tocsr()
+    order = scipy.sparse.csgraph.reverse_cuthill_mckee(edges, symmetric_mode=True)
+    matrix = scipy.sparse.kron(edges[order][:, order], np.ones((3, 3)), format="csr").sorted_indices()
+    indices = (x.astype(np.int32) for x in (matrix.indices, matrix.indptr))
+    return scipy.sparse.csr_array((_normal(1, matrix.nnz, np.float64), *indices)), _normal(2, 3 * nodes, np.float64)
+
+
 def _graph_and_features(count: int, width: int, settings: Settings) -> Inputs:
     size, width = settings.scaled(50_000), settings.width or width
     features = (_normal(2 + n, (size, width), np.float32, width**-0.25) for n in range(count))
@@ -166,6 +179,7 @@ CASES = (
     ),
     Case("fused_complex", "fused_complex", partial(_graph_and_vector, np.complex64)),
     Case("spmv_f64", "spmv", _laplacian_and_vector),
+    Case("spmv_solid", "spmv", _elasticity_and_vector),
     Case("spmv_c128", "spmv", partial(_graph_and_vector, np.complex128)),
     Case("spmm", "spmm", partial(_graph_and_features, 1, 64)),
     Case("sddmm", "sddmm", partial(_graph_and_features, 1, 64)),

@@ -15,6 +15,7 @@ from opsdialect.runtime.native import caller, llvm
 from opsdialect.runtime.native.caller import ArrayLayout
 from opsdialect.runtime.native.library import runtime
 from opsdialect.runtime.patterns.pattern import Pattern
+from opsdialect.runtime.patterns.structure import Provisional
 
 Slot = ArrayLayout | Literal["integer", "real", "pattern", "object"]
 """How a value crosses in words: an array as its address and extents, the others as one word."""
@@ -67,7 +68,7 @@ class Site:
             for word in written:
                 words[cursor] = word
                 cursor += 1
-        if self.key is not None:
+        if self.key is not None and not isinstance(results, Provisional):
             arguments[0].record(self.key, words[1:cursor])
 
 

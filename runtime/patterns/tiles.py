@@ -1,8 +1,12 @@
 """The plan that shares a pattern's rows among tasks, by their entries."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen
+from opsdialect.runtime.patterns.structure import READ_PAST_A_ROW, moved_rows, once_reused
 
 CAPACITY = 4096
 """The most entries in a tile."""
@@ -14,8 +18,9 @@ row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the r
 
 ROWS_IN_STEP = 4
 """So many rows of one length can share a loop over their entries."""
-ENTRIES_IN_STEP = 4
+ENTRIES_IN_STEP = READ_PAST_A_ROW + 1
 """A row by itself takes so many of its entries at once."""
+RUNS_IN_GROUP = 4
 _FEWEST_EVEN_ROWS = 4 * ROWS_IN_STEP  # a shorter run saves less than entering its loop costs
 
 
@@ -31,14 +36,50 @@ def tiles(pattern: Pattern, *, size: int, enough: int = 0, smallest: int = 1) ->
     return pattern.plan(("tiles", *limits), lambda: _cut(pattern.pointers(), *limits))
 
 
-def runs(pattern: Pattern, **limits: int) -> tuple[Indices, Indices]:
-    """Each tile's rows as groups of three runs, any of which may be empty. Gives each tile's first group, and the
-    four bounds of each group.
+def runs(pattern: Pattern, *, is_in_loop: bool, **limits: int) -> tuple[Any, ...]:
+    """Each tile's rows as groups of four runs, any of which may be empty. Gives each tile's first group, and the
+    five bounds of each group.
 
-    The first run has equally long rows, a multiple of `ROWS_IN_STEP`. In the second, whole steps of `ENTRIES_IN_STEP`
-    may pass the end of a row, but not that of the tile. The third has the rest.
+    The first two runs have equally long rows, a multiple of `ROWS_IN_STEP`. The first is a band: each of its rows has
+    the columns of the row before, plus one. In the third, whole steps of `ENTRIES_IN_STEP` may pass the end of a row,
+    but not that of the tile. The fourth has the rest.
     """
-    return pattern.plan(("runs", *limits.items()), lambda: _split_into_runs(*tiles(pattern, **limits)))
+    key = "runs", *limits.items()
+
+    def plain() -> tuple[Indices, Indices]:
+        return pattern.plan(key, lambda: _split_into_runs(*tiles(pattern, **limits)))
+
+    def searched() -> tuple[Indices, Indices]:
+        follows = moved_rows(pattern, 1)
+        return _with_bands(*plain(), follows) if follows.any() else plain()
+
+    return once_reused(pattern, key, is_in_loop, plain, searched)
+
+
+def _with_bands(places: Indices, groups: Indices, follows: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+    """Each band within the equally long rows begins a group. No row changes the order of its sum by that."""
+    counts = (groups[:, 2] - groups[:, 0]) // ROWS_IN_STEP
+    owners = np.repeat(np.arange(len(groups)), counts)
+    numbers = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    steps = groups[owners, 0] + numbers * ROWS_IN_STEP
+    is_banded = np.all([follows[steps + n] for n in range(1, ROWS_IN_STEP)], axis=0)
+    continues = is_banded & np.roll(is_banded, 1) & follows[steps] & (numbers > 0)
+    starts = np.flatnonzero(~continues)
+    sizes = np.diff(starts, append=len(steps)) * ROWS_IN_STEP
+    is_band = is_banded[starts] & (sizes >= _FEWEST_EVEN_ROWS)
+    starts, sizes = starts[is_band], sizes[is_band]
+
+    is_first = numbers[starts] == 0
+    widened, later = groups.copy(), groups[owners[starts[~is_first]]]
+    widened[owners[starts[is_first]], 1] += sizes[is_first]
+    later[:, 0] = steps[starts[~is_first]]
+    later[:, 1] = later[:, 0] + sizes[~is_first]
+    parents = np.concatenate([np.arange(len(groups)), owners[starts[~is_first]]])
+    order = np.argsort(parents, kind="stable")
+    result, parents = np.concatenate([widened, later])[order], parents[order]
+    is_followed = np.flatnonzero(parents[1:] == parents[:-1])
+    result[is_followed, 2:] = result[is_followed + 1, :1]
+    return frozen(np.searchsorted(parents, places).astype(np.int64)), frozen(result)
 
 
 def _split_into_runs(table: Indices, whole: int, pointers: Indices) -> tuple[Indices, Indices]:
@@ -55,9 +96,9 @@ def _split_into_runs(table: Indices, whole: int, pointers: Indices) -> tuple[Ind
     tile = np.searchsorted(firsts, first, "right") - 1
     end = np.minimum(np.append(first[1:], rows)[: len(first)], ends[tile])
     roomy = np.searchsorted(pointers, table[tile, END_ENTRY] - ENTRIES_IN_STEP + 1, "right") - 1
-    groups = np.stack([first, first + even[first], np.clip(roomy, first + even[first], end), end], axis=1)
-    pieces = table[whole:, [FIRST_ROW, FIRST_ROW, FIRST_ROW, END_ROW]]
-    pieces[:, 2] += (table[whole:, END_ENTRY] - table[whole:, FIRST_ENTRY]) % ENTRIES_IN_STEP == 0
+    groups = np.stack([first, first, first + even[first], np.clip(roomy, first + even[first], end), end], axis=1)
+    pieces = table[whole:, [*[FIRST_ROW] * RUNS_IN_GROUP, END_ROW]]
+    pieces[:, -2] += (table[whole:, END_ENTRY] - table[whole:, FIRST_ENTRY]) % ENTRIES_IN_STEP == 0
     places = np.concatenate([np.searchsorted(first, firsts), len(first) + np.arange(len(pieces) + 1)])
     return frozen(places.astype(np.int64)), frozen(np.concatenate([groups, pieces]).copy(order="C"))
 

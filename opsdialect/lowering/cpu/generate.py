@@ -4,7 +4,9 @@ A fold lives in registers across the innermost loops that it folds. If it folds 
 first filled with the identity, and the registers are folded into it. Either way a long sum runs in blocks.
 """
 
+import itertools
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -45,8 +47,9 @@ def generate(
         _write_variant(nest, machine, variant, Domain(nest, variant, ranges, segments), destinations or {})
 
     def write_runs(runs: list[Range]) -> None:
-        for variant, rows in zip(for_runs(nest, scheduled), runs):
-            write(variant, {**ranges, ROWS: rows})
+        for variant, alike in itertools.groupby(zip(for_runs(nest, scheduled), runs), operator.itemgetter(0)):
+            bounds = [rows for _, rows in alike]
+            write(variant, {**ranges, ROWS: (bounds[0][0], bounds[-1][1])})
 
     if schedule.packed:
         PackedProduct(nest, machine, ranges, (destinations or {}).get(nest.targets[0], nest.targets[0].buffer)).run()
@@ -139,7 +142,7 @@ class _LoopWriter:
             return self._along_with_borders(axis, whole, self._interior, outer, totals)
         is_along_a_row = self._domain.is_along_a_row(axis)
         if is_along_a_row:
-            self._prefetcher.at_rows(start, len(outer.steps[ROWS]))
+            self._prefetcher.at_rows(start, len(outer.steps[ROWS]), self._domain.columns_in(outer))
         lanes, unroll, length = self._variant.lanes_along(axis), self._variant.unroll[axis], (stop - start).known
         is_ragged = lanes > 1 and (length is None or length % lanes != 0)
         loop = partial(self._loop, axis, whole, outer)
@@ -231,7 +234,9 @@ class _LoopWriter:
                 indices[ENTRIES] += numbers[ROWS] * self._domain.even_row_length()
             _, mask, counts = iteration.step(lane_axis, 0 if lane_axis is None else numbers[lane_axis])
             self._prefetcher.at_point(indices)
-            for target, term in zip(nest.targets, nest.compute(Point(indices, lane_axis, mask, iteration.outcomes))):
+            column = self._domain.column_at(indices, mask if lane_axis == ENTRIES else None, iteration)
+            point = Point(indices, lane_axis, mask, iteration.outcomes, column)
+            for target, term in zip(nest.targets, nest.compute(point)):
                 choice = tuple(numbers.get(axis, 0) for axis in target.keep)
                 if target not in self._fold_depths:
                     self._results.store(target, iteration.place(target, choice), multiplied(term, target.buffer.dtype))

@@ -1,15 +1,17 @@
 """Where a nest's loops stand: the range of each axis in a tile, and the steps of the current iteration."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
 from opsdialect.dialects.schedules import ENTRIES, ROWS
+from opsdialect.ir.dtypes import INT64
 from opsdialect.lowering.builder import control
-from opsdialect.lowering.builder.scalar import Scalar, index
+from opsdialect.lowering.builder.memory import Buffer
+from opsdialect.lowering.builder.scalar import Scalar, index, smaller
 from opsdialect.lowering.cpu.variants import Variant
 from opsdialect.lowering.schedule.nest import Nest, Range, Segments, Target
 
@@ -96,9 +98,31 @@ class Domain:
         """It needs the pointers of the first row alone."""
         assert self._segments is not None
         first_row = self.ranges[ROWS][0]
-        start, stop = self._segments.entries_of(first_row)
+        start, stop = self._segments.entries_of(smaller(first_row, self._nest.extents[ROWS] - 1))  # a run may be empty
         shift = (row - first_row) * (stop - start)
         return start + shift, stop + shift
+
+    def columns_in(self, iteration: Iteration) -> Buffer | None:
+        """Where the iteration's first row streams its columns from, if that is not the pattern."""
+        columns_of = self._columns_of
+        return columns_of(iteration.step(ROWS, 0).at) if columns_of and not self._variant.is_band else None
+
+    def column_at(self, indices: Sequence[Scalar], mask: Scalar | None, iteration: Iteration) -> Scalar | None:
+        """In a band it follows from the first row's, which stays in the cache."""
+        if (columns_of := self._columns_of) is None:
+            return None
+        row, entry, further = indices[ROWS], indices[ENTRIES], index(0)
+        if self._variant.is_band:
+            row, in_step = self.ranges[ROWS][0], iteration.step(ROWS, 0).at
+            entry = iteration.step(ENTRIES, 0).at - (in_step - row) * self.even_row_length()
+            further = indices[ROWS] - row
+        column = columns_of(row).load([entry], mask)
+        assert isinstance(column, Scalar)
+        return column.to(INT64) + further
+
+    @property
+    def _columns_of(self) -> Callable[[Scalar], Buffer] | None:
+        return self._segments.columns_of if self._segments and self._nest.is_bound_by_columns else None
 
     def for_places(self, target: Target, iteration: Iteration, visit: Callable[[Place], None]) -> None:
         """Visit the target's elements within an iteration, with plain loops over the axes that it has not entered."""

@@ -43,15 +43,17 @@ class Prefetcher:
         size, first = buffer.dtype.itemsize, self._machine.memory.bytes_ahead
         return [ahead // size for ahead in range(first, first + elements * size, self._machine.caches.line)]
 
-    def at_rows(self, first_entry: Scalar, rows: int) -> None:
+    def at_rows(self, first_entry: Scalar, rows: int, columns: Buffer | None) -> None:
         """For the entries of typical rows. A loop over those of the actual ones would cost more than it saves."""
+        own = self._nest.columns if self._nest.is_bound_by_columns else None
+        buffers = [x for buffer, _ in self._by_row if (x := columns if buffer is own else buffer) is not None]
 
         def prefetch() -> None:
-            for buffer, _ in self._by_row:
+            for buffer in buffers:
                 for ahead in self._lines_ahead(buffer, self._machine.loops.assumed_row_length * min(rows, 2)):
                     buffer.prefetch(buffer.origin + first_entry + ahead)
 
-        if self._by_row:
+        if buffers:
             control.when(self._nest.extents[ENTRIES] > self._machine.memory.entries_in_cache, prefetch)
 
     def at_point(self, indices: Sequence[Scalar]) -> None:

@@ -21,6 +21,8 @@ class Variant:
     """Whether, with no axis in lanes, two lanes hold the parts of a complex factor."""
     has_even_rows: bool = False
     """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
+    is_band: bool = False
+    """Whether each of those rows also has the columns of the one before, plus one."""
     reads_past_rows: bool = False
     """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
     is_second_try: bool = False
@@ -35,18 +37,19 @@ def as_scheduled(schedule: CpuSchedule) -> Variant:
     return Variant(schedule.order, schedule.lanes, width, unroll, lanes_are_parts=schedule.paired)
 
 
-def for_runs(nest: Nest, scalar: Variant) -> tuple[Variant, Variant, Variant]:
-    """For each of a tile's three runs of rows.
+def for_runs(nest: Nest, scalar: Variant) -> tuple[Variant, Variant, Variant, Variant]:
+    """For each of a tile's four runs of rows.
 
     A short row's loop costs as much as its body, and its end is mispredicted. So it takes fewer, larger steps.
     """
     even = replace(scalar, unroll={**scalar.unroll, ROWS: ROWS_IN_STEP}, has_even_rows=True)
+    band = replace(even, is_band=nest.is_bound_by_columns)
     if scalar.lanes_are_parts:
-        return even, scalar, scalar
+        return band, even, scalar, scalar
     masked = replace(scalar, lane_axis=ENTRIES, width=ENTRIES_IN_STEP)
     # An index that comes of one row and another's entry could be out of range.
     is_safe = not any({ROWS, ENTRIES} <= access.axes for access in nest.reads)
-    return even, replace(masked, reads_past_rows=is_safe), masked
+    return band, even, replace(masked, reads_past_rows=is_safe), masked
 
 
 def second_try(nest: Nest, machine: Machine, first: Variant) -> Variant | None:

@@ -114,8 +114,9 @@ class VectorWalker(Walker):
             if (result := self._on_strided(op, name, left, right)) is not None:
                 return result
         result = super().arithmetic(op, name, [self._widen(operand) for operand in operands])
-        if name == "extsi" and (reload := self._reloads.get(operands[0])):
-            self._reloads[result] = lambda lane: self.builder.sext(reload(lane), result.type.element)
+        if name in ("extsi", "extui") and (reload := self._reloads.get(operands[0])):
+            extend = self.builder.sext if name == "extsi" else self.builder.zext
+            self._reloads[result] = lambda lane: extend(reload(lane), result.type.element)
         return result
 
     def _on_strided(self, op: Operation, name: str, left: Strided, right: Strided) -> Any:
@@ -254,7 +255,7 @@ class VectorWalker(Walker):
             lambda lanes: [self.call(name, vector, address, I32(alignment), lanes, vector(None))],
         )
         parts = self._parts(whole, count)
-        if mask is None and type_ in (I32, I64):
+        if mask is None and type_ in (integer(16), I32, I64):
             self._reloads[parts[0]] = lambda lane: self.builder.load(self.address(address, I64(lane), type_), typ=type_)
         return parts
 

@@ -12,9 +12,11 @@ from xdsl.ir import Operation, SSAValue
 from opsdialect.dialects.kernel import MapOp, ReadOp
 from opsdialect.dialects.prim import arithmetic
 from opsdialect.dialects.prim.elementwise import Elementwise
+from opsdialect.dialects.prim.patterns import coordinate
 from opsdialect.dialects.prim.text import ConstantOp, PrimitiveOp
+from opsdialect.dialects.schedules import ENTRIES
 from opsdialect.ir import dtypes
-from opsdialect.ir.dtypes import BOOL
+from opsdialect.ir.dtypes import BOOL, INT64
 from opsdialect.ir.primitive import Primitive
 from opsdialect.ir.specs import spec_of
 from opsdialect.ir.syntax import params_of
@@ -55,6 +57,18 @@ def applies(op: Any, primitive: Elementwise) -> bool:
     return isinstance(op, PrimitiveOp) and op.PRIMITIVE is primitive
 
 
+def _reads_own_column(read: Operation, op: MapOp) -> bool:
+    source: Any = read.operands[0].owner
+    if (
+        not isinstance(source, PrimitiveOp)
+        or source.PRIMITIVE is not coordinate
+        or source.operands[0] is not op.pattern
+    ):
+        return False
+    is_matrix = len(spec_of(source.operands[0].type).shape) == 2
+    return is_matrix and source.param("axis") == 1 and read.operands[1:] == (op.regions[0].block.args[ENTRIES],)
+
+
 class MapFormula:
     """The scalar ops inside a map: which axes each of them follows, what they cost, and their code at a point."""
 
@@ -84,6 +98,10 @@ class MapFormula:
             if dtypes.is_inexact(dtype) and self._follows[inner.results[0]]:
                 sizes[dtypes.computed_as(dtypes.real_part(dtype)).itemsize] += 2
         self.element_size = max(sizes, key=lambda size: sizes[size])
+        reads = {read.results[0]: read for read in self.reads if _reads_own_column(read, op)}
+        self.columns: Buffer | None = next((lowered[read.operands[0]] for read in reads.values()), None)
+        converted = (x.results[0] for x in self._ops if applies(x, arithmetic.convert) and x.operands[0] in reads)
+        self._columns = [value for value in (*reads, *converted) if spec_of(value.type).dtype == INT64]
 
     def factors(self) -> tuple[frozenset[int], ...] | None:
         first, *others = self._yields
@@ -171,7 +189,9 @@ class MapFormula:
     def compute(self, point: Point) -> list[Element | Product]:
         values = self._values_at(point.indices)
         values.update((test, constant(outcome, BOOL)) for test, outcome in point.outcomes.items())
-        if self._tests:
+        if point.column is not None:
+            values.update(dict.fromkeys(self._columns, point.column))
+        if self._tests or point.column is not None:
             return self._evaluate(self._yields, values, point)
         for op in self._ops:
             if op.results[0] not in values:

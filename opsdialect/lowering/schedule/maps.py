@@ -57,6 +57,7 @@ def _nest_of(
         factors=scalars.factors(),
         streams=[stream for read in first_reads if (stream := _as_stream(read, scalars.reads[read], lowered))],
         gathers=[gather for read in first_reads if pattern and (gather := _as_gathered(read, op, lowered))],
+        columns=scalars.columns,
         source=op,
         tested_axes=scalars.tested_axes,
         interior=scalars.interior,

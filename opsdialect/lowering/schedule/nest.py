@@ -34,6 +34,8 @@ class Point:
     """False in the lanes that are past the end of the lane axis."""
     outcomes: Mapping[SSAValue, bool] = field(default_factory=dict)
     """Those of an `Interior`, if the point lies in it."""
+    column: Scalar | None = None
+    """The column of the pattern's entry, if it is not to be read from the pattern."""
     looks_ahead: bool = False
     """Whether what is read along the lane axis is also prefetched. It is for a point whose terms are not used."""
 
@@ -129,6 +131,8 @@ class Nest:
     streams: Sequence[Stream] = ()
     gathers: Sequence[Gathered] = ()
     """These two have the reads that no earlier nest of the launch has brought into the cache."""
+    columns: Buffer | None = None
+    """Its pattern's columns, if it reads them entry by entry."""
     source: MapOp | None = None
     """The map that it stands for. A routine's nests have none."""
     tested_axes: frozenset[int] = frozenset()
@@ -186,6 +190,11 @@ class Nest:
         return set(self.axes) - kept
 
     @property
+    def is_bound_by_columns(self) -> bool:
+        """Whether they are a large part of what it reads."""
+        return self.columns is not None and self.axes == [ROWS, ENTRIES]
+
+    @property
     def width(self) -> Scalar:
         """The points for each row, or on a pattern, for each entry."""
         return size_of(self.extents[ENTRIES + 1 if self.pattern else 1 :])
@@ -203,4 +212,6 @@ class Segments(NamedTuple):
 
     entries_of: Callable[[Scalar], Range]
     for_runs: Callable[[Callable[[list[Range]], None]], None]
-    """Loops over the rows in groups of the three runs that `runtime.patterns.tiles.runs` describes."""
+    """Loops over the rows in groups of the four runs that `runtime.patterns.tiles.runs` describes."""
+    columns_of: Callable[[Scalar], Buffer] | None = None
+    """For a row, a buffer that has the columns of its entries, in fewer bytes than the pattern's own."""

@@ -118,6 +118,8 @@ class PatternTiles(Tiles):
         threads = self._threads()
         if not self._machine.is_gpu and any(schedule_of(nest).by_runs for nest in self._nests):
             self._table.request_runs()
+        if not self._machine.is_gpu and any(nest.is_bound_by_columns for nest in self._nests):
+            self._table.request_columns()
         phase_count = select(self._table.piece_count > 0, index(len(self._phases)), 0)
         control.for_range(index(_WHOLE_ROWS), phase_count, 1, lambda phase, _: self._launch_phase(phase, threads))
 

@@ -2,17 +2,32 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from opsdialect.ir.dtypes import INT64
+import numpy as np
+
+from opsdialect.ir.dtypes import INT32, INT64
 from opsdialect.ir.graph import UNKNOWN, scalar, tensor
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.launcher import request_plan
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
-from opsdialect.lowering.builder.scalar import Scalar, larger, smaller
+from opsdialect.lowering.builder.scalar import Scalar, current_scope, earliest_scope, larger, smaller
 from opsdialect.lowering.schedule.nest import Range, Segments
 from opsdialect.runtime.patterns import tiles
 
-_BOUNDS_OF_THREE_RUNS = 4
+_BOUNDS_OF_A_GROUP = tiles.RUNS_IN_GROUP + 1
+_NARROW = np.dtype(np.uint16)
+
+
+class _Columns(NamedTuple):
+    """The plan `runtime.patterns.structure.columns`."""
+
+    listed: Buffer
+    shifts: Buffer
+    mask: Scalar
+
+    def of_row(self, row: Scalar) -> Buffer:
+        return self.listed.viewed_as(self.listed.shape, self.shifts.load_index(row & self.mask))
 
 
 class TileTable:
@@ -24,6 +39,7 @@ class TileTable:
     first_groups: Buffer
     groups: Buffer
     """These two need `request_runs`."""
+    columns: "_Columns | None" = None
 
     def __init__(self, pattern: PatternRef, limits: Mapping[str, int]) -> None:
         """`limits` are the keywords of `runtime.patterns.tiles.tiles`."""
@@ -34,8 +50,20 @@ class TileTable:
         self.piece_count = self.count - self.whole_count
 
     def request_runs(self) -> None:
-        results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, _BOUNDS_OF_THREE_RUNS))]
-        self.first_groups, self.groups = request_plan("runs", [self._pattern], results, self._limits)
+        results = [tensor(INT64, (UNKNOWN,)), tensor(INT64, (UNKNOWN, _BOUNDS_OF_A_GROUP))]
+        self.first_groups, self.groups = request_plan(
+            "runs", [self._pattern], results, {**self._limits, **self._reuse()}
+        )
+
+    def request_columns(self) -> None:
+        extent = self._pattern.shape[-1].known
+        dtype = INT64 if extent is None or extent >= 2**31 else _NARROW if extent <= 2**16 else INT32
+        results = [tensor(dtype, (UNKNOWN,)), tensor(INT64, (UNKNOWN,)), scalar(INT64)]
+        self.columns = _Columns(*request_plan("columns", [self._pattern], results, {"dtype": dtype, **self._reuse()}))
+
+    def _reuse(self) -> dict[str, bool]:
+        """A branch passes for a loop, which only makes the search for structure come early."""
+        return {"is_in_loop": earliest_scope([self._pattern.header.memory]) is not current_scope()}
 
 
 class Tile:
@@ -67,7 +95,7 @@ class Tile:
 
     @property
     def segments(self) -> Segments:
-        return Segments(self._entries_of, self._for_runs)
+        return Segments(self._entries_of, self._for_runs, self._table.columns.of_row if self._table.columns else None)
 
     def _field(self, column: int) -> Scalar:
         return self._table.fields.load_index(self.number, column)
@@ -80,6 +108,6 @@ class Tile:
         firsts, groups = self._table.first_groups, self._table.groups
 
         def visit(group: Scalar, _: object) -> None:
-            body(list(itertools.pairwise(groups.load_index(group, bound) for bound in range(_BOUNDS_OF_THREE_RUNS))))
+            body(list(itertools.pairwise(groups.load_index(group, bound) for bound in range(_BOUNDS_OF_A_GROUP))))
 
         control.for_range(firsts.load_index(self.number), firsts.load_index(self.number + 1), 1, visit)
