@@ -1,10 +1,12 @@
 """What users may pass where an array is expected, and the types that it has in IR."""
 
+import contextvars
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from opsdialect._arrays.device_array import DeviceArray, is_on_gpu, to_device
+from opsdialect._arrays.device_array import DeviceArray, has_gpu_array, is_on_gpu, to_device
 from opsdialect._arrays.holder import Holder
 from opsdialect._arrays.sparse_array import SparseArray, adopt, assembled, is_matrix, is_scipy, scipy_parts
 from opsdialect._arrays.storage import storage_in
@@ -43,7 +45,13 @@ def as_argument(x: object) -> Argument:
         raise TypeError(f"a tensor that requires grad would get no gradient; {advice}")
     if is_on_gpu(x):
         return to_device(x)
-    return as_host_array(x)
+    return _stacked(x) if isinstance(x, list | tuple) and has_gpu_array(x) else as_host_array(x)
+
+
+def _stacked(items: Sequence[object]) -> Argument:
+    """On the device, and at once even while a function is traced. A Python number counts with its full precision."""
+    arrays: list[Any] = [np.asarray(item) if is_number(item) else as_argument(item) for item in items]
+    return contextvars.Context().run(np.stack, arrays)
 
 
 def as_host_array(x: Any) -> np.ndarray[Any, Any]:

@@ -19,6 +19,7 @@ from opsdialect.runtime.cuda import driver as cuda
 from opsdialect.runtime.cuda.memory import DeviceMemory
 
 DEVICES = ("cpu", "cuda")
+_NUMBERS = frozenset((bool, int, float, complex, *np.sctypeDict.values()))  # long lists of these are skipped quickly
 
 
 class DeviceArray(NumPyAndSciPyMethods):
@@ -161,6 +162,13 @@ def is_on_gpu(x: Any) -> bool:
     if _has_own_dlpack(x):
         return x.__dlpack_device__()[0] in (dlpack.CUDA, dlpack.CUDA_MANAGED)
     return hasattr(x, "__cuda_array_interface__")
+
+
+def has_gpu_array(x: Any) -> bool:
+    """Whether `x` is on a GPU, or is nested lists with such an array. NumPy would copy those to the host."""
+    if not isinstance(x, list | tuple):
+        return is_on_gpu(x)
+    return not _NUMBERS.issuperset(map(type, x)) and any(map(has_gpu_array, x))
 
 
 def to_device(x: Any) -> DeviceArray:

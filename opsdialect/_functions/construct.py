@@ -11,7 +11,7 @@ from opsdialect._arrays.argument_types import ArrayLike, DTypeLike, Integer
 from opsdialect._arrays.arguments import as_argument, is_on_device, owned
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
-from opsdialect._arrays.device_array import check_device, is_on_gpu, to_device
+from opsdialect._arrays.device_array import check_device, has_gpu_array, is_on_gpu, to_device
 from opsdialect._arrays.methods import At
 from opsdialect._arrays.sparse_array import SparseArray, adopt, assembled, check_vectors, is_scipy
 from opsdialect._frontend.dispatch import apply
@@ -59,7 +59,7 @@ def _moved(x: Array, device: str | None) -> Array:
 
 
 def _values(x: Any) -> Any:
-    return np.asarray(x) if isinstance(x, list | tuple) else x
+    return np.asarray(x) if isinstance(x, list | tuple) and not has_gpu_array(x) else x
 
 
 def _indices(x: Any) -> Any:
@@ -85,7 +85,7 @@ def csr(values: ArrayLike, indices: ArrayLike, indptr: ArrayLike, shape: Sequenc
 
     Columns may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
     """
-    if current_trace() or is_on_gpu(values):
+    if current_trace() or has_gpu_array(values):
         return apply(construction.csr, [_values(values), _indices(indices), _indices(indptr)], {"shape": tuple(shape)})
     try:
         values, indices, indptr = np.asarray(as_argument(values)), _indices(indices), _indices(indptr)
@@ -103,7 +103,7 @@ def coo(values: ArrayLike, coords: Iterable[ArrayLike], shape: Sequence[Integer]
 
     Entries may be unsorted, and duplicates are summed. Malformed structure raises ValueError.
     """
-    if current_trace() or is_on_gpu(values):
+    if current_trace() or has_gpu_array(values):
         given = [coords] if hasattr(coords, "ndim") and coords.ndim == 2 else list(map(_indices, coords))
         return apply(construction.coo, [_values(values), *given], {"shape": tuple(shape)})
     try:

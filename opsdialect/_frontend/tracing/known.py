@@ -15,7 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from opsdialect._arrays.arguments import has_array_protocol
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._arrays.device_array import is_on_gpu
 from opsdialect._arrays.holder import Holder, plain
 from opsdialect._arrays.methods import ArrayMethods
 from opsdialect._arrays.operations import operations
@@ -192,6 +194,10 @@ def _is_ours(x: object) -> bool:
     return isinstance(x, ArrayMethods | trees.Container)
 
 
+def _is_foreign_on_gpu(x: object) -> bool:
+    return not _is_ours(x) and has_array_protocol(x) and is_on_gpu(x)
+
+
 def _is_outside(x: Any, trace: Trace) -> bool:
     """Whether the array may change between calls."""
     return not isinstance(x, Known) or x._memory.is_borrowed or not trace.is_part_of(x._trace)
@@ -223,6 +229,9 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
     """A call of a library's `own` function if the arguments are all plain or known, and else of its `compiled` form."""
     args, kwargs, trace = tuple(args), dict(kwargs), current_trace()
     leaves = _leaves((args, kwargs))
+    if trace and any(map(_is_foreign_on_gpu, leaves)):  # the library would read it once, on the host
+        args, kwargs = _mapped(lambda x: trace.lift(x) if _is_foreign_on_gpu(x) else x, (args, kwargs))
+        return compiled(*args, **kwargs)
     if any(map(_is_ours, leaves)):
         return compiled(*args, **kwargs)
     plain_args, plain_kwargs = _mapped(plain, (args, kwargs))

@@ -19,6 +19,7 @@ from opsdialect import source
 from opsdialect._arrays.arguments import is_number
 from opsdialect._arrays.blame import at_users_line
 from opsdialect._arrays.callbacks import Handle
+from opsdialect._arrays.device_array import has_gpu_array
 from opsdialect._arrays.holder import Holder
 from opsdialect._arrays.keys import has_traced
 from opsdialect._arrays.operations import operations
@@ -149,7 +150,7 @@ class Trace:
             return x
         if isinstance(x, Holder):
             return self._lift_known(x)
-        if isinstance(x, list | tuple) and has_traced(x):
+        if isinstance(x, list | tuple) and (has_traced(x) or has_gpu_array(x)):
             return self.apply(joining.stack, [self._as_array(item) for item in x], {"axis": 0})  # type: ignore[no-any-return]
         if is_number(x) or isinstance(x, np.generic):
             self._outermost._has_numpy_scalars |= not is_number(x)

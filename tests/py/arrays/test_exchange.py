@@ -31,6 +31,7 @@ from other_libraries import (
 from support import DTYPES, assert_equal
 
 import opsdialect as od
+import opsdialect.numpy as mirrored
 from opsdialect.runtime.cuda import driver as cuda
 
 X = np.arange(6.0).reshape(2, 3)
@@ -107,6 +108,28 @@ def test_a_captured_array_is_watched_without_leaving_the_device(emulated, monkey
     result = od.jit(changing)(x)
     assert set(sizes) == {1}
     assert_on_gpu(result, X * X)
+
+
+@pytest.mark.parametrize("kind", [Tensor, NumbaArray])
+def test_numpys_functions_follow_a_captured_array(kind, emulated):
+    weight = kind(emulated, X)
+    f = od.jit(lambda x: x + mirrored.square(weight) + mirrored.array([weight]).sum(axis=0))
+    for scale in (1, 1, 1, 3):
+        weight.elements[...] = scale * X
+        assert_on_gpu(f(X), X + (scale * X) ** 2 + scale * X)
+
+
+@pytest.mark.parametrize("kind", [Tensor, NumbaArray, lambda _, x: on_gpu(x)], ids=["dlpack", "interface", "ours"])
+def test_lists_of_arrays_are_joined_on_the_device(kind, emulated):
+    x, single = kind(emulated, X), kind(emulated, np.array(2, np.float32))
+    results = od.asarray(([x, X], [X.tolist(), x])), od.sum([x, x], axis=0), od.asarray([single, 0.1])
+    assert "download" not in emulated.calls
+    for pair in zip(results, (np.array([[X, X], [X, X]]), 2 * X, np.array([2, 0.1])), strict=True):
+        assert_on_gpu(*pair)
+    assert_on_gpu(od.jit(lambda y: y + [x, x])(X), np.array([2 * X, 2 * X]))  # noqa: RUF005
+    assert_on_gpu(od.sparse.coo([single, 0.1], [[1, 0]], (2,)).values, np.array([0.1, 2]))
+    with pytest.raises(ValueError, match="must agree in shape"):
+        od.asarray([x, 1.0])
 
 
 def test_an_array_needs_only_one_protocol(emulated):
