@@ -198,6 +198,12 @@ def _is_foreign_on_gpu(x: object) -> bool:
     return not _is_ours(x) and has_array_protocol(x) and is_on_gpu(x)
 
 
+def _note_foreign(leaves: Sequence[Any], trace: Trace) -> None:
+    for x in leaves:
+        if hasattr(type(x), "__array__") and not isinstance(x, np.ndarray | np.generic | Holder | ArrayMethods):
+            trace.readings.add_foreign(x)
+
+
 def _is_outside(x: Any, trace: Trace) -> bool:
     """Whether the array may change between calls."""
     return not isinstance(x, Known) or x._memory.is_borrowed or not trace.is_part_of(x._trace)
@@ -212,6 +218,7 @@ def concrete(x: Any, what: str = "an argument") -> Any:
             raise at_users_line(TypeError(f"{what} must be known when the function is traced; {advice}"))
         if (trace := current_trace()) and _is_outside(leaf, trace):
             trace.readings.add(parts_of(plain(leaf)))
+            _note_foreign([leaf], trace)
         return plain(leaf)
 
     return _mapped(one, x)
@@ -263,6 +270,7 @@ def evaluate(name: str, own: _Call, compiled: _Call, args: Sequence[Any], kwargs
     for x in given.values() if name not in _SAY_NOTHING_OF_ELEMENTS else ():
         if _is_outside(x, trace):  # a mere view of it follows it, whatever it holds
             trace.readings.add([part for part in parts_of(plain(x)) if id(owner_of(part)) not in shared])
+    _note_foreign(leaves if name not in _SAY_NOTHING_OF_ELEMENTS else (), trace)
     bases, positions = {_owner_of_elements(plain(x)): x for x in given.values()}, itertools.count()
 
     def held(x: Any) -> Any:

@@ -19,6 +19,11 @@ class Readings:
     def __init__(self) -> None:
         self._owners = weakref.WeakValueDictionary[int, np.ndarray[Any, Any]]()  # a temporary drops out by itself
         self._bounds: dict[int, tuple[int, int]] = {}
+        self._foreign: dict[int, Any] = {}
+
+    def add_foreign(self, array: Any) -> None:
+        """Another library's array may move, so it is asked for its elements at each call."""
+        self._foreign[id(array)] = array
 
     def add(self, arrays: Iterable[np.ndarray[Any, Any]]) -> None:
         for array in arrays:
@@ -30,7 +35,17 @@ class Readings:
 
     def comparisons(self) -> list[tuple[np.ndarray[Any, Any], Callable[[], bool]]]:
         """Each array that still lives, with a test that it holds what it holds now."""
-        return [(owner, _comparison(owner, *self._bounds[key])) for key, owner in self._owners.items()]
+        own = [(owner, _comparison(owner, *self._bounds[key])) for key, owner in self._owners.items()]
+        return [*own, *((array, _foreign_comparison(array)) for array in self._foreign.values())]
+
+
+def _foreign_comparison(array: Any) -> Callable[[], bool]:
+    def contents() -> object:
+        now = np.asarray(array)
+        return now.dtype, now.shape, now.tobytes()
+
+    then = contents()
+    return lambda: contents() == then
 
 
 def _comparison(owner: np.ndarray[Any, Any], low: int, high: int) -> Callable[[], bool]:

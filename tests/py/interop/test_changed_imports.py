@@ -111,3 +111,16 @@ def test_a_workspace_cannot_be_kept_from_a_trace():
 def test_scipys_draws_warn_too(draw):
     with pytest.warns(RuntimeWarning, match="a random draw is made once"):
         od.jit(lambda x: x + draw()).lower(TABLE)
+
+
+@pytest.mark.parametrize("total", [lambda w: np.dot(w, w), lambda w: np.sum(np.asarray(w) ** 2)])
+def test_another_librarys_captured_array_is_followed(total):
+    class Series:
+        def __array__(self, dtype=None, copy=None):
+            return self.values
+
+    w = Series()
+    compiled = od.jit(lambda y: y + total(w))
+    for values, expected in ([1.0, 2], 6), ([3.0, 4], 26):
+        w.values = numpy.array(values)
+        assert compiled(1.0) == expected
