@@ -1,12 +1,14 @@
-"""What the graph networks share: the data, dropout, Adam, the training loop and the command line."""
+"""What the graph networks share: the data, dropout, Adam, the training loop, the picture and the command line."""
 
 import argparse
 import zipfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+from matplotlib.figure import Figure
 from tqdm import tqdm
 
 import opsdialect as od
@@ -39,6 +41,15 @@ class Model(NamedTuple):
     dropout: float
     learning_rate: float
     epochs: int
+
+
+class Run(NamedTuple):
+    logits: np.ndarray
+    """Where the validation loss was lowest."""
+    accuracy: float
+    """Of those, on the test nodes."""
+    history: list
+    """The training and the validation loss of each epoch."""
 
 
 def prepared(edges, features, labels, *split):
@@ -97,7 +108,7 @@ def adam(weight, gradient, moments, step, rate):
 
 
 def trainer(model, graph):
-    """A function from a seed and a number of epochs to the test accuracy where the validation loss was lowest."""
+    """A function from a seed and a number of epochs to a `Run`."""
     adjacency, features, labels = graph.adjacency, graph.features, graph.labels
     shapes = model.mask_shapes(graph)
 
@@ -116,19 +127,37 @@ def trainer(model, graph):
         rng = np.random.default_rng(seed)
         weights = model.initialise(rng, graph)
         moments = {name: (np.zeros_like(weight), np.zeros_like(weight)) for name, weight in weights.items()}
-        best_logits, best_loss = evaluate(weights)
+        (best_logits, best_loss), history = evaluate(weights), []
         for step in (progress := tqdm(range(1, epochs + 1), f"seed {seed}", unit="epoch", leave=False)):
             masks = {name: draw_mask(rng, shape, model.dropout) for name, shape in shapes.items()}
             value, gradients = loss_and_gradient(weights, masks)
             for name, gradient in gradients.items():
                 weights[name], moments[name] = update(weights[name], gradient, moments[name], step, model.learning_rate)
             logits, validation_loss = evaluate(weights)
+            history.append((value, validation_loss))
             if validation_loss < best_loss:
                 best_logits, best_loss = logits, validation_loss
             progress.set_postfix_str(f"loss {value:.3f}, validation {validation_loss:.3f}", refresh=False)
-        return np.mean(best_logits[graph.test].argmax(axis=1) == labels[graph.test])
+        return Run(best_logits, np.mean(best_logits[graph.test].argmax(axis=1) == labels[graph.test]), history)
 
     return train
+
+
+def draw(graph, run):
+    """Each class has a corner of a polygon, and a node lies at their mean, weighted by its predicted probabilities."""
+    figure = Figure((9, 4.2), layout="constrained")
+    nodes, convergence = figure.subplots(1, 2)
+    corners = np.exp(2j * np.pi * np.arange(graph.classes) / graph.classes)
+    places = od.nn.softmax(run.logits[graph.test]) @ corners
+    nodes.fill(corners.real, corners.imag, fill=False, edgecolor="lightgrey")
+    nodes.scatter(places.real, places.imag, 10, [f"C{label}" for label in graph.labels[graph.test]])
+    nodes.scatter(corners.real, corners.imag, 120, [f"C{label}" for label in range(graph.classes)], "s")
+    nodes.set(title=f"Test nodes by predicted class: {run.accuracy:.1%} right", xticks=[], yticks=[], aspect=1)
+    nodes.set(xlabel="The colour is the true class")
+    convergence.plot(run.history, label=("training, with dropout and penalty", "validation"))
+    convergence.set(title="The loss", xlabel="epoch")
+    convergence.legend()
+    return figure
 
 
 def positive_integer(text):
@@ -147,6 +176,8 @@ def main(model, description):
     )
     parser.add_argument("--seeds", type=positive_integer, default=1, help="how many times to train (default: 1)")
     parser.add_argument("--epochs", type=positive_integer, default=model.epochs, help="(default: %(default)s)")
+    picture = Path(parser.prog).with_suffix(".png")
+    parser.add_argument("--picture", default=picture, help="where to save the last run's (default: %(default)s)")
     options = parser.parse_args()
     try:
         graph = generated_graph() if options.graph is None else load_graph(options.graph)
@@ -155,6 +186,9 @@ def main(model, description):
 
     train, accuracies = trainer(model, graph), []
     for seed in range(options.seeds):
-        accuracies.append(train(seed, options.epochs))
-        print(f"seed {seed}: test accuracy {accuracies[-1]:.1%}")
+        run = train(seed, options.epochs)
+        accuracies.append(run.accuracy)
+        print(f"seed {seed}: test accuracy {run.accuracy:.1%}")
     print(f"mean test accuracy {np.mean(accuracies):.2%} (standard deviation {np.std(accuracies):.2%})")
+    draw(graph, run).savefig(options.picture)
+    print(f"saved {options.picture}")

@@ -16,10 +16,11 @@ pytest.importorskip("distributed")
 EXAMPLE = ROOT / "examples" / "dask_rows.py"
 
 
-def test_two_workers_match_one_process():
-    finished = subprocess.run([sys.executable, EXAMPLE, "--steps", "4"], capture_output=True, text=True, timeout=120)
+def test_two_workers_match_one_process(tmp_path):
+    command = [sys.executable, EXAMPLE, "--steps", "4", "--picture", tmp_path / "fit.png"]
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert finished.returncode == 0, finished.stderr
-    assert "4 blocks on 2 workers" in finished.stdout
+    assert "4 blocks on 2 workers" in finished.stdout and (tmp_path / "fit.png").exists()
 
     blocks, labels = zip(*map(runpy.run_path(str(EXAMPLE))["make_block"], range(4)))
     A, labels = scipy.sparse.vstack([block.to_scipy() for block in blocks]), np.concatenate(labels)

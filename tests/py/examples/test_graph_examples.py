@@ -16,21 +16,21 @@ def run(model, *arguments):
     )
 
 
-def accuracy(model, *arguments):
-    finished = run(model, *arguments)
+def accuracy(folder, model, *arguments):
+    finished = run(model, *arguments, "--picture", folder / "nodes.png")
     assert finished.returncode == 0, finished.stderr
-    assert "epoch/s" in finished.stderr
+    assert "epoch/s" in finished.stderr and (folder / "nodes.png").exists()
     return float(re.search(r"mean test accuracy ([\d.]+)%", finished.stdout)[1])
 
 
 @pytest.mark.parametrize("model", ["gcn", "gat"])
-def test_learning_the_generated_graph(model):
-    assert accuracy(model, "--epochs", "60") > 90  # guessing gets 25
+def test_learning_the_generated_graph(model, tmp_path):
+    assert accuracy(tmp_path, model, "--epochs", "60") > 90  # guessing gets 25
 
 
 @pytest.mark.skipif(not CORA.exists(), reason="the Cora graph is absent")
-def test_the_gcn_comes_within_a_point_of_the_published_accuracy():
-    assert accuracy("gcn", CORA, "--seeds", "5") >= 80.5
+def test_the_gcn_comes_within_a_point_of_the_published_accuracy(tmp_path):
+    assert accuracy(tmp_path, "gcn", CORA, "--seeds", "5") >= 80.5
 
 
 def test_a_file_that_is_no_graph():
