@@ -30,7 +30,7 @@ COMPILED_BEGINS = """# What compiles
 
 <!-- tools/document_api.py writes this page. -->
 
-These names of `opsdialect.numpy` and `opsdialect.scipy` take traced values. An unsupported option raises `TypeError`.
+These names of `opsdialect.numpy` and `opsdialect.scipy` take traced values. An unsupported option raises an error.
 [Coming from NumPy and SciPy](from-numpy-and-scipy.md) has the rules.
 """
 BY_NAME = {

@@ -51,7 +51,7 @@ An op named `sin` is `ops.sin` in a `.mlir` file. In Python it is `od.sin`, or t
   It is `zero` where a floating result is piecewise constant, and `complex` where that holds only for real operands.
   An op with no floating operand or result has none.
 
-float16 and bfloat16 are stored in 16 bits and computed in float32. bfloat16 needs `pip install opsdialect[bfloat16]`.
+float16 and bfloat16 are stored in 16 bits and computed in float32. bfloat16 needs `pip install '.[bfloat16]'`.
 It promotes as float16 does, and the two meet in float32."""
 
 ABOUT_ERRORS = """\

@@ -123,6 +123,13 @@ def test_the_source_files_that_a_page_names_exist(page):
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 
+def test_the_readme_has_a_small_picture_of_each_example():
+    scripts = {path.name for path in (ROOT / "examples").glob("*.py")} - {"node_classification.py"}
+    shown = dict(re.findall(r"\]\((docs/pictures/\w+\.png)\)<br>\[`(.*?)`", PAGES[0].read_text(encoding="utf-8")))
+    assert set(shown.values()) == scripts
+    assert [picture for picture in shown if (ROOT / picture).stat().st_size > 60_000] == []
+
+
 def test_our_column_of_the_table_of_gradients():
     text = (ROOT / "docs/from-jax-and-pytorch.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(.*?)` \| `(.*?)` \| `(.*?)` \|", text, re.MULTILINE)
