@@ -101,20 +101,28 @@ def _pairs_by_row(
 
 
 def draw(cases: Sequence[Case], measurements: Sequence[Measurement], path: Path) -> None:
-    """A bar for each row."""
-    from matplotlib.figure import Figure
-
     found = ratios(cases, measurements)
     rows = {
         row: statistics.geometric_mean(found[m.case] for m, _ in pairs)
         for row, pairs in _pairs_by_row(cases, measurements).items()
     }
+    draw_ratios(rows, path)
+
+
+def draw_ratios(rows: dict[str, float], path: Path) -> None:
+    """A bar for each row."""
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(7, 1 + 0.28 * len(rows)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(list(rows), [ratio - 1 for ratio in rows.values()], left=1, color="#3b6ea5")
     axes.bar_label(bars, [f"{ratio:.1f}" for ratio in rows.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlabel="the fastest peer's time / opsdialect's", xlim=(0.5, 1.5 * max(*rows.values(), 2)))
+    axes.set(
+        xscale="log",
+        xlabel="the fastest peer's time / opsdialect's",
+        xlim=(min(*rows.values(), 1) / 2, 1.5 * max(*rows.values(), 2)),
+    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.invert_yaxis()
