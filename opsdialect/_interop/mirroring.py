@@ -133,16 +133,21 @@ def _stand_in_for(name: str, own: Any) -> Any:
     return Mirror(name, own) if is_mirrored else own
 
 
+def _is_public(name: str) -> bool:
+    return not name.startswith("_") or name in ("__array_namespace_info__", "__version__")
+
+
 def mirror(module: dict[str, Any]) -> None:
     """Give one of our modules every name of the library's module that it stands in for."""
     library = module["__name__"].removeprefix(_OURS)
 
     def get(name: str) -> Any:
-        if name.startswith("_") and name not in ("__all__", "__array_namespace_info__", "__version__"):
+        if name != "__all__" and not _is_public(name):
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         original = importlib.import_module(library)
         if name == "__all__":
-            return getattr(original, name, None) or [key for key in vars(original) if not key.startswith("_")]
+            listed = getattr(original, name, None) or [key for key in vars(original) if not key.startswith("_")]
+            return list(filter(_is_public, listed))  # NumPy 2.1 lists some private names
         return module.setdefault(name, _stand_in_for(f"{library}.{name}", getattr(original, name)))
 
     module.update(__getattr__=get, __dir__=lambda: dir(importlib.import_module(library)))

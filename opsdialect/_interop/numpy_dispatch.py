@@ -181,7 +181,8 @@ def _matched(
     given, takes_any = {}, any(p.kind is p.VAR_KEYWORD for p in ours.values())
     for keyword, value in options.items():
         is_default = value is defaults.get(keyword) or (isinstance(value, str) and value == defaults.get(keyword))
-        if is_default and (keyword in defaults or not takes_any):
+        # Without the library's signature, None may mean something, as in `concatenate(arrays, axis=None)`.
+        if is_default and (keyword in defaults or not (takes_any or keyword in ours)):
             continue
         renamed = keyword if keyword in ours else _RENAMED_KEYWORDS.get(keyword, keyword)
         if renamed not in ours and not takes_any and changes_nothing(keyword, value):

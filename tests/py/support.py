@@ -12,6 +12,8 @@ from opsdialect.runtime.native.library import runtime
 ROOT = Path(__file__).parents[2]
 IS_THOROUGH = bool(os.environ.get("OPSDIALECT_TEST_ALL"))
 """Whether to run every case, and not only the sample that fits the time of CI."""
+HAS_OLD_SCIPY = np.lib.NumpyVersion(scipy.__version__) < "1.17.0"
+"""Where SciPy has changed a result at the edge of a function's domain, we give that of 1.17."""
 INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 INEXACT = [np.dtype(name) for name in ("float32", "float64", "complex64", "complex128")]
 DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("float16"), *INEXACT]

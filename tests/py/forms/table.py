@@ -3,7 +3,7 @@
 A row is a line of Python whose last statement gives an array, or a list or tuple of them. It may use `np`, `scipy` and
 the arrays of `inputs`. `~` before a row repeats it for each of the words on the last `each` line, in place of `$`.
 A comment lists the ways that the row is not tried in: those of `WAYS`, dtypes, or kinds of dtypes by their letters.
-A row is also left out wherever the library itself raises. With `newer` in the list, it may do so for every dtype.
+A row is also left out wherever the library itself raises. With `versions` listed, some versions always do.
 """
 
 import ast

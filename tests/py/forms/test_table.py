@@ -58,7 +58,7 @@ def test_values(family):
     chosen = {}
     for row in TABLE[family]:
         cases = [(way, dtype) for way in ("traced", "mixed") for dtype in WAYS[way][1] if applies(row, way, dtype)]
-        is_gone = not row.exists or "newer" in row.exceptions
+        is_gone = not row.exists or "versions" in row.exceptions
         assert cases or is_gone, f"the library raises for every dtype: {row.text}"
         for case in cases if IS_THOROUGH else sorted(cases, key=lambda case: lot(row.text, *case))[:1]:
             chosen.setdefault(case, []).append(row)

@@ -10,6 +10,7 @@ from pathlib import Path
 import array_api_strict as strict
 import numpy as np
 import pytest
+from support import HAS_OLD_SCIPY
 
 import opsdialect as od
 
@@ -146,6 +147,7 @@ def test_a_boolean_of_rank_0_takes_an_assignment():
     assert [compiled(np.ones(2), np.bool_(flag)).tolist() for flag in (True, False)] == [[2, 2], [7, 7]]
 
 
+@pytest.mark.skipif(HAS_OLD_SCIPY, reason="its statistics branch on values")
 def test_scipys_own_functions_trace_under_its_switch():
     script = Path(__file__).with_name("with_scipys_switch.py")
     subprocess.run([sys.executable, script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True)

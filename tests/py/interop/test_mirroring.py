@@ -20,7 +20,8 @@ from opsdialect.scipy import constants, optimize
 def test_a_module_has_every_public_name(name):
     original, scope = importlib.import_module(name), {}
     exec(f"from opsdialect.{name} import *", scope)
-    assert set(getattr(original, "__all__", ["as_strided"])) <= scope.keys()
+    listed = getattr(original, "__all__", ["as_strided"])
+    assert {key for key in listed if key.endswith("__") or not key.startswith("_")} <= scope.keys()
 
 
 def test_plain_values_get_the_librarys_own_results():

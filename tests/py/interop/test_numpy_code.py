@@ -214,7 +214,7 @@ def test_a_dense_value_lacks_the_members_of_a_sparse_one(name):
         (lambda x: scipy.special.kl_div(x, x), "scipy.special.kl_div"),
         (lambda x: scipy.special.jn(x, x, order="F"), r"scipy.special.jn \(scipy.special.jv\)"),
         (lambda x, special=scipy.special: special.y0(x), r"special.y0 \(scipy.special.y0\)"),
-        (lambda x: np.emath.sqrt(x), r"np.emath.sqrt \(np.lib.scimath.sqrt\)"),
+        (lambda x: np.emath.sqrt(x), r"np.emath.sqrt \(np.lib(.scimath)?.sqrt\)"),
         (lambda x: np.acos(x, order="F"), r"np.acos \(np.arccos\)"),
         (lambda x: np.frompyfunc(abs, 1, 1)(x), r"abs \(vectorized\)"),
     ],

@@ -3,7 +3,7 @@
 import numpy
 import pytest
 import scipy.sparse
-from support import IS_THOROUGH, normal
+from support import HAS_OLD_SCIPY, IS_THOROUGH, normal
 
 import opsdialect as od
 import opsdialect.numpy as np
@@ -67,7 +67,10 @@ TABLE = {
         sparse.diags_array([v[0], v[1]], offsets=-1, dtype=complex),
         sparse.diags_array(v[:0]),
     ],
-    "diags": lambda A, v: [sparse.diags([v, v[1:]], [0, 1]), sparse.diags(v.real > 0, 2, None, "csr", None)],
+    "diags": lambda A, v: [
+        sparse.diags([v, v[1:]], [0, 1]),
+        sparse.diags(v.real > 0, 2, None, "csr", bool if HAS_OLD_SCIPY else None),
+    ],
     "spdiags": lambda A, v: [sparse.spdiags([v, -v], [-1, 2]), sparse.spdiags(v, 1, 5, 6, "csr")],
     "eye_array": lambda A, v: [sparse.eye_array(A.nnz), sparse.eye_array(2, A.nnz, k=1, dtype=int, format="csr")],
     "eye": lambda A, v: [sparse.eye(A.nnz, 3, -1)],
@@ -147,6 +150,9 @@ def test_every_form_has_a_row():
 @pytest.mark.parametrize("dtype", [numpy.float64, numpy.complex64])
 @pytest.mark.parametrize("name", TABLE)
 def test_classes_shapes_and_dtypes(name, dtype):
+    if name == "linalg.norm" and HAS_OLD_SCIPY:
+        pytest.skip("this SciPy gives some norms as Python's floats")
+
     def described(A, v):
         return [(class_of(x), x.ndim, x.dtype) for x in TABLE[name](A, v)]
 

@@ -11,6 +11,7 @@ import special_references as exact
 from accuracy import FLOATS, all_pairs
 from numpy.testing import assert_allclose, assert_array_equal
 from special_references import OF_ONE, OF_TWO, errors_of_one, errors_of_two, points_of
+from support import HAS_OLD_SCIPY
 
 import opsdialect as od
 from opsdialect._forms.registry import forms_of
@@ -158,6 +159,7 @@ def test_whole_numbers_give_whole_numbers():
     assert_array_equal(results[1], [float(scipy.special.comb(*pair, exact=True)) for pair in zip(N, k)], strict=True)
 
 
+@pytest.mark.skipif(HAS_OLD_SCIPY, reason="its comb with repetition has other edge cases")
 def test_comb_and_factorial_of_any_numbers():
     def evaluate(lib, N, k):
         extended = lib.factorial(N - 2.25, extend="complex"), lib.factorial(N + 1j, extend="complex")
@@ -173,6 +175,7 @@ def test_comb_and_factorial_of_any_numbers():
 # Reductions
 
 
+@pytest.mark.skipif(HAS_OLD_SCIPY, reason="it gives an empty sum the sign 1")
 def test_logsumexp_and_softmax_take_scipys_options(rng):
     def evaluate(lib, a, b, holes):
         return (
