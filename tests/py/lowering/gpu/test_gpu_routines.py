@@ -7,12 +7,12 @@ import subprocess
 import numpy as np
 import pytest
 import scipy.sparse
+from census import count_launches
 from support import assert_close, assert_equal, assert_identical, dense, random_sparse, whole_numbers
 
 import opsdialect as od
 from opsdialect.lowering.machine import GPU_ARCHITECTURES, machine_named
 from opsdialect.lowering.tuning import RoutineTuning
-from opsdialect.runtime.cuda import driver as cuda
 
 
 @pytest.fixture
@@ -192,41 +192,38 @@ MILLION = 1_000_000
 
 
 @pytest.fixture
-def blocks(emulated, monkeypatch):
-    """The tasks of each launch that has any. No kernel runs."""
-    counts = []
-    monkeypatch.setattr(cuda.Device, "launch", lambda _, kernel, threads, tasks, *rest: tasks and counts.append(tasks))
-    return counts
+def launches(emulated, monkeypatch):
+    return count_launches(monkeypatch)
 
 
 @pytest.mark.parametrize("dynamic", [True, pytest.param(False, marks=pytest.mark.thorough)])
 @pytest.mark.filterwarnings("ignore:.*different shapes")
-def test_scans_fill_the_device(blocks, dynamic):
+def test_scans_fill_the_device(launches, dynamic):
     function = on_gpu(lambda x: od.cumsum(x, axis=1), dynamic=dynamic)
     for before, after in ((1, 1), (3, 1), (125, 1), (1000, 1), (333_333, 1), (1, 3), (1, 1000), (1, 500_000), (50, 40)):
-        blocks.clear()
+        launches.clear()
         function(np.zeros((before, MILLION // before // after, after), np.float32))
         # The launch between these two only scans one summary for each chunk.
-        assert len(blocks) <= 3 and min(blocks[0], blocks[-1]) >= 100, (before, after)
+        assert len(launches) <= 3 and min(launches[0].blocks, launches[-1].blocks) >= 100, (before, after)
 
 
 @pytest.mark.parametrize("dynamic", [True, pytest.param(False, marks=pytest.mark.thorough)])
-def test_sorts_fill_the_device(blocks, dynamic):
+def test_sorts_fill_the_device(launches, dynamic):
     function = on_gpu(od.argsort, dynamic=dynamic)
     for rows in (1, 3, 1000, 500_000):
         function(np.zeros((rows, MILLION // rows), np.float32))
-    assert min(blocks) >= 100
+    assert min(x.blocks for x in launches) >= 100
 
 
-def test_one_entry_with_a_million_terms_fills_the_device(blocks):
+def test_one_entry_with_a_million_terms_fills_the_device(launches):
     row = scipy.sparse.csr_array(np.ones((1, MILLION), np.float32))
     on_gpu(od.matmul)(row, row.T.tocsr())
-    assert blocks[0] >= 100
+    assert launches[0].blocks >= 100
 
 
-def test_small_solves_fill_the_device(blocks):
+def test_small_solves_fill_the_device(launches):
     on_gpu(lambda a, b: od.scipy.linalg.solve_triangular(a, b))(np.ones((500, 8, 8)), np.ones((500, 8, 250)))
-    assert max(blocks) >= 100
+    assert max(x.blocks for x in launches) >= 100
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, NVIDIA's assembler")
