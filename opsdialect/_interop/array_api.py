@@ -93,8 +93,12 @@ class _Info:
 
     def __init__(self) -> None:
         numpys = np.__array_namespace_info__()
-        self.default_device, self.devices = numpys.default_device, numpys.devices
-        self.default_dtypes, self.dtypes = numpys.default_dtypes, numpys.dtypes
+        self.default_device, self.default_dtypes = numpys.default_device, numpys.default_dtypes
+        self.dtypes = numpys.dtypes
+
+    def devices(self) -> list[str]:
+        """Later versions of the standard, which NumPy may follow, have a tuple."""
+        return [self.default_device()]
 
     def capabilities(self) -> dict[str, Any]:
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}

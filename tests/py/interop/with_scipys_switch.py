@@ -18,7 +18,7 @@ def of_the_standard(x):
 
 
 def mixed(x):
-    ours = od.scipy.stats.gmean(x[0], weights=weights), od.scipy.special.erf(x), od.scipy.stats.norm.logpdf(x)
+    ours = od.scipy.stats.zmap(x[0], weights), od.scipy.special.erf(x), od.scipy.stats.norm.logpdf(x)
     return [*ours, special.xlogy(weights, x), special.erf(x) + special.expit(x), stats.skew(od.numpy.arange(3) ** 2)]
 
 
@@ -30,7 +30,7 @@ for actual, expected in zip(od.jit(everything)(x), everything(x), strict=True):
     np.testing.assert_allclose(actual, expected, 1e-12, 1e-14, strict=True)
 np.testing.assert_allclose(od.grad(special.logsumexp)(x), special.softmax(x))
 np.testing.assert_allclose(special.erf(od.sparse.diags(weights)).values, special.erf(weights))
-for refused in (lambda x: special.gammaincc(x, x), lambda x: od.scipy.stats.rankdata(x)):
-    with pytest.raises(TypeError, match=r"switch.py:\d+: .*(gammaincc|rankdata).* cannot be compiled") as caught:
+for refused in (lambda x: special.gammaincc(x, x), lambda x: od.scipy.stats.shapiro(x)):
+    with pytest.raises(TypeError, match=r"switch.py:\d+: .*(gammaincc|shapiro).* cannot be compiled") as caught:
         od.jit(refused)(x)
     assert str(caught.value).count("cannot be compiled") == 1
