@@ -11,7 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from llvmlite import ir
+from numba import njit, prange, void
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from benchmarks.contestants import OURS
 from benchmarks.measure import measure, median_time, set_environment
@@ -19,7 +22,8 @@ from benchmarks.report import markdown, milliseconds
 from benchmarks.workloads import CASES, CG_STEPS, Case, Settings
 
 _LINE = 64
-_TASKS = 64
+_TASKS, _STEPS = 64, 4
+_AHEAD = 32  # entries
 Call = Callable[[], object]
 
 
@@ -31,37 +35,59 @@ def _words(x: Any) -> Any:
     return words
 
 
-@njit(parallel=True)
-def _stream(read: tuple[Any, ...], written: tuple[Any, ...]) -> None:
-    """Each task has the same share of every array."""
-    for task in prange(_TASKS):
+@njit
+def _stream_share(read: tuple[Any, ...], written: tuple[Any, ...], task: int) -> None:
+    """A step at a time of every array, as a fused loop would."""
+    for step in range(task * _STEPS, (task + 1) * _STEPS):
         total = 0
         for x in read:
-            for place in range(len(x) * task // _TASKS, len(x) * (task + 1) // _TASKS, _LINE // 4):
-                total ^= x[place]
+            part = x[len(x) * step // (_TASKS * _STEPS) : len(x) * (step + 1) // (_TASKS * _STEPS)]
+            for line in range(len(part) // (_LINE // 4)):
+                total ^= part[line * (_LINE // 4)]
         for y in written:
-            y[len(y) * task // _TASKS : len(y) * (task + 1) // _TASKS] = total
+            part = y[len(y) * step // (_TASKS * _STEPS) : len(y) * (step + 1) // (_TASKS * _STEPS)]
+            for place in range(len(part)):
+                part[place] = total
 
 
 @njit(parallel=True)
-def _gather(columns: Any, table: Any, width: int, totals: Any) -> None:
+def _stream(read: tuple[Any, ...], written: tuple[Any, ...]) -> None:
     for task in prange(_TASKS):
-        total = 0
-        for entry in range(len(columns) * task // _TASKS, len(columns) * (task + 1) // _TASKS):
-            first = np.uint64(columns[entry] * width)
-            for place in range(0, width, _LINE // 4):
-                total ^= table[first + np.uint64(place)]
-        totals[task] = total
+        _stream_share(read, written, np.int64(task))
+
+
+@intrinsic
+def _prefetch(typing: Any, words: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(words)(context, builder, arguments[0]).data, [arguments[1]])
+        operands = [builder.bitcast(address, ir.IntType(8).as_pointer()), *map(ir.IntType(32), (0, 3, 1))]
+        type_ = ir.FunctionType(ir.VoidType(), [x.type for x in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, type_, "llvm.prefetch.p0"), operands)
+
+    return void(words, place), generate
+
+
+def _gathering(matrix: Any, table: Any) -> Call:
+    words, totals = _words(table), np.zeros(_TASKS, np.int64)
+    width, columns = len(words) // len(table), np.pad(matrix.indices, (0, _AHEAD))
+    lines, entries = -(-width * 4 // _LINE), matrix.nnz
+
+    @njit(parallel=True)
+    def gather(columns: Any, words: Any, totals: Any) -> None:
+        for task in prange(_TASKS):
+            total = 0
+            for entry in range(np.uint64(entries * task // _TASKS), np.uint64(entries * (task + 1) // _TASKS)):
+                for line in range(lines):
+                    _prefetch(words, columns[entry + np.uint64(_AHEAD)] * width + line * (_LINE // 4))
+                    total ^= words[np.uint64(columns[entry] * width + line * (_LINE // 4))]
+            totals[task] = total
+
+    return lambda: gather(columns, words, totals)
 
 
 def _streaming(read: list[Any], written: list[Any]) -> Call:
     arrays = tuple(map(_words, read)), tuple(map(_words, written))
     return lambda: _stream(*arrays)
-
-
-def _gathering(matrix: Any, table: Any) -> Call:
-    words, totals = _words(table), np.zeros(_TASKS, np.int64)
-    return lambda: _gather(matrix.indices, words, len(words) // len(table), totals)
 
 
 def _cg(A: Any, b: Any) -> list[Call]:

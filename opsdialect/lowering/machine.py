@@ -1,5 +1,6 @@
 """The machines that code is scheduled for."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -44,7 +45,7 @@ class Machine:
 
     @cached_property
     def memory(self) -> tuning.MemoryTuning:
-        return tuning.memory_for(self.caches)
+        return tuning.memory_for(self.caches, is_intel=bool(_INTEL.search(self.processor.name)))
 
 
 WARP, BLOCK = 32, 256
@@ -55,6 +56,7 @@ GPU_ARCHITECTURES = ("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
 # Not the current core's: cores may differ, and the order of a sum must not depend on where the compiler ran.
 _CACHES_OF_THE_FIRST_CORE = Path("/sys/devices/system/cpu/cpu0/cache")
 _SMALLEST_SECOND_LEVEL = 128 << 10
+_INTEL = re.compile("lake|rapids|forest|well")  # in LLVM's names of its cores since 2013
 _X86 = "x86_64-unknown-linux-gnu"
 _CPUS = {
     "avx512": Machine("avx512", Processor(_X86, "x86-64-v4", "-prefer-256-bit"), 64, 32, has_masks=True),

@@ -195,16 +195,20 @@ class MemoryTuning:
     """Up to these sizes, nothing is prefetched."""
     bytes_beyond_cache: int
     """So much is evicted before it is read, and fetching the old lines is wasted."""
+    prefetched_level: int
+    """The first can wait for only a few lines at once. But an Intel core is slow to bring a vector from the second if it
+    straddles two lines, as those of most NumPy arrays do."""
     bytes_ahead: int = 4096
     entries_ahead: int = 32
 
 
-def memory_for(caches: Caches) -> MemoryTuning:
+def memory_for(caches: Caches, is_intel: bool) -> MemoryTuning:
     own_share = min(caches.last_level, 64 << 20)  # a larger one serves dozens of cores, and other programs on them
     return MemoryTuning(
         bytes_in_cache=caches.second_level,
         entries_in_cache=caches.second_level // 2,
         bytes_beyond_cache=own_share * 3 // 4,
+        prefetched_level=1 if is_intel else 2,
     )
 
 

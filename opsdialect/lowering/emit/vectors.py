@@ -26,7 +26,7 @@ from opsdialect.lowering.machine import Machine
 _SIGNED_LESS = 2
 _MOST_BRANCHING_ACCESSES = 24  # in a kernel; one with more is not bound by a few streams, and branches compile slowly
 _FOR_READING, _OF_DATA = I32(0), I32(1)
-_INTO_SECOND_LEVEL = I32(2)  # the first level of cache can wait for only a few lines at once
+_INTO_LEVEL = {1: I32(3), 2: I32(2)}
 
 
 class Strided(NamedTuple):
@@ -160,7 +160,8 @@ class VectorWalker(Walker):
             index = self.builder.add(index.base, I64((self._width - 1) * index.stride))
         if not varies(index):
             address = self.address(buffer, index, I8, op.operands[0].type.element_type.compile_time_size)  # type: ignore[attr-defined]
-            self.call("llvm.prefetch.p0", VOID, address, _FOR_READING, _INTO_SECOND_LEVEL, _OF_DATA)
+            level = _INTO_LEVEL[self._machine.memory.prefetched_level]
+            self.call("llvm.prefetch.p0", VOID, address, _FOR_READING, level, _OF_DATA)
         return []
 
     def _contiguous(self, mask: Any, count: int, plain: Callable[[], Any], masked: Callable[[Any], Any]) -> list[Any]:
