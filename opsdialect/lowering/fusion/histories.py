@@ -74,6 +74,7 @@ class _Pair:
         self._common = {row: in_both[x] for row, x in self._rows.items() if x in in_both}
         self._common[self._second.parameters[0]] = self._first.parameters[0]
         self._kept_anyway = {row for row in self._history if uses[self._rows[row]] > 1}
+        self._extents = {extent for row in self._history for extent in row.shape}
         self._movable: list[Node] = []
         self._cut: list[Value] = []
         self._stored: list[Value] = []
@@ -109,9 +110,10 @@ class _Pair:
     def _bytes(self, x: Value) -> float:
         if x in self._kept_anyway:
             return 0
-        has_one_shape = not any(isinstance(e, Size) and e.value in self._second.variant for e in x.shape)
+        # A run-time extent that no row had, such as a pattern's entries, may be any number of times theirs.
+        is_bounded = all(isinstance(extent, int) or extent in self._extents for extent in x.shape)
         # A scalar may be an extent or a start, and is as cheap to derive as to load.
-        return max(_size(x.shape), 1) * x.dtype.itemsize if x.kind is Kind.TENSOR and has_one_shape else math.inf
+        return max(_size(x.shape), 1) * x.dtype.itemsize if x.kind is Kind.TENSOR and is_bounded else math.inf
 
     def earlier_again(self, values: Mapping[Value, Value]) -> Sequence[Value]:
         """It stacks the chosen values too. Whatever it stacks for nobody is dropped later."""

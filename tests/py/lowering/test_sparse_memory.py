@@ -154,3 +154,12 @@ def test_a_masked_product_follows_the_mask(order):
     function = od.jit(function)
     assert 0 < peak_bytes(function, A) < 250 * A.nnz
     assert function(A) == expected * spokes
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_reverse_loop_stores_vectors_and_not_what_entries_gather(rng, dynamic):
+    def total(A, x):
+        return od.sum(od.fori_loop(0, 40, lambda _, x: od.tanh(A @ x), x))
+
+    A, x = random_matrix(rng, SIZE, ENTRIES), normal(rng, SIZE)
+    assert 0 < peak_bytes(od.jit(od.grad(total), dynamic=dynamic), A, x) < 10 * ENTRIES * x.itemsize
