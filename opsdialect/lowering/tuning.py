@@ -130,6 +130,8 @@ class LoopTuning:
     most_rows_of_folded_lanes: int = 4
     """Along each of two axes of a block whose lanes are folded."""
     gather_cost_per_lane: int = 6
+    masked_gather_cost_per_lane: int = 18
+    """Along a pattern's rows, where few vectors are whole."""
     strided_cost_per_lane: int = 2
     widest_shuffled_stride: int = 4
     """Up to this, whole vectors are loaded, and the lanes picked from them."""

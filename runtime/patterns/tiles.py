@@ -18,6 +18,7 @@ row and counts the pieces, and a piece's spare row lies `SHIFT` rows after the r
 
 ROWS_IN_STEP = 4
 """So many rows of one length can share a loop over their entries."""
+ROWS_IN_BAND_STEP = 2 * ROWS_IN_STEP
 ENTRIES_IN_STEP = READ_PAST_A_ROW + 1
 """A row by itself takes so many of its entries at once."""
 RUNS_IN_GROUP = 4
@@ -67,7 +68,7 @@ def _with_bands(places: Indices, groups: Indices, follows: NDArray[np.bool_]) ->
     starts = np.flatnonzero(~continues)
     sizes = np.diff(starts, append=len(steps)) * ROWS_IN_STEP
     is_band = is_banded[starts] & (sizes >= _FEWEST_EVEN_ROWS)
-    starts, sizes = starts[is_band], sizes[is_band]
+    starts, sizes = starts[is_band], sizes[is_band] // ROWS_IN_BAND_STEP * ROWS_IN_BAND_STEP
 
     is_first = numbers[starts] == 0
     widened, later = groups.copy(), groups[owners[starts[~is_first]]]

@@ -142,7 +142,7 @@ class _LoopWriter:
             return self._along_with_borders(axis, whole, self._interior, outer, totals)
         is_along_a_row = self._domain.is_along_a_row(axis)
         if is_along_a_row:
-            self._prefetcher.at_rows(start, len(outer.steps[ROWS]), self._domain.columns_in(outer))
+            self._prefetcher.at_rows(start, self._domain.columns_in(outer))
         lanes, unroll, length = self._variant.lanes_along(axis), self._variant.unroll[axis], (stop - start).known
         is_ragged = lanes > 1 and (length is None or length % lanes != 0)
         loop = partial(self._loop, axis, whole, outer)
@@ -199,7 +199,8 @@ class _LoopWriter:
             steps = [Step(first + n * lanes + (outer.lane if lanes > 1 else 0)) for n in range(stretch.unroll)]
             if stretch.is_masked:
                 steps[-1] = self._last_vector(first + (stretch.unroll - 1) * lanes, outer.lane, whole)
-            return self._inside(outer.inside(axis, steps, (first, first + stride) if self._interior else None), totals)
+            span = (first, first + stride) if self._interior or self._variant.has_even_rows else None
+            return self._inside(outer.inside(axis, steps, span), totals)
 
         if length is not None and length <= stride:
             return iterate(stretch.start, totals) if length > 0 else totals
@@ -231,7 +232,8 @@ class _LoopWriter:
         for numbers in iteration.points():
             indices = [iteration.step(axis, numbers.get(axis, 0)).at for axis in range(len(nest.extents))]
             if self._variant.has_even_rows:
-                indices[ENTRIES] += numbers[ROWS] * self._domain.even_row_length()
+                further = iteration.lane if lane_axis == ROWS else index(numbers[ROWS])
+                indices[ENTRIES] += further * self._domain.even_row_length()
             _, mask, counts = iteration.step(lane_axis, 0 if lane_axis is None else numbers[lane_axis])
             self._prefetcher.at_point(indices)
             column = self._domain.column_at(indices, mask if lane_axis == ENTRIES else None, iteration)

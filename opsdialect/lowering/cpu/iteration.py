@@ -87,8 +87,9 @@ class Domain:
         """Of even rows that share a loop over their entries, the first row's."""
         if self._segments is None or axis != ENTRIES or ROWS not in iteration.steps:
             return self.ranges[axis]
-        row = iteration.step(ROWS, 0).at
-        return self._entries_of_even_row(row) if self._variant.has_even_rows else self._segments.entries_of(row)
+        if self._variant.has_even_rows:
+            return self._entries_of_even_row(iteration.spans[ROWS][0])
+        return self._segments.entries_of(iteration.step(ROWS, 0).at)
 
     def even_row_length(self) -> Scalar:
         start, stop = self._entries_of_even_row(self.ranges[ROWS][0])
@@ -113,7 +114,7 @@ class Domain:
             return None
         row, entry, further = indices[ROWS], indices[ENTRIES], index(0)
         if self._variant.is_band:
-            row, in_step = self.ranges[ROWS][0], iteration.step(ROWS, 0).at
+            row, in_step = self.ranges[ROWS][0], iteration.spans[ROWS][0]
             entry = iteration.step(ENTRIES, 0).at - (in_step - row) * self.even_row_length()
             further = indices[ROWS] - row
         column = columns_of(row).load([entry], mask)

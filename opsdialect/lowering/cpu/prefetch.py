@@ -43,14 +43,15 @@ class Prefetcher:
         size, first = buffer.dtype.itemsize, self._machine.memory.bytes_ahead
         return [ahead // size for ahead in range(first, first + elements * size, self._machine.caches.line)]
 
-    def at_rows(self, first_entry: Scalar, rows: int, columns: Buffer | None) -> None:
+    def at_rows(self, first_entry: Scalar, columns: Buffer | None) -> None:
         """For the entries of typical rows. A loop over those of the actual ones would cost more than it saves."""
         own = self._nest.columns if self._nest.is_bound_by_columns else None
         buffers = [x for buffer, _ in self._by_row if (x := columns if buffer is own else buffer) is not None]
+        rows = max(self._variant.unroll[ROWS] * self._variant.lanes_along(ROWS) // 2, 1)  # even ones tend to be short
 
         def prefetch() -> None:
             for buffer in buffers:
-                for ahead in self._lines_ahead(buffer, self._machine.loops.assumed_row_length * min(rows, 2)):
+                for ahead in self._lines_ahead(buffer, self._machine.loops.assumed_row_length * rows):
                     buffer.prefetch(buffer.origin + first_entry + ahead)
 
         if buffers:
@@ -61,7 +62,7 @@ class Prefetcher:
             offset = buffer.viewed_as(self._nest.extents[axis] for axis in axes).offset([indices[a] for a in axes])
             for ahead in self._lines_ahead(buffer, self._variant.width):
                 buffer.prefetch(offset + ahead)
-        if self._variant.lane_axis != ENTRIES:
+        if self._variant.lane_axis != ENTRIES and not self._variant.is_band:
             for gather in self._gathers:
                 self._gather(gather, indices)
 

@@ -211,6 +211,8 @@ def _cost_per_point(
         if access.contiguous == lane_axis or access.strides.get(lane_axis or 0) == 0:
             return 1
         stride = access.strides.get(lane_axis) if lane_axis is not None else None
+        if nest.pattern and lane_axis == ENTRIES:
+            return tuning.masked_gather_cost_per_lane * width
         if stride is None or nest.pattern:
             return tuning.gather_cost_per_lane * width
         return (

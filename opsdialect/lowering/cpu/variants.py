@@ -7,7 +7,7 @@ from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuSchedule
 from opsdialect.lowering.cpu.schedule import has_second_try
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.schedule.nest import Nest
-from opsdialect.runtime.patterns.tiles import ENTRIES_IN_STEP, ROWS_IN_STEP
+from opsdialect.runtime.patterns.tiles import ENTRIES_IN_STEP, ROWS_IN_BAND_STEP, ROWS_IN_STEP
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Variant:
     has_even_rows: bool = False
     """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
     is_band: bool = False
-    """Whether each of those rows also has the columns of the one before, plus one."""
+    """Whether each of those rows also has the columns of the one before, plus one. So lanes along them need no gather."""
     reads_past_rows: bool = False
     """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
     is_second_try: bool = False
@@ -46,6 +46,8 @@ def for_runs(nest: Nest, scalar: Variant) -> tuple[Variant, Variant, Variant, Va
     band = replace(even, is_band=nest.is_bound_by_columns)
     if scalar.lanes_are_parts:
         return band, even, scalar, scalar
+    if band.is_band:
+        band = replace(band, lane_axis=ROWS, width=ROWS_IN_BAND_STEP, unroll=scalar.unroll)
     masked = replace(scalar, lane_axis=ENTRIES, width=ENTRIES_IN_STEP)
     # An index that comes of one row and another's entry could be out of range.
     is_safe = not any({ROWS, ENTRIES} <= access.axes for access in nest.reads)

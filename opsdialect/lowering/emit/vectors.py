@@ -36,6 +36,13 @@ class Strided(NamedTuple):
     stride: int
 
 
+class _Spaced(NamedTuple):
+    """The same with a stride that is known only at run time."""
+
+    base: Any
+    stride: Any
+
+
 class _Prefix(NamedTuple):
     """A mask that is true in its first `lanes`, a number that may be negative or exceed the width."""
 
@@ -43,7 +50,7 @@ class _Prefix(NamedTuple):
 
 
 def varies(value: Any) -> bool:
-    return isinstance(value, Strided | _Prefix) or value.type.count > 0
+    return isinstance(value, Strided | _Spaced | _Prefix) or value.type.count > 0
 
 
 def _indices(numbers: Any, type_: Any = I32) -> Any:
@@ -104,6 +111,9 @@ class VectorWalker(Walker):
         if isinstance(value, Strided):
             steps = _indices((lane * value.stride for lane in range(self._width)), I64)
             return self.builder.add(self._widen(value.base), steps)
+        if isinstance(value, _Spaced):
+            steps = self.builder.mul(self._widen(value.stride), _indices(range(self._width), I64))
+            return self.builder.add(self._widen(value.base), steps)
         return value if varies(value) else self.builder.splat(value, self._width)
 
     def arithmetic(self, op: Operation, name: str, operands: list[Any]) -> Any:
@@ -113,6 +123,10 @@ class VectorWalker(Walker):
             left, right = (x if isinstance(x, Strided) else Strided(x, 0) for x in operands)
             if (result := self._on_strided(op, name, left, right)) is not None:
                 return result
+        if name == "addi" and sum(map(varies, operands)) == 1:
+            moving, fixed = operands if varies(operands[0]) else operands[::-1]
+            if isinstance(moving, _Spaced):
+                return _Spaced(self.builder.add(moving.base, fixed), moving.stride)
         result = super().arithmetic(op, name, [self._widen(operand) for operand in operands])
         if name in ("extsi", "extui") and (reload := self._reloads.get(operands[0])):
             extend = self.builder.sext if name == "extsi" else self.builder.zext
@@ -127,6 +141,8 @@ class VectorWalker(Walker):
             return Strided(builder.sub(left.base, right.base), left.stride - right.stride)
         if name == "muli" and right.base.constant is not None and not right.stride:
             return Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
+        if name == "muli" and not right.stride:
+            return _Spaced(builder.mul(left.base, right.base), builder.mul(right.base, I64(left.stride)))
         if name == "cmpi" and predicate_of(op) == _SIGNED_LESS and (left.stride, right.stride) == (1, 0):
             prefix = _Prefix(builder.sub(right.base, left.base))
             return self._mask(prefix) if self._machine.is_gpu else prefix
@@ -187,7 +203,7 @@ class VectorWalker(Walker):
     def _load_apart(self, buffer: Any, index: Any, type_: Any, count: int, mask: _Prefix | None) -> list[Any]:
         """A gather as one load for each lane, which is quicker than the instruction. Idle lanes read element 0."""
         builder, width = self.builder, self._width
-        if isinstance(index, Strided) and mask is None:
+        if isinstance(index, Strided | _Spaced) and mask is None:
             place_of: Callable[[int], Any] = partial(self._in_lane, index)
         elif (indices := self._widen(index)) in self._reloads and mask is None:
             place_of = self._reloads[indices]
@@ -202,7 +218,9 @@ class VectorWalker(Walker):
             pieces = [self._shuffle(a, b, range(2 * a.type.count)) for a, b in zip(pieces[::2], pieces[1::2])]
         return self._parts(pieces[0], count)
 
-    def _in_lane(self, index: Strided, lane: int) -> Any:
+    def _in_lane(self, index: Strided | _Spaced, lane: int) -> Any:
+        if isinstance(index, _Spaced):
+            return self.builder.add(index.base, self.builder.mul(index.stride, I64(lane)))
         return self.builder.add(index.base, I64(lane * index.stride))
 
     def _load_spread(self, buffer: Any, index: Strided, type_: Any, count: int) -> list[Any]:
