@@ -29,7 +29,8 @@ class Machine:
 
     @cached_property
     def fusion(self) -> tuning.FusionTuning:
-        return tuning.FusionTuning(2 * self.caches.second_level, 4 * self.caches.second_level)
+        size = self.caches.second_level
+        return tuning.FusionTuning(2 * size, 4 * size, rows_waste_lanes=not self.is_gpu)
 
     @cached_property
     def tiles(self) -> tuning.TileTuning:

@@ -24,6 +24,8 @@ class FusionTuning:
     largest_stored_stencil: int
     """In bytes. A larger one is computed again for each neighbour, up to this cost:"""
     cheap_stencil_cost: int = 48
+    rows_waste_lanes: bool = True
+    """So much that storing a tile's values for a loop over its rows costs less."""
     trivial_cost: int = 1
     """A value this cheap is computed again at every read."""
     cheap_cost: int = 6

@@ -172,6 +172,14 @@ class Placement:
             self.needed.append(value)
         elif is_dear and self._readers.count(value) > 1 and funnel is None and not self._is_cheaper_inline(value):
             self._share(value)
+        elif self._wants_whole_vectors(node):
+            self._share(value)
+
+    def _wants_whole_vectors(self, node: Node) -> bool:
+        """A dear function of a pattern's values. Its reader may go row by row, and leave many lanes idle."""
+        value = node.result
+        is_of_values = value.rank == 1 and is_entry_count(value.shape[0]) and value not in self._derived
+        return is_of_values and self.tuning.rows_waste_lanes and node.primitive.cost_of(node) > self.tuning.cheap_cost
 
     def _with_room(self, value: Value, time: Time) -> Time:
         """`time`, or a later level if the nest of that time has enough to do."""
