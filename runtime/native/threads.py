@@ -1,8 +1,9 @@
 """The native thread pool.
 
-A launch deals its tasks out in contiguous shares, one for each thread. A thread drains its own share and then
-steals from the others, and the launch ends when the tasks are done, not when the workers have reported. So a
-worker that is asleep or descheduled delays nobody. Which thread runs a task never changes its result.
+A launch deals its tasks out in contiguous shares, one for each thread. A thread drains its own share, and steals from
+the others only after some microseconds: in a loop, a tile is in its owner's cache, and a thief would take longer over
+it. The launch ends when the tasks are done, not when the workers have reported. So a worker that is asleep or
+descheduled delays nobody for long. Which thread runs a task never changes its result.
 """
 
 import platform
@@ -31,6 +32,7 @@ _COUNT_SHIFT = 48
 _UNCLAIMED = (1 << _COUNT_SHIFT) - 1
 
 _WORK_PER_THREAD = 12_000  # in the scheduler's cost units; less is done sooner than it is handed over
+_SPINS_BEFORE_STEALING = 64
 _SPINS_PER_YIELD = 512
 _SPINS_BEFORE_SLEEP = 16 * _SPINS_PER_YIELD
 
@@ -46,21 +48,24 @@ def _share(code: Routine, thread: Word) -> Word:
     return code.address(STATE).at(thread * _LINE + _SHARES)
 
 
-def _wait_a_little(code: Routine, spins: Word) -> None:
+def _wait_a_little(code: Routine, me: Word, spins: Word) -> None:
     hint = "pause" if platform.machine().lower() in ("x86_64", "amd64") else "yield"
     code.builder.asm(ir.FunctionType(ir.VoidType(), []), hint, "", [], side_effect=True)
     spins[0] = spins[0] + 1
+    with code.when(spins[0].equals(_SPINS_BEFORE_STEALING)):
+        code.call("od_drain", me, MAX_THREADS)
     with code.when((spins[0] % _SPINS_PER_YIELD).equals(0)):
         code.call("sched_yield")
 
 
 def _define_drain(module: Any) -> None:
-    code = Routine(module, "od_drain", 1)
-    (me,) = code.arguments
+    """(thread, most): run the tasks of at most so many shares, from its own on."""
+    code = Routine(module, "od_drain", 2)
+    me, most = code.arguments
     state = code.address(STATE)
     threads = _share(code, me).at(_TICKET).acquire() >> _COUNT_SHIFT
     done, ticket = code.variable(0), code.variable(0)
-    with code.count(threads) as offset:
+    with code.count(code.least(threads, most)) as offset:
         share = _share(code, (me + offset) % threads)
 
         def has_task() -> Word:
@@ -87,7 +92,7 @@ def _define_worker(module: Any) -> None:
     with code.loop(lambda: code.word(1)):
         spins[0] = 0
         with code.loop(idle):
-            _wait_a_little(code, spins)
+            _wait_a_little(code, me, spins)
             with code.when(spins[0] >= _SPINS_BEFORE_SLEEP):
                 share.at(_ASLEEP).update("xchg", 1)
                 # Whoever clears the flag decides: if it was the launcher, it releases the lock.
@@ -97,7 +102,7 @@ def _define_worker(module: Any) -> None:
                 with code.when(sleep[0]):
                     code.call("PyThread_acquire_lock", share[_LOCK], 1)
                 spins[0] = 0
-        code.call("od_drain", me)
+        code.call("od_drain", me, 1)
     code.finish()
 
 
@@ -122,10 +127,10 @@ def _define_launch(module: Any) -> None:
             share.at(_TICKET).update("xchg", (threads << _COUNT_SHIFT) | (end - tasks * thread // threads))
             with code.when(share.at(_ASLEEP).acquire()), code.when(share.at(_ASLEEP).update("xchg", 0)):
                 code.call("PyThread_release_lock", share[_LOCK])
-        code.call("od_drain", 0)
+        code.call("od_drain", 0, 1)
         spins = code.variable(0)
         with code.loop(state.at(_PENDING).acquire):
-            _wait_a_little(code, spins)
+            _wait_a_little(code, code.word(0), spins)
         state.at(_BUSY).publish(0)
         code.finish()
 
