@@ -200,8 +200,8 @@ class MemoryTuning:
     bytes_beyond_cache: int
     """So much is evicted before it is read, and fetching the old lines is wasted."""
     prefetched_level: int
-    """The first can wait for only a few lines at once. But an Intel core is slow to bring a vector from the second if it
-    straddles two lines, as those of most NumPy arrays do."""
+    """The first can wait for only a few lines at once. But an Intel core is slow to bring a vector from the second
+    if it straddles two lines, as those of most NumPy arrays do."""
     bytes_ahead: int = 4096
     entries_ahead: int = 32
 

@@ -22,7 +22,7 @@ class Variant:
     has_even_rows: bool = False
     """Whether a pattern's rows are equally long and fill their unrolled steps, which then share one inner loop."""
     is_band: bool = False
-    """Whether each of those rows also has the columns of the one before, plus one. So lanes along them need no gather."""
+    """Whether each of those rows also has the columns of the one before, plus one, so that they can run in lanes."""
     reads_past_rows: bool = False
     """Whether lanes past a row's end read the next row's entries, so that only the fold needs a mask."""
     is_second_try: bool = False

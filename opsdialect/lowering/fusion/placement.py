@@ -167,12 +167,11 @@ class Placement:
             return
         is_factor = value in self._readers.factors and node.primitive.cost > 0
         ends_nest = self._full_until.get((self.ready[value].epoch, squeezed(value.shape))) == self.ready[value].next
+        is_reused = is_dear and self._readers.count(value) > 1 and funnel is None
         if is_factor or ends_nest or self.costs[value] > self.tuning.dearest_inline:
             self._share(value)
             self.needed.append(value)
-        elif is_dear and self._readers.count(value) > 1 and funnel is None and not self._is_cheaper_inline(value):
-            self._share(value)
-        elif self._wants_whole_vectors(node):
+        elif self._wants_whole_vectors(node) or (is_reused and not self._is_cheaper_inline(value)):
             self._share(value)
 
     def _wants_whole_vectors(self, node: Node) -> bool:

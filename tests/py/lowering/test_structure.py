@@ -72,6 +72,20 @@ def test_no_use_of_a_pattern_changes_a_bit(name, dtype, is_dynamic, rng, set_num
             assert_identical(*pair)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_other_folds_of_a_band_keep_their_bits(dtype, rng):
+    def folds(A, x, y):
+        return (abs(A * x) * y[:, None]).sum(axis=1), (A * x).real.max(axis=1), (A * x).sum(axis=1)
+
+    matrix = damaged(rng, band(1203)).astype(dtype)
+    matrix.data = normal(rng, matrix.nnz, dtype)
+    A, x, y, compiled = od.asarray(matrix), normal(rng, 1203, dtype), rng.random(1203, np.float32), od.jit(folds)
+    first, *_, last = (compiled(A, x, y) for _ in range(USES))
+    for before, after, expected in zip(first, last, folds(dense(matrix), x, y), strict=True):
+        assert_allclose(dense(before), expected, atol=100 * np.finfo(dtype).eps)
+        assert_identical(dense(after), dense(before))
+
+
 def test_the_search_waits_for_a_pattern_to_be_used_again(monkeypatch, rng):
     searches, search = [], structure.moved_rows
     monkeypatch.setattr(structure, "moved_rows", lambda *arguments: searches.append(1) or search(*arguments))
