@@ -5,9 +5,7 @@ A sparse matrix with structure counts for its values alone.
 """
 
 import argparse
-import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,11 +17,13 @@ from numba.extending import intrinsic
 from benchmarks.contestants import OURS
 from benchmarks.measure import measure, median_time, set_environment
 from benchmarks.report import markdown, milliseconds
+from benchmarks.worker import Worker
 from benchmarks.workloads import CASES, CG_STEPS, Case, Settings
 
 _LINE = 64
 _TASKS, _STEPS = 64, 4
 _AHEAD = 32  # entries
+_LIMIT_SECONDS = 3600
 Call = Callable[[], object]
 
 
@@ -135,8 +135,8 @@ def _bound(case: Case, settings: Settings) -> float:
 
 def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """So that the two pools of threads never meet."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
+    with Worker(_LIMIT_SECONDS) as worker:
+        return worker.call(function, *arguments)
 
 
 def main() -> None:

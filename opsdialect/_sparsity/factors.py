@@ -12,8 +12,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from opsdialect._sparsity.tables import Lists, with_room
-from opsdialect.runtime.patterns.pattern import Indices, Pattern
-from opsdialect.runtime.patterns.plans import ranges
+from opsdialect.runtime.patterns.pattern import Indices, Pattern, ranges
 
 _NO_TERMS = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int64)
 

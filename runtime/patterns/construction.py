@@ -3,8 +3,8 @@
 import numpy as np
 
 from opsdialect.runtime.patterns import canonical
-from opsdialect.runtime.patterns.pattern import Indices, Pattern
-from opsdialect.runtime.patterns.plans import plan, ranges
+from opsdialect.runtime.patterns.pattern import Indices, Pattern, ranges
+from opsdialect.runtime.patterns.plans import plan
 
 Derived = tuple[Pattern, Indices]
 """A pattern, and for each of its entries the place that its value comes from."""

@@ -27,6 +27,12 @@ def index_dtype(limit: int) -> np.dtype[Any]:
     return np.dtype(np.int32 if limit < 2**31 else np.int64)
 
 
+def ranges(starts: Indices, counts: Indices) -> Indices:
+    """So many successive numbers from each start, one run after another."""
+    offsets: Indices = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return offsets + np.arange(len(offsets))
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """A view of `array` that cannot be made writeable again. The caller gives up `array`."""
     owner = array
@@ -105,6 +111,9 @@ class Pattern:
             return frozen(np.repeat(rows.astype(index_dtype(leading[axis])), counts))
 
         return self.plan(("coordinate", axis), expand)
+
+    def coordinate_as(self, axis: int, dtype: np.dtype[Any]) -> Indices:
+        return self.plan(("coordinate", axis, dtype), lambda: self.coordinate(axis).astype(dtype, copy=False))
 
     def coordinates(self) -> list[Indices]:
         return [self.coordinate(axis) for axis in range(len(self._shape))]

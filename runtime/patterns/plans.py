@@ -42,7 +42,7 @@ row_plan(structure.columns)
 
 @row_plan
 def coordinate(pattern: Pattern, *, axis: int, dtype: np.dtype[Any]) -> Indices:
-    return pattern.plan(("coordinate", axis, dtype), lambda: pattern.coordinate(axis).astype(dtype, copy=False))
+    return pattern.coordinate_as(axis, dtype)
 
 
 def _permutation(pattern: Pattern, axes: tuple[int, ...]) -> tuple[Pattern, Indices]:
@@ -132,12 +132,6 @@ def find(wanted: Indices, present: Indices, missing: int) -> Indices:
     """The place of each wanted key among the sorted ones."""
     places = np.searchsorted(present, wanted)
     return np.where(np.append(present, -1)[places] == wanted, places, missing).astype(np.int64)
-
-
-def ranges(starts: Indices, counts: Indices) -> Indices:
-    """So many successive numbers from each start, one run after another."""
-    offsets: Indices = np.repeat(starts - (np.cumsum(counts) - counts), counts)
-    return offsets + np.arange(len(offsets))
 
 
 @row_plan

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opsdialect.runtime.patterns import canonical
-from opsdialect.runtime.patterns.pattern import Indices, Pattern, index_dtype
-from opsdialect.runtime.patterns.plans import find, keys_of, plan, ranges
+from opsdialect.runtime.patterns.pattern import Indices, Pattern, index_dtype, ranges
+from opsdialect.runtime.patterns.plans import find, keys_of, plan
 
 if TYPE_CHECKING:
     import scipy.sparse

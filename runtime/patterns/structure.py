@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen
+from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen, ranges
 
 READ_PAST_A_ROW = 3
 """The entries after its row that a kernel may read, and then ignore."""
@@ -46,7 +46,7 @@ def moved_rows(pattern: Pattern, distance: int) -> NDArray[np.bool_]:
     for part in np.array_split(rows, -(-pattern.nnz // (1 << 18))):  # so that the temporaries stay small
         if len(part):
             starts = np.cumsum(counts := lengths[part]) - counts
-            entries = np.arange(counts.sum()) + np.repeat(pointers[part] - starts, counts)
+            entries = ranges(pointers[part], counts)
             found[part] = np.logical_and.reduceat(gaps[entries] == gaps[entries - np.repeat(counts, counts)], starts)
     return found
 
@@ -57,11 +57,8 @@ def columns(pattern: Pattern, *, dtype: np.dtype[Any], is_in_loop: bool) -> tupl
     Rows that repeat the row before, as those of a node in elasticity do, share their part of the list.
     """
 
-    def whole() -> Indices:
-        return frozen(pattern.coordinate(len(pattern.shape) - 1).astype(dtype, copy=False))
-
     def plain() -> tuple[Indices, Indices, int]:
-        return pattern.plan(("columns", dtype), whole), _NO_SHIFTS, 0
+        return pattern.coordinate_as(len(pattern.shape) - 1, dtype), _NO_SHIFTS, 0
 
     def searched() -> tuple[Indices, Indices, int]:
         lengths, repeats = np.diff(pattern.pointers()), moved_rows(pattern, 0)

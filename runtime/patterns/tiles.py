@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen
+from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen, ranges
 from opsdialect.runtime.patterns.structure import READ_PAST_A_ROW, moved_rows, once_reused
 
 CAPACITY = 4096
@@ -61,7 +61,7 @@ def _with_bands(places: Indices, groups: Indices, follows: NDArray[np.bool_]) ->
     """Each band within the equally long rows begins a group. No row changes the order of its sum by that."""
     counts = (groups[:, 2] - groups[:, 0]) // ROWS_IN_STEP
     owners = np.repeat(np.arange(len(groups)), counts)
-    numbers = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    numbers = ranges(np.zeros_like(counts), counts)
     steps = groups[owners, 0] + numbers * ROWS_IN_STEP
     is_banded = np.all([follows[steps + n] for n in range(1, ROWS_IN_STEP)], axis=0)
     continues = is_banded & np.roll(is_banded, 1) & follows[steps] & (numbers > 0)
@@ -119,7 +119,7 @@ def _cut(pointers: Indices, size: int, longest: int) -> tuple[Indices, int, Indi
 
     counts = -(-lengths[long_rows] // size)
     row = np.repeat(long_rows, counts)
-    number = np.arange(len(row)) - np.repeat(np.cumsum(counts) - counts, counts)
+    number = ranges(np.zeros_like(counts), counts)
     start, is_first = pointers[row] + number * size, number == 0
     stop = np.minimum(start + size, pointers[row + 1])
     shift = rows + np.arange(len(row)) - row

@@ -83,11 +83,16 @@ def inverse_power(size: Scalar, root: bool = False) -> Scalar:
     return select(size > 0, ((limits.maxexp - 1 - exponent) << limits.nmant).view(size.dtype), 1.0)
 
 
+def inverse_exponent(power: Scalar) -> Scalar:
+    """The `k` for which a normal power of two is `2 ** -k`."""
+    limits, bits = np.finfo(power.dtype), np.dtype(f"i{power.dtype.itemsize}")
+    return limits.maxexp - 1 - (power.view(bits) >> limits.nmant)
+
+
 def split_exponent(x: Number) -> tuple[Number, Scalar]:
     """A number whose square is in range, and the power of two that takes it back to `x`."""
     factor = inverse_power(x.size)
-    limits, bits = np.finfo(factor.dtype), np.dtype(f"i{factor.dtype.itemsize}")
-    return x * factor, (limits.maxexp - 1 - (factor.view(bits) >> limits.nmant)).to(INT64)
+    return x * factor, inverse_exponent(factor).to(INT64)
 
 
 def times_power_of_two(x: Number, exponent: Scalar) -> Number:

@@ -9,7 +9,7 @@ from opsdialect.lowering.builder.memory import size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, smaller
 from opsdialect.lowering.cpu.variants import Variant
 from opsdialect.lowering.schedule.nest import Nest, Target
-from opsdialect.lowering.schedule.summation import LONGEST_BUSY_RUN, longest_run, may_exceed, steps_in_block
+from opsdialect.lowering.schedule.summation import longest_busy_run, longest_run, may_exceed, steps_in_block
 
 
 class Blocks:
@@ -59,7 +59,7 @@ class Blocks:
         return size_of(ceil_divide(self._nest.length_in_tile(axis), lanes.get(axis, 1)) for axis in axes)
 
     def _longest_run(self, target: Target) -> int | None:
-        run = longest_run(target.combiner, target.buffer.dtype)
         lane_axis, unroll = self._variant.lane_axis, self._variant.unroll
         reuses_operands = sum(axis == lane_axis or unroll.get(axis, 1) > 1 for axis in target.keep) > 1
-        return max(run, LONGEST_BUSY_RUN) if run and self._nest.is_contraction and reuses_operands else run
+        limit = longest_busy_run if self._nest.is_contraction and reuses_operands else longest_run
+        return limit(target.combiner, target.buffer.dtype)

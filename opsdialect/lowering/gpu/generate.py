@@ -27,6 +27,10 @@ _Indices = dict[int, Scalar]
 """Along the coalesced axis, it holds the first of the thread's lanes."""
 
 
+def barrier() -> None:
+    effect(loops.BarrierOp, [])
+
+
 def thread_number() -> Scalar:
     return pure(loops.ThreadOp, [], [INT64])[0]
 
@@ -50,7 +54,7 @@ def generate(
     """Run `nest`, whole on the axes that `ranges` leaves out. Afterwards the whole block sees its results."""
     for targets in passes(nest):
         _Pass(nest, targets, ranges, destinations or {}, segments).run()
-    effect(loops.BarrierOp, [])
+    barrier()
 
 
 class _Pass:

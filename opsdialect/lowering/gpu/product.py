@@ -9,7 +9,7 @@ from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, literal
 from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.scalar import Scalar, effect, index, smaller
-from opsdialect.lowering.gpu.generate import flatten, thread_number, unflatten
+from opsdialect.lowering.gpu.generate import barrier, flatten, thread_number, unflatten
 from opsdialect.lowering.gpu.schedule import ProductAxes
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.math.basic import multiply_add, where
@@ -41,7 +41,7 @@ class Square:
 
         def add_slabs(start: Scalar, carried: list[Scalar]) -> list[Scalar]:
             slabs = [self._slab(side, start) for side in range(2)]
-            effect(loops.BarrierOp, [])
+            barrier()
 
             def add_products(step: Scalar, carried: list[Scalar]) -> list[Scalar]:
                 factors = [[slab.reload([step, n]) for n in places] for slab, places in zip(slabs, self._places)]
@@ -49,10 +49,10 @@ class Square:
                 return flatten([multiply_add(left, right, total) for (left, right), total in pairs])
 
             totals = control.for_range(index(0), index(self._depth), 1, add_products, carried)
-            effect(loops.BarrierOp, [])
+            barrier()
             return totals
 
-        run = max(summation.longest_run("sum", target.buffer.dtype) or 0, summation.LONGEST_BUSY_RUN)
+        run = summation.longest_busy_run("sum", target.buffer.dtype) or summation.LONGEST_BUSY_RUN
         steps = index(run // self._depth) if summation.may_exceed(nest.length_in_tile(self._axes.folded), run) else None
         totals = summation.for_range(*self._terms, self._depth, add_slabs, flatten(empty), steps)
         result = self._destination.viewed_as(nest.extents[axis] for axis in target.keep)

@@ -13,10 +13,10 @@ from opsdialect.lowering.builder.elements import Element, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, index, larger, select, smaller
-from opsdialect.lowering.gpu.generate import thread_number
+from opsdialect.lowering.gpu.generate import barrier, thread_number
 from opsdialect.lowering.machine import BLOCK, WARP
 from opsdialect.lowering.routines.scan_summaries import Summaries, Summary, either
-from opsdialect.lowering.routines.shared_memory import Shared, barrier
+from opsdialect.lowering.routines.shared_memory import Shared
 
 _BLOCK_BITS, _WARP_BITS = BLOCK.bit_length() - 1, WARP.bit_length() - 1
 

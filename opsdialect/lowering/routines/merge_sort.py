@@ -17,10 +17,10 @@ from opsdialect.lowering.builder.control import for_range, repeat_while
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, effect, index, larger, select, smaller
-from opsdialect.lowering.gpu.generate import thread_number
+from opsdialect.lowering.gpu.generate import barrier, thread_number
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.routines.network_sort import bits_for
-from opsdialect.lowering.routines.shared_memory import Shared, barrier
+from opsdialect.lowering.routines.shared_memory import Shared
 from opsdialect.lowering.routines.sort_keys import read
 
 _SLOT = np.dtype(np.int16)

@@ -12,10 +12,6 @@ from opsdialect.lowering.machine import WARP
 _BANK_BYTES = 4
 
 
-def barrier() -> None:
-    effect(loops.BarrierOp, [])
-
-
 class Shared:
     """Each round of the banks is followed by a gap, so that threads which walk runs of their own use different ones."""
 

@@ -16,7 +16,7 @@ from opsdialect.lowering.builder.control import for_range
 from opsdialect.lowering.builder.elements import Element, from_parts, parts_of
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.numbers import Number, inverse_power, times_power_of_two
+from opsdialect.lowering.builder.numbers import Number, inverse_exponent, inverse_power, times_power_of_two
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, select, sqrt
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.schedule.nest import Nest, Point
@@ -142,10 +142,7 @@ def _(launcher: Launcher, a: Buffer, scaled: bool) -> list[Buffer]:
 
 def _unscaled(x: Number, scales: Sequence[Scalar]) -> Number:
     """`x` over the product of these powers of two, which may itself be out of range."""
-    limits, bits = np.finfo(scales[0].dtype), np.dtype(f"i{scales[0].dtype.itemsize}")
-    bias = limits.maxexp - 1
-    exponent = functools.reduce(Scalar.__add__, (bias - (scale.view(bits) >> limits.nmant) for scale in scales))
-    return times_power_of_two(x, exponent)
+    return times_power_of_two(x, functools.reduce(Scalar.__add__, map(inverse_exponent, scales)))
 
 
 @lowers(prim.small_determinant)

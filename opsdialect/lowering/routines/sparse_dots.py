@@ -18,7 +18,7 @@ from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, large
 from opsdialect.lowering.gpu.generate import thread_number
 from opsdialect.lowering.machine import BLOCK
 from opsdialect.lowering.routines.entries import bisect, coordinate_of
-from opsdialect.lowering.routines.sparse_rows import Rows, longest_run, pointers_of
+from opsdialect.lowering.routines.sparse_rows import Rows, pointers_of
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import plus_product
 from opsdialect.lowering.schedule.nest import Access, Nest, Point, Product, Target
@@ -42,7 +42,7 @@ class Factor(NamedTuple):
 
 def sparse_dots(launcher: Launcher, dtype: DType, on: PatternRef, first: Factor, second: Factor) -> Buffer:
     """`first @ second.T` at the entries of `on`."""
-    tuning, run = launcher.machine.routines, longest_run(dtype)
+    tuning, run = launcher.machine.routines, summation.longest_busy_run("sum", dtype)
     params = {"steps": tuning.fewest_dot_steps, "threads": tuning.enough_gpu_blocks * BLOCK}
     (shares,) = request_plan("shares", [on, first.pattern, second.pattern], [pattern_spec((UNKNOWN,) * 2)], params)
     starts, sums = pointers_of(shares), Buffer(dtype, (shares.entries,)).allocate()

@@ -16,7 +16,7 @@ from opsdialect.lowering.builder.memory import Buffer, PatternRef
 from opsdialect.lowering.builder.scalar import Scalar, constant, index, larger, smaller
 from opsdialect.lowering.routines.registry import lowers
 from opsdialect.lowering.routines.sparse_dots import Factor, sparse_dots
-from opsdialect.lowering.routines.sparse_rows import Rows, longest_run
+from opsdialect.lowering.routines.sparse_rows import Rows
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import plus_product
 from opsdialect.lowering.schedule.nest import Nest, Point, Product
@@ -118,7 +118,7 @@ def _(
     if launcher.machine.is_gpu:
         return sparse_dots(launcher, _result_dtype(a, b), both, Factor.of(left, a), Factor.of(right, b).transposed())
     result, terms = _result(a, b, both), _Terms(launcher, left, right, both, masked)
-    run = longest_run(result.dtype)
+    run = summation.longest_busy_run("sum", result.dtype)
     settled = _result(a, b, both) if run and summation.may_exceed(left.shape[1], run) else None
 
     def multiply(row: Scalar) -> None:
@@ -168,7 +168,7 @@ def _(
     if launcher.machine.is_gpu:
         return sparse_dots(launcher, _result_dtype(c, b), left, Factor.of(both, c), Factor.of(right, b))
     result, terms = _result(c, b, left), _Terms(launcher, left, right, both, masked)
-    run = longest_run(result.dtype)
+    run = summation.longest_busy_run("sum", result.dtype)
     steps = index(run) if run and summation.may_exceed(right.shape[1], run) else None
 
     def dot(row: Scalar, entry: Scalar) -> None:

@@ -1,12 +1,11 @@
 """The rows of a sparse matrix, for the products of two."""
 
-from opsdialect.ir.dtypes import INT64, DType
+from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import UNKNOWN, tensor
 from opsdialect.lowering.builder.launcher import request_plan
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
 from opsdialect.lowering.builder.scalar import Scalar
 from opsdialect.lowering.routines.entries import bisect, coordinate_of
-from opsdialect.lowering.schedule import summation
 
 
 def pointers_of(pattern: PatternRef) -> Buffer:
@@ -29,9 +28,3 @@ class Rows:
     def nearest(self, row: Scalar, column: Scalar) -> Scalar:
         """In a row that is not empty: the entry in this column, if there is one, and otherwise another."""
         return bisect(*self.span(row), lambda entry: self.column(entry) <= column)
-
-
-def longest_run(dtype: DType) -> int | None:
-    """How many terms of a product may be added one after another."""
-    run = summation.longest_run("sum", dtype)
-    return run and max(run, summation.LONGEST_BUSY_RUN)

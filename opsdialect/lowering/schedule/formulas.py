@@ -53,19 +53,15 @@ def compute_scalar(op: Operation, operands: Sequence[Element]) -> Element:
     return math.compute(op.PRIMITIVE.name, operands, dtype, **params_of(op))
 
 
-def applies(op: Any, primitive: Elementwise) -> bool:
+def applies(op: Any, primitive: Primitive) -> bool:
     return isinstance(op, PrimitiveOp) and op.PRIMITIVE is primitive
 
 
 def _reads_own_column(read: Operation, op: MapOp) -> bool:
     source: Any = read.operands[0].owner
-    if (
-        not isinstance(source, PrimitiveOp)
-        or source.PRIMITIVE is not coordinate
-        or source.operands[0] is not op.pattern
-    ):
+    if not op.pattern or not applies(source, coordinate) or source.operands[0] is not op.pattern:
         return False
-    is_matrix = len(spec_of(source.operands[0].type).shape) == 2
+    is_matrix = len(spec_of(op.pattern.type).shape) == 2
     return is_matrix and source.param("axis") == 1 and read.operands[1:] == (op.regions[0].block.args[ENTRIES],)
 
 

@@ -26,6 +26,12 @@ def longest_run(combiner: str, dtype: DType) -> int | None:
     return _LONGEST_RUNS.get(dtypes.real_part(dtype)) if combiner in ("sum", "merge") else None
 
 
+def longest_busy_run(combiner: str, dtype: DType) -> int | None:
+    """The same for a product of matrices."""
+    run = longest_run(combiner, dtype)
+    return run and max(run, LONGEST_BUSY_RUN)
+
+
 def steps_in_block(run: int, terms_in_step: Scalar) -> Scalar:
     return larger(run // larger(terms_in_step, 1), 1)
 

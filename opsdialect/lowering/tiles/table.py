@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opsdialect.ir.dtypes import INT32, INT64
+from opsdialect.dialects.prim.patterns import index_dtype
+from opsdialect.ir.dtypes import INT64
 from opsdialect.ir.graph import UNKNOWN, scalar, tensor
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.launcher import request_plan
@@ -57,7 +58,7 @@ class TileTable:
 
     def request_columns(self) -> None:
         extent = self._pattern.shape[-1].known
-        dtype = INT64 if extent is None or extent >= 2**31 else _NARROW if extent <= 2**16 else INT32
+        dtype = INT64 if extent is None else _NARROW if extent <= 2**16 else index_dtype(extent)
         results = [tensor(dtype, (UNKNOWN,)), tensor(INT64, (UNKNOWN,)), scalar(INT64)]
         self.columns = _Columns(*request_plan("columns", [self._pattern], results, {"dtype": dtype, **self._reuse()}))
 
