@@ -8,6 +8,7 @@ import numpy as np
 from opsdialect._arrays.argument_types import ArrayLike, Axes, Integer
 from opsdialect._arrays.array_type import Array
 from opsdialect._arrays.blame import at_users_line
+from opsdialect._fourier import calls  # noqa: F401 (it registers host functions)
 from opsdialect._frontend.dispatch import apply_named
 from opsdialect.ir import dtypes
 

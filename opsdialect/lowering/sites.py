@@ -8,7 +8,7 @@ from typing import Any
 from opsdialect.dialects.prim.text import fill_extents
 from opsdialect.ir.errors import ConvergenceError, failure
 from opsdialect.runtime.host_calls import HOST_FUNCTIONS, host_function
-from opsdialect.runtime.libraries import fourier, lapack, schur, special  # noqa: F401 (they register host functions)
+from opsdialect.runtime.libraries import lapack, schur, special  # noqa: F401 (they register host functions)
 from opsdialect.runtime.patterns import construction, products  # noqa: F401 (they register plans)
 from opsdialect.runtime.patterns.plans import PLANS
 from opsdialect.runtime.program import Site

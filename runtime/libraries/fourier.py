@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opsdialect.runtime.host_calls import host_function
 from opsdialect.runtime.native.library import runtime
 
 _Array = NDArray[Any]
@@ -43,24 +42,20 @@ def _in_place(name: str, x: _Array, axes: tuple[int, ...], norm: str, **options:
         x[...] = result
 
 
-@host_function
-def fft(x: _Array, *, axes: tuple[int, ...], inverse: bool, divisor: str) -> _Array:
+def fft(x: _Array, axes: tuple[int, ...], inverse: bool, divisor: str) -> _Array:
     _in_place("ifftn" if inverse else "fftn", x, axes, _NORMS[inverse][divisor])
     return x
 
 
-@host_function
-def fft_from_real(x: _Array, *, axes: tuple[int, ...], inverse: bool, divisor: str) -> _Array:
+def fft_from_real(x: _Array, axes: tuple[int, ...], inverse: bool, divisor: str) -> _Array:
     return np.ascontiguousarray(_transform("ihfftn" if inverse else "rfftn", x, axes, _NORMS[inverse][divisor]))
 
 
-@host_function
-def fft_to_real(x: _Array, *, axes: tuple[int, ...], inverse: bool, divisor: str, length: tuple[int]) -> _Array:
-    name, lengths = "irfftn" if inverse else "hfftn", (*(x.shape[axis] for axis in axes[:-1]), *length)
+def fft_to_real(x: _Array, axes: tuple[int, ...], inverse: bool, divisor: str, shape: tuple[int, ...]) -> _Array:
+    name, lengths = "irfftn" if inverse else "hfftn", [shape[axis] for axis in axes]
     return np.ascontiguousarray(_transform(name, x, axes, _NORMS[inverse][divisor], s=lengths))
 
 
-@host_function
 def trigonometric_transform(
     x: _Array, *, axes: tuple[int, ...], sine: bool, type: int, divisor: str, orthogonal: bool
 ) -> _Array:

@@ -145,8 +145,43 @@ def test_large_arrays_are_transformed_in_place_and_arguments_stay(rng):
     assert peak_buffer_bytes(chain, z) < 1.5 * z.nbytes
 
 
-def test_threads_change_no_bit(set_num_threads, rng):
-    x, results = normal(rng, (263, 270), np.float32), []
+@pytest.fixture
+def without_scipys_fourier(monkeypatch):
+    for name in ("fft", "fft_from_real", "fft_to_real"):
+        monkeypatch.delattr(f"opsdialect.runtime.libraries.fourier.{name}")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((128, 256), (0, 1)), ((35, 27, 30), (1, 0, 2)), ((17, 49, 20), (1, 2)), ((2051, 4), (1,)), ((9, 4096), (1,))],
+)
+def test_many_lines_are_as_accurate_as_scipys(shape, axes, dtype, rng, without_scipys_fourier):
+    cases = list(zip(FOURIER, itertools.cycle(NORMS), strict=False))
+    options = {"s": [shape[axis] for axis in axes], "axes": axes}
+    xs = [normal(rng, shape, np.result_type(dtype, np.complex64) if takes_complex(name) else dtype) for name in FOURIER]
+
+    def transforms(module, xs):
+        return [getattr(module, name + "n")(x, norm=norm, **options) for (name, norm), x in zip(cases, xs)]
+
+    given = [x.copy() for x in xs]
+    exact = transforms(scipy.fft, [x.astype(np.result_type(x, np.longdouble)) for x in xs])
+    for found, theirs, reference in zip(od.jit(partial(transforms, od.fft))(given), transforms(scipy.fft, xs), exact):
+        assert found.dtype == theirs.dtype
+        assert np.linalg.norm(found - reference) < 1.3 * np.linalg.norm(theirs - reference)
+    assert all(map(np.array_equal, given, xs))
+
+
+def test_a_line_does_not_reach_its_neighbours(rng, without_scipys_fourier):
+    x = normal(rng, (131, 100))
+    spoilt = x * np.where(np.arange(131) % 2, 1, np.nan)[:, None]
+    there_and_back = od.jit(lambda x: np.fft.irfft(np.fft.fft(np.fft.rfft(x)[:, :50].T.repeat(2, 0), axis=0).T, 100))
+    assert_identical(there_and_back(spoilt)[1::2], there_and_back(x)[1::2])
+
+
+@pytest.mark.parametrize("shape", [(263, 270), (250, 270)])
+def test_threads_change_no_bit(shape, set_num_threads, rng):
+    x, results = normal(rng, shape, np.float32), []
     transforms = od.jit(lambda x: [np.fft.ifft2(x * 1j), np.fft.irfft2(np.fft.rfft2(x)), od.fft.dctn(x)])
     for count in (1, 2, 3):
         set_num_threads(count)
