@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from opsdialect._direct.native.numbers import Vectors
 from opsdialect._fourier.tables import RADICES, Tables, roots_of_unity
-from opsdialect.lowering.builder.control import lanes, swap
+from opsdialect.lowering.builder.control import lanes, transposed
 from opsdialect.lowering.builder.launcher import thread_count
 from opsdialect.lowering.builder.numbers import Number
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, fma, index, select, smaller
@@ -43,23 +43,11 @@ def transform(
 # Between the arrays and the lanes
 
 
-def _transposed(vectors: Sequence[Scalar], lane: Scalar) -> list[Scalar]:
-    """Each run of as many lanes as there are vectors is a square."""
-    vectors, distance = list(vectors), len(vectors)
-    while distance := distance // 2:
-        is_low = (lane & distance) == 0
-        for low in (n for n in range(len(vectors)) if not n & distance):
-            a, b = vectors[low], vectors[low + distance]
-            vectors[low] = select(is_low, a, swap(b, distance))
-            vectors[low + distance] = select(is_low, swap(a, distance), b)
-    return vectors
-
-
 def _read_rows(work: Vectors, source: Array, rows: Sequence[Scalar], length: Scalar) -> None:
     with lanes(work.width) as lane:
         for first in span(0, 2 * length, work.width):
             own = [source.load(row * 2 * length + first + lane, first + lane < 2 * length) for row in rows]
-            for number, part in enumerate(_transposed(own, lane)):
+            for number, part in enumerate(transposed(own, lane)):
                 work.array[(first + number) * work.width + lane] = part
 
 
@@ -68,7 +56,7 @@ def _write_rows(work: Vectors, result: Array, rows: Sequence[Scalar], places: Ar
     with lanes(work.width) as lane:
         for first in span(0, length, work.width // 2):
             own = [work[places[smaller(first + n, length - 1)], lane] * scale for n in range(work.width // 2)]
-            for row, parts in zip(rows, _transposed([part for x in own for part in x.parts], lane)):
+            for row, parts in zip(rows, transposed([part for x in own for part in x.parts], lane)):
                 result.store((row * length + first) * 2 + lane, parts, 2 * first + lane < 2 * length)
 
 
@@ -78,14 +66,14 @@ def _read_columns(work: Vectors, source: Array, strip: Scalar, length: Scalar, s
         for row in span(length):
             for at in halves:
                 source.prefetch((row + _ELEMENTS_AHEAD) * stride + at)
-            work[row, lane] = Number(*_transposed([source.load(row * stride + at, at < stride) for at in halves], lane))
+            work[row, lane] = Number(*transposed([source.load(row * stride + at, at < stride) for at in halves], lane))
 
 
 def _write_columns(work: Vectors, result: Array, strip: Scalar, places: Array, stride: Scalar, scale: Scalar) -> None:
     with lanes(work.width) as lane:
         halves = [strip + lane, strip + work.width + lane]
         for row in span(places.size):
-            for at, half in zip(halves, _transposed((work[places[row], lane] * scale).parts, lane)):
+            for at, half in zip(halves, transposed((work[places[row], lane] * scale).parts, lane)):
                 result.prefetch((row + _ELEMENTS_AHEAD) * stride + at)
                 result.store(row * stride + at, half, at < stride)
 

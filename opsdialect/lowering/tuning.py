@@ -48,6 +48,8 @@ class FusionTuning:
     """In elements: a fold over the tiled axis leaves one for each tile."""
     largest_sparse_partial_result: int = 1024
     """The same for a pattern's tiles, which are many."""
+    widest_product_in_sparse_tiles: int = 1 << 16
+    """The points of a row. A dense product with more gains more from blocks of its own."""
     fewest_rows_to_split: int = 64
     most_rows_to_visit: int = 1 << 27
     """With more, most are empty, and reading each entry's row costs less than their pointers."""
@@ -129,6 +131,8 @@ class LoopTuning:
     """A body that costs more is not worth repeating for the sake of an unmasked or unrolled loop."""
     most_vectors: int = 8
     most_rows: int = 6
+    streamed_rows: int = 8
+    """So many rows of a matrix are added to a result in memory at once."""
     most_rows_of_folded_lanes: int = 4
     """Along each of two axes of a block whose lanes are folded."""
     gather_cost_per_lane: int = 6

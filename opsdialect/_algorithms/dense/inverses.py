@@ -22,13 +22,11 @@ from opsdialect.dialects.prim.elementwise import total
 from opsdialect.dialects.prim.lapack import expect_matrices, getrf
 from opsdialect.dialects.prim.markers import with_derivative
 from opsdialect.dialects.prim.scan import scan
-from opsdialect.dialects.prim.small_matrices import is_small, small_determinant, small_lu
+from opsdialect.dialects.prim.small_matrices import MOST_ROWS_BY_COFACTORS, is_small, small_determinant, small_lu
 from opsdialect.ir import dtypes
 from opsdialect.ir.dtypes import INT32, INT64
 from opsdialect.ir.graph import Node, Spec, Value, current_graph, tensor
 from opsdialect.ir.primitive import Autodiff, Effect, Tangents
-
-_MOST_ROWS_BY_COFACTORS = 3
 
 
 class DenseSolve(OnColumns):
@@ -171,7 +169,7 @@ def _by_cofactors(a: Value, rows: Sequence[int]) -> Value:
 def det(a: Value, /) -> Value:
     """The determinant of a dense square matrix. Its gradient is right at a singular one too."""
     x = stacks.matrices(a, square=True)
-    if isinstance(size := x.shape[-1], int) and 0 < size <= _MOST_ROWS_BY_COFACTORS:  # so are all its derivatives
+    if isinstance(size := x.shape[-1], int) and 0 < size <= MOST_ROWS_BY_COFACTORS:  # so are all its derivatives
         return stacks.as_given(a.dtype, with_derivative(*_determinant.here(x), _by_cofactors(x, range(size))))[0]
     return stacks.as_given(a.dtype, *_determinant.here(x))[0]
 

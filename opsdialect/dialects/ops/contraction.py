@@ -4,6 +4,7 @@ With a sparse operand, its axes become one axis of entries. The dense operands a
 are scattered by the sparse axes that the result keeps. SpMM, SDDMM and their gradients all follow from that.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from functools import reduce as fold_left
 
@@ -23,6 +24,7 @@ Labels = Sequence[Hashable]
 """A distinct name for each axis."""
 
 _ENTRIES = object()
+_FEWEST_TO_STREAM = 1 << 19
 
 
 def as_factors(*operands: Value) -> list[Value]:
@@ -53,6 +55,8 @@ def contract(operands: Sequence[tuple[Value, Labels]], result: Labels) -> Value:
     kept = [*([_ENTRIES] if indices.keys() & set(result) else []), *(label for label in result if label not in indices)]
     present = (label for _, labels in dense for label in labels)
     domain = list(dict.fromkeys([*([_ENTRIES] if _ENTRIES in extents else []), *kept, *present]))
+    if len(kept) == 1 and _ENTRIES not in extents:
+        domain = next((list(labels) for x, labels in dense if len(labels) == len(domain) and _is_large(x)), domain)
     shape = tuple(extents[label] for label in domain)
     spread = [broadcast(x, axes=tuple(map(domain.index, labels)), shape=shape) for x, labels in dense]
     folded = reduce(
@@ -69,6 +73,11 @@ def contract(operands: Sequence[tuple[Value, Labels]], result: Labels) -> Value:
         folded, axes=tuple(map(list(result).index, kept)), shape=tuple(extents[label] for label in result)
     )
     return convert(ordered, dtype=dtype)
+
+
+def _is_large(x: Value) -> bool:
+    """So large that the loops should follow its layout, if they read it only once, as those of `v @ x` do."""
+    return math.prod(extent if isinstance(extent, int) else 0 for extent in x.shape) >= _FEWEST_TO_STREAM
 
 
 def _extents(terms: Sequence[tuple[Value, Labels]]) -> dict[Hashable, Extent]:

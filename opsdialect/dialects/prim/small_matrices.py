@@ -10,6 +10,7 @@ from opsdialect.ir.graph import Spec, Value, expect, may_equal, tensor
 from opsdialect.ir.primitive import all_members_at_once, no_derivative
 
 _MOST_ROWS, _MOST_COMPLEX_ROWS = 8, 6  # the code grows with the cube
+MOST_ROWS_BY_COFACTORS = 3
 
 
 class Status(enum.IntEnum):
@@ -41,7 +42,7 @@ class SmallLu(_OnSmall):
 
 
 class SmallDeterminant(_OnSmall):
-    """The product of the pivots, whose factors are not stored."""
+    """The product of the pivots, or if few terms hardly cancel, their sum. No factors are stored."""
 
     def infer(self, a: Value) -> Spec:
         self._expect(a)

@@ -71,6 +71,18 @@ def swap(x: Scalar, distance: int) -> Scalar:
     return pure(loops.SwapOp, [x], [x.dtype], attributes=loops.SwapOp.of(params={"distance": distance}).attributes)[0]
 
 
+def transposed(vectors: Sequence[Scalar], lane: Scalar) -> list[Scalar]:
+    """With each run of as many lanes, the vectors make a square. Their number is a power of two."""
+    vectors, distance = list(vectors), len(vectors)
+    while distance := distance // 2:
+        is_low = (lane & distance) == 0
+        for low in (n for n in range(len(vectors)) if not n & distance):
+            a, b = vectors[low], vectors[low + distance]
+            vectors[low] = select(is_low, a, swap(b, distance))
+            vectors[low + distance] = select(is_low, swap(a, distance), b)
+    return vectors
+
+
 def rarely(condition: Scalar, careful: Callable[[], Sequence[Scalar]], usual: Sequence[Scalar]) -> list[Scalar]:
     """`careful()` in the lanes where the condition holds and `usual` elsewhere, computed only if some lane needs it.
 

@@ -36,6 +36,11 @@ class Buffer:
         (self.handle,) = effect(loops.AllocateOp, self.capacity, [loops.buffer_type(self.dtype)])
         return self
 
+    def on_stack(self) -> Buffer:
+        """Get memory of the task's own, for a shape that is known."""
+        (self.handle,) = effect(loops.SharedOp, [], [loops.buffer_type(self.dtype)], length=size_of(self.shape).known)
+        return self
+
     @property
     def memory(self) -> Handle:
         assert self.handle is not None

@@ -237,7 +237,7 @@ class _LoopWriter:
             _, mask, counts = iteration.step(lane_axis, 0 if lane_axis is None else numbers[lane_axis])
             self._prefetcher.at_point(indices)
             column = self._domain.column_at(indices, mask if lane_axis == ENTRIES else None, iteration)
-            point = Point(indices, lane_axis, mask, iteration.outcomes, column)
+            point = Point(indices, lane_axis, mask, iteration.outcomes, column, iteration.lane)
             for target, term in zip(nest.targets, nest.compute(point)):
                 choice = tuple(numbers.get(axis, 0) for axis in target.keep)
                 if target not in self._fold_depths:

@@ -7,16 +7,17 @@ under a slab and a strip of columns is first copied into a panel, which every bl
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from opsdialect.dialects import loops
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, from_parts, part_dtypes, parts_of
-from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.scalar import Scalar, effect, index, larger, smaller
+from opsdialect.lowering.builder.memory import Buffer
+from opsdialect.lowering.builder.scalar import Scalar, index, larger, smaller
 from opsdialect.lowering.cpu.schedule import schedule_of
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add
 from opsdialect.lowering.schedule.folds import combine, identity
 from opsdialect.lowering.schedule.nest import Nest, Point, Product, Range
+
+_TERMS_AHEAD = 8
 
 
 class PackedProduct:
@@ -33,7 +34,7 @@ class PackedProduct:
         """Which of the two factors follows the columns."""
         part, *others = part_dtypes(destination.dtype)
         self._panel, self._block = (
-            _on_stack(Buffer(part, tuple(map(index, (rows, 1 + len(others), self._strip)))))
+            Buffer(part, tuple(map(index, (rows, 1 + len(others), self._strip)))).on_stack()
             for rows in (self._slab, self._rows)
         )
         """Both have the real parts of a row before its imaginary ones."""
@@ -56,10 +57,16 @@ class PackedProduct:
 
         control.when(self._ranges[self._row][1] > self._ranges[self._row][0], slabs)
 
-    def _factors(self, at: Mapping[int, Scalar], mask: Scalar | None = None, looks_ahead: bool = False) -> Product:
+    def _factors(self, at: Mapping[int, Scalar], mask: Scalar | None = None) -> Product:
         """The one that is not used is dead code."""
-        indices = [at.get(axis, index(0)) for axis in range(len(self._nest.extents))]
-        return cast(Product, self._nest.compute(Point(indices, self._column, mask, looks_ahead=looks_ahead))[0])
+        return cast(Product, self._nest.compute(Point(self._indices(at), self._column, mask))[0])
+
+    def _prefetch(self, at: Mapping[int, Scalar], axis: int) -> None:
+        """The factor that follows an axis."""
+        self._nest.compute(Point(self._indices(at), axis, looks_ahead=True))
+
+    def _indices(self, at: Mapping[int, Scalar]) -> list[Scalar]:
+        return [at.get(axis, index(0)) for axis in range(len(self._nest.extents))]
 
     def _in_strip(self, at: dict[int, Scalar], terms: Range, column: Scalar) -> None:
         like: list[Element] = []
@@ -94,9 +101,10 @@ class PackedProduct:
 
             def step(term: Scalar, totals: list[Scalar]) -> list[Scalar]:
                 here, following = {**at, self._term: term}, list[Scalar]()
-                self._factors(
-                    {**here, self._column: smaller(ahead, self._nest.span(self._column) - 1)}, looks_ahead=True
-                )
+                self._prefetch({**here, self._column: smaller(ahead, self._nest.span(self._column) - 1)}, self._column)
+                if any(read.contiguous == self._row for read in self._nest.reads):  # each term is in another line
+                    later = smaller(term + _TERMS_AHEAD, self._nest.span(self._term) - 1)
+                    self._prefetch({**at, self._term: later, self._row: rows[-1]}, self._row)
                 vectors = [_get(self._panel, term - terms[0], lane + offset, packed) for offset in offsets]
                 for own in rows:
                     factor = self._factors({**here, self._row: own})[1 - self._packed]
@@ -136,12 +144,6 @@ class PackedProduct:
                 control.for_range(column, stop, self._width, lambda n, _: add(own, n))
 
             control.for_range(row, smaller(row + self._rows, self._ranges[self._row][1]), 1, in_row)
-
-
-def _on_stack(buffer: Buffer) -> Buffer:
-    length = size_of(buffer.shape).known
-    (buffer.handle,) = effect(loops.SharedOp, [], [loops.buffer_type(buffer.dtype)], length=length)
-    return buffer
 
 
 def _put(buffer: Buffer, row: Scalar, column: Scalar, element: Element) -> None:

@@ -66,8 +66,10 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
     is_plain = is_cheap and not nest.tested_axes
     if lane_axis is not None and is_plain and vectors <= tuning.most_vectors and _is_static(nest, lane_axis):
         unroll[lane_axis] = vectors
+    order = lanes_last(nest.axes)
+    if in_registers and vectors > tuning.most_vectors and _would_read_strips(nest, machine, order, lengths):
+        in_registers, unroll[order[-2]] = False, tuning.streamed_rows
     if not in_registers:
-        order = lanes_last(nest.axes)
         return CpuSchedule(tuple(order), tuple(unroll[axis] for axis in order), lane_axis, width)
 
     # A block of results stays in registers while the folded axes run. Lanes go outermost, so that the strip of an
@@ -86,6 +88,14 @@ def choose(nest: Nest, machine: Machine) -> CpuSchedule:
         paired=lane_axis is None and has_second_try(nest),
         by_runs=lane_axis is None and is_cheap and _folds_rows(nest),
     )
+
+
+def _would_read_strips(nest: Nest, machine: Machine, order: list[int], lengths: dict[int, int]) -> bool:
+    """As `v @ M` would, with its results in registers. A matrix that is read once from memory is quicker by rows."""
+    folded = nest.folded_by(nest.targets[0])
+    is_read_once = any(read.axes.issuperset(order) and read.contiguous == order[-1] for read in nest.reads)
+    is_large = math.prod(lengths.values()) * nest.element_size > 2 * machine.memory.bytes_in_cache
+    return is_read_once and is_large and folded == set(order[-2:-1]) and not (nest.pattern or has_second_try(nest))
 
 
 def _product_axes(nest: Nest) -> tuple[int, int, int] | None:

@@ -138,7 +138,8 @@ class VectorWalker(Walker):
         if name == "addi":
             return Strided(builder.add(left.base, right.base), left.stride + right.stride)
         if name == "subi":
-            return Strided(builder.sub(left.base, right.base), left.stride - right.stride)
+            base = builder.sub(left.base, right.base)
+            return base if left.stride == right.stride else Strided(base, left.stride - right.stride)
         if name == "muli" and right.base.constant is not None and not right.stride:
             return Strided(builder.mul(left.base, right.base), left.stride * right.base.constant)
         if name == "muli" and not right.stride:

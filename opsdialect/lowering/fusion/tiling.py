@@ -33,6 +33,9 @@ class Launch:
 def _fits_tiles_of(pattern: Value, sweep: Sweep, tuning: FusionTuning) -> bool:
     if sweep.pattern is not None:
         return sweep.pattern is pattern
+    width = size_of([extent for extent in sweep.domain[1:] if isinstance(extent, int)])
+    if sweep.is_special and isinstance(width, int) and width > tuning.widest_product_in_sparse_tiles:
+        return False
     partial = [value for value in sweep.outputs if sweep.tile_axis_of(value) is None]
     on_its_axes = sweep.domain[:1] in ((pattern.shape[0],), (entry_count(pattern),))
     sizes = (size_of(value.shape) if all(isinstance(e, int) for e in value.shape) else None for value in partial)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from opsdialect.dialects import loops
+from opsdialect.dialects.prim.lapack import trsm
 from opsdialect.dialects.prim.text import PrimitiveOp
 from opsdialect.ir.dtypes import INT32, INT64
 from opsdialect.ir.families import NativeCall
@@ -15,6 +16,7 @@ from opsdialect.lowering.builder.control import when
 from opsdialect.lowering.builder.launcher import Launcher, call_host, spec_of_lowered
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Handle, Scalar, constant, effect, index
+from opsdialect.lowering.host.blocked_solves import solve_in_blocks
 from opsdialect.lowering.routines.copies import copy_into
 from opsdialect.runtime.libraries.lapack import routine_for
 
@@ -34,14 +36,18 @@ def lower_native_call(
         passed = primitive.arguments(*problem, **params)
         return problem, [index(x) if isinstance(x, int) else x for x in passed]
 
+    def run(name: str, passed: Sequence[Any]) -> Scalar:
+        words, own = list(map(_word, passed)), routine_for(name, operands[0].dtype)
+        return Scalar(INT32, *effect(loops.NativeCallOp, words, [loops.scalar_type(INT32)], routine=own))
+
     def solve_one(number: Scalar, thread: Scalar) -> None:
         problem, passed = arguments(number)
 
         def call() -> list[Scalar]:
-            (status,) = effect(
-                loops.NativeCallOp, list(map(_word, passed)), [loops.scalar_type(INT32)], routine=routine
-            )
-            return [Scalar(INT32, status)]
+            if primitive is not trsm:
+                return [run(primitive.name, passed)]
+            solve_in_blocks(run, passed)
+            return [constant(0, INT32)]
 
         # LAPACK takes a leading dimension of 0 for a mistake, even where there is nothing to do.
         (status,) = when(size_of(problem[0].shape) > 0, call, otherwise=[constant(0, INT32)])

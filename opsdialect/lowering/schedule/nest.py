@@ -36,6 +36,8 @@ class Point:
     """Those of an `Interior`, if the point lies in it."""
     column: Scalar | None = None
     """The column of the pattern's entry, if it is not to be read from the pattern."""
+    lane: Scalar | None = None
+    """On a CPU, the number of its lane."""
     looks_ahead: bool = False
     """Whether what is read along the lane axis is also prefetched. It is for a point whose terms are not used."""
 

@@ -12,6 +12,8 @@ from opsdialect.lowering.schedule.nest import Nest
 def give_schedule(nest: Nest, machine: Machine) -> None:
     """A map that has no schedule is left with the chosen one, which is how `kernel-schedule` learns of it."""
     op = nest.source
+    if op is None and nest.schedule is not None:  # a routine's own
+        return
     if op is None or op.schedule is None:
         nest.schedule = gpu.choose(nest, machine) if machine.is_gpu else cpu.choose(nest, machine)
         if op is not None:

@@ -97,3 +97,12 @@ def test_softmax_keeps_the_digits_of_a_dominant_element():
     np.testing.assert_allclose(od.nn.log_softmax(x), [-tiny, -40], rtol=1e-15)
     np.testing.assert_allclose(od.grad(lambda x: od.nn.softmax(x)[0])(x), [tiny, -tiny], rtol=1e-15)
     np.testing.assert_allclose(od.grad(lambda x: od.nn.log_softmax(x)[0])(x), [tiny, -tiny], rtol=1e-15)
+
+
+@pytest.mark.parametrize(("rows", "columns", "dtype"), [(1003, 701, np.float64), (20_001, 150, np.float32)])
+def test_a_vector_times_a_large_matrix(rows, columns, dtype, rng):
+    v, matrix = rng.random(rows).astype(dtype), rng.random((rows, columns)).astype(dtype)
+    exact = v.astype(np.longdouble) @ matrix
+    for dynamic in (False, True):
+        found = od.jit(lambda v, matrix: v @ matrix, dynamic=dynamic)(v, matrix)
+        np.testing.assert_allclose(found, exact, rtol=16 * np.finfo(dtype).eps)

@@ -1,5 +1,9 @@
 """Dense linear algebra beside NumPy and SciPy."""
 
+import itertools
+from functools import partial
+
+import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
@@ -153,3 +157,38 @@ def test_plain_values_reach_scipy_itself():
 
 def test_explain_names_a_library_call():
     assert "syevd, a library call" in od.jit(np.linalg.eigvalsh, device="cuda").lower(np.eye(3)).explain()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_triangular_solves_of_several_blocks(dtype, rng):
+    def all_ways(la, a, b):
+        return [la.solve_triangular(a, b, *x) for x in itertools.product("NTC", (False, True), (False, True))]
+
+    function = od.jit(partial(all_ways, compiled), dynamic=True)
+    for size, columns in ((32, 3), (33, 1), (128, 5), (211, 40)):
+        a, b = (
+            normal(rng, (size, size), dtype) / size + 2 * np.eye(size, dtype=dtype),
+            normal(rng, (size, columns), dtype),
+        )
+        assert_agree(function(a, b), all_ways(scipy.linalg, a, b))
+
+
+def test_a_stack_of_any_length_keeps_its_matrices_apart(rng):
+    def both(a, b):
+        return [np.linalg.solve(a, b), np.linalg.cholesky(a @ a.mT)]
+
+    for count in (2, 8, 4099):
+        a, b = normal(rng, (count, 3, 3)) / 4 + 2 * np.eye(3), normal(rng, (count, 3, 3))
+        assert_agree(od.jit(both)(a, b), both(a, b))
+
+
+def test_small_determinants_whose_terms_cancel_or_leave_the_range(rng):
+    plain = normal(rng, (40, 3, 3))
+    nearly_flat = 1 + np.eye(3) * 2.0**-30  # its terms are 2 ** 60 times the determinant
+    graded = [plain[0] * np.array(x)[:, None] for x in ([1e300, 1e-170, 1e-150], [1e-300, 1e170, 1e160])]
+    matrices = np.array([nearly_flat, *graded, *plain])
+    with mpmath.workprec(4000):
+        exact = [float(mpmath.det(mpmath.matrix(a.tolist()))) for a in matrices]
+    found = od.linalg.det(matrices)
+    np.testing.assert_allclose(found[1:], exact[1:], rtol=1e-13)
+    np.testing.assert_allclose(found[0], exact[0], rtol=1e-8)
