@@ -30,7 +30,8 @@ class Machine:
     @cached_property
     def fusion(self) -> tuning.FusionTuning:
         size = self.caches.second_level
-        return tuning.FusionTuning(2 * size, 4 * size, rows_waste_lanes=not self.is_gpu)
+        competing = range(0) if self.is_gpu else range(size, self.memory.bytes_beyond_cache)
+        return tuning.FusionTuning(2 * size, 4 * size, competing, rows_waste_lanes=not self.is_gpu)
 
     @cached_property
     def tiles(self) -> tuning.TileTuning:

@@ -3,6 +3,8 @@
 Many of them decide the order of a sum. So none follows the number of threads, or of the cores that a process may use.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -22,7 +24,9 @@ class FusionTuning:
     largest_private_scatter: int
     """In bytes: a result that each task can add into a copy of, in cache."""
     largest_stored_stencil: int
-    """In bytes. A larger one is computed again for each neighbour, up to this cost:"""
+    """In bytes. A larger one is computed again for each neighbour, up to `cheap_stencil_cost`."""
+    competing_bytes: range
+    """Of an array whose rows are gathered. Several smaller ones fit the cache, and a larger one does not by itself."""
     cheap_stencil_cost: int = 48
     rows_waste_lanes: bool = True
     """So much that storing a tile's values for a loop over its rows costs less."""
@@ -57,6 +61,11 @@ class FusionTuning:
     """A factor of a dense product that is read so often is first copied into a better layout."""
     conflicting_bytes: int = 1024
     """Rows that are a multiple of this apart compete for a few of the cache's sets."""
+
+    def competes(self, shape: Sequence[object], itemsize: int) -> bool:
+        return (
+            math.prod(extent if isinstance(extent, int) else 0 for extent in shape) * itemsize in self.competing_bytes
+        )
 
 
 @dataclass(frozen=True)

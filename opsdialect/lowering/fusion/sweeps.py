@@ -111,7 +111,10 @@ class Sweeps:
         is_contraction = source in self.placement.contractions and len(order) > 1
         if pattern is not None or is_contraction or order != long_axes(source.shape):
             is_alone = is_contraction and pattern is None and len(keep) > 1 and not is_entry_count(domain[0])
-            # A dense product needs all the registers to itself.
+            # A dense product needs all the registers to itself, and a large sparse one the cache.
+            is_alone |= (
+                pattern is not None and len(keep) > 1 and self.tuning.competes(value.shape, value.dtype.itemsize)
+            )
             key = (
                 time,
                 domain,

@@ -7,6 +7,7 @@ from opsdialect.dialects.prim.array import size_of
 from opsdialect.dialects.prim.narrowing import storage_of
 from opsdialect.dialects.prim.patterns import entry_count
 from opsdialect.ir.graph import Value
+from opsdialect.lowering.fusion.placement import is_entry_count
 from opsdialect.lowering.fusion.sweeps import Sweep
 from opsdialect.lowering.tuning import FusionTuning
 
@@ -26,8 +27,20 @@ class Launch:
         pattern = self.pattern if self.pattern is not None else sweep.pattern
         if pattern is None:
             return sweep.domain[:1] == self.sweeps[0].domain[:1]
+        tables = {table for x in self.sweeps for table in _tables_of(x, tuning)}
+        if tables and not tables.issuperset(_tables_of(sweep, tuning)):
+            return False
         newcomers = [sweep] if self.pattern is not None else [*self.sweeps, sweep]
         return all(_fits_tiles_of(pattern, newcomer, tuning) for newcomer in newcomers)
+
+
+def _tables_of(sweep: Sweep, tuning: FusionTuning) -> list[Value]:
+    """The arrays whose rows it gathers along a pattern, and which stay in the cache only if no other competes."""
+    assert sweep.formula is not None
+    if len(sweep.domain) < 2 or not is_entry_count(sweep.domain[0]):
+        return []
+    gathered = (x for x, stays_in_tile in sweep.formula.reads if not stays_in_tile and x.rank > 1)
+    return [x for x in gathered if tuning.competes(x.shape, x.dtype.itemsize)]
 
 
 def _fits_tiles_of(pattern: Value, sweep: Sweep, tuning: FusionTuning) -> bool:
