@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from opsdialect.runtime.patterns import canonical, structure, tiles
+from opsdialect.runtime.patterns import canonical, locality, structure, tiles
 from opsdialect.runtime.patterns.pattern import Indices, Pattern, frozen
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -38,6 +38,7 @@ row_plan = _declaring(lasts=True, cannot_fail=True)
 row_plan(tiles.tiles)
 row_plan(tiles.runs)
 row_plan(structure.columns)
+row_plan(locality.visits)
 
 
 @row_plan

@@ -10,7 +10,7 @@ from opsdialect.runtime.patterns.structure import READ_PAST_A_ROW, moved_rows, o
 
 CAPACITY = 4096
 """The most entries in a tile."""
-_LONGEST_WHOLE_ROW = CAPACITY // 2
+LONGEST_WHOLE_ROW = CAPACITY // 2
 
 FIRST_ROW, END_ROW, FIRST_ENTRY, END_ENTRY, END_OWN_ROW, SHIFT, PIECES = range(FIELDS := 7)
 """The columns of the table. The last three matter for the pieces of a long row: only its first piece owns the
@@ -33,7 +33,7 @@ def tiles(pattern: Pattern, *, size: int, enough: int = 0, smallest: int = 1) ->
     """
     if enough:
         size = min(size, max((pattern.nnz + pattern.shape[0]) // enough, smallest))
-    limits = min(size, CAPACITY - _LONGEST_WHOLE_ROW), min(size if enough else CAPACITY, _LONGEST_WHOLE_ROW)
+    limits = min(size, CAPACITY - LONGEST_WHOLE_ROW), min(size if enough else CAPACITY, LONGEST_WHOLE_ROW)
     return pattern.plan(("tiles", *limits), lambda: _cut(pattern.pointers(), *limits))
 
 

@@ -64,7 +64,8 @@ def generate(
 def _write_variant(
     nest: Nest, machine: Machine, variant: Variant, domain: Domain, destinations: Mapping[Target, Buffer]
 ) -> None:
-    results, prefetcher = Results(nest, machine, variant, domain, destinations), Prefetcher(nest, machine, variant)
+    results = Results(nest, machine, variant, domain, destinations)
+    prefetcher = Prefetcher(nest, machine, variant, domain.jump)
     for target in results.folds_in_memory:
         filling, ranges = results.filling(target)
         generate(filling, machine, ranges)

@@ -78,7 +78,7 @@ class Domain:
     def __init__(self, nest: Nest, variant: Variant, ranges: Mapping[int, Range], segments: Segments | None) -> None:
         self._nest, self._variant, self._segments = nest, variant, segments
         self.ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
-        self.cut_axes = ranges.keys()
+        self.cut_axes, self.jump = ranges.keys(), segments.jump if segments else None
 
     def is_along_a_row(self, axis: int) -> bool:
         return self._segments is not None and axis == ENTRIES

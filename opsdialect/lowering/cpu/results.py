@@ -13,6 +13,7 @@ from opsdialect.lowering.cpu.blocks import Blocks
 from opsdialect.lowering.cpu.iteration import Domain, Iteration, Place
 from opsdialect.lowering.cpu.variants import Variant
 from opsdialect.lowering.machine import Machine
+from opsdialect.lowering.math.basic import where
 from opsdialect.lowering.schedule import summation
 from opsdialect.lowering.schedule.folds import combine, identity
 from opsdialect.lowering.schedule.nest import Nest, Range, Target
@@ -47,6 +48,9 @@ class Results:
         """Take what a fold has gathered in registers."""
         if target in self.folds_in_memory:
             total = combine(target.combiner, self._buffers[target].reload(*place), total)
+        if self._variant.is_second_try:  # so that a result does not depend on the others in its tile
+            first = self._buffers[target].reload(*place)
+            total = where(_zero_if_finite(first) == 0, first, total)
         self.store(target, place, total)
 
     def filling(self, target: Target) -> tuple[Nest, dict[int, Range]]:
@@ -101,13 +105,17 @@ class Results:
             stop = origin + last * stride
 
             def probe_vector(at: Scalar, carried: list[Scalar]) -> list[Scalar]:
-                real, imag = parts_of(flat.reload([at + lane], at + lane < stop))
-                return [carried[0] + fma(real, 0, imag * 0)]
+                return [carried[0] + _zero_if_finite(flat.reload([at + lane], at + lane < stop))]
 
             return control.for_range(origin + first * stride, stop, self._variant.width, probe_vector, carried)
 
         (zero_or_nan,) = probe(looped, index(0), parts_of(literal(0, buffer.dtype))[:1])
         return control.any_lane(zero_or_nan != 0)
+
+
+def _zero_if_finite(x: Element) -> Scalar:
+    real, imag = parts_of(x)
+    return fma(real, 0, imag * 0)
 
 
 def _clear(totals: Buffer, recent: Buffer, indices: Sequence[Scalar], mask: Scalar | None) -> None:

@@ -209,6 +209,18 @@ class Nest:
         return points * each // (16 if self.pattern else 64)
 
 
+class Jump(NamedTuple):
+    """What comes soon after a row, if the rows do not go in their order."""
+
+    is_taken: Scalar
+    to_gathers: Scalar
+    last_gather: Scalar
+    """The entries from this row's to those whose gathers are due to be prefetched, and the last of those."""
+    to_row: Scalar
+    to_entries: Scalar
+    """The rows and the entries from this row to one whose own data is due."""
+
+
 class Segments(NamedTuple):
     """A tile's rows."""
 
@@ -217,3 +229,4 @@ class Segments(NamedTuple):
     """Loops over the rows in groups of the four runs that `runtime.patterns.tiles.runs` describes."""
     columns_of: Callable[[Scalar], Buffer] | None = None
     """For a row, a buffer that has the columns of its entries, in fewer bytes than the pattern's own."""
+    jump: Jump | None = None

@@ -9,7 +9,8 @@ may need a fold over the whole row. So one kernel is launched several times, and
 | one for each nest | the pieces | that nest, whose folds along the row go to a spare row of the piece's own |
 | one more after a nest with such folds | the pieces | if it is a row's first piece: the join of its spare rows |
 
-Most patterns have no long row, and so only the first launch.
+Most patterns have no long row, and so only the first launch. If some nests take the rows in another order
+(`visits.py`), that launch is one for each nest too, with the phases counting up to -1.
 """
 
 from collections.abc import Sequence
@@ -18,19 +19,19 @@ from math import ceil
 from typing import NamedTuple
 
 from opsdialect.dialects.schedules import ENTRIES, ROWS
+from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import PatternRef, size_of
-from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, select, smaller
+from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, index, larger, select, smaller
 from opsdialect.lowering.cpu.schedule import schedule_of
 from opsdialect.lowering.machine import WARP, Machine
-from opsdialect.lowering.schedule.nest import Access, Nest, Range, Target
+from opsdialect.lowering.schedule.nest import Access, Nest, Range, Segments, Target
 from opsdialect.lowering.tiles.base import Tiles, generate, row_size
 from opsdialect.lowering.tiles.schedules import give_schedule
 from opsdialect.lowering.tiles.table import Tile, TileTable
+from opsdialect.lowering.tiles.visits import for_visits, gathers_beyond_cache, may_jump
 from opsdialect.runtime.patterns.tiles import CAPACITY
-
-_WHOLE_ROWS = -1
 
 
 class _Phase(NamedTuple):
@@ -69,6 +70,9 @@ class PatternTiles(Tiles):
         self._strips = self._strip_count(nests[0])
         self._table = TileTable(pattern, self._limits())
         self.count = self._table.count
+        may_gain = not self._machine.is_gpu and gathers_beyond_cache(nests, self._machine)
+        self._jumps = self._table.request_visits() if may_gain else constant(False, BOOL)
+        self._are_apart = self._jumps & (len(nests) > 1)
 
     # On the host
 
@@ -108,8 +112,8 @@ class PatternTiles(Tiles):
             target.buffer.allocate(self._pattern.shape[0] + pieces, *_kept_of_a_row(nest, target))
         elif self._is_private(target) and self._is_by_entry(nest, target):
             # A piece's values must last from one phase to the next, so it has a slot of its own after the threads'.
-            entries = self._most_entries()
-            target.buffer.allocate(self._threads() + pieces, entries, row_size(target.buffer))
+            in_slots = (self._threads() + pieces) * self._most_entries()
+            target.buffer.allocate(select(self._are_apart, self._pattern.entries, in_slots), row_size(target.buffer))
             self._scratch.append(target.buffer)
         else:
             target.buffer.allocate()
@@ -121,7 +125,8 @@ class PatternTiles(Tiles):
         if not self._machine.is_gpu and any(nest.is_bound_by_columns for nest in self._nests):
             self._table.request_columns()
         phase_count = select(self._table.piece_count > 0, index(len(self._phases)), 0)
-        control.for_range(index(_WHOLE_ROWS), phase_count, 1, lambda phase, _: self._launch_phase(phase, threads))
+        first_phase = select(self._are_apart, index(-len(self._nests)), -1)
+        control.for_range(first_phase, phase_count, 1, lambda phase, _: self._launch_phase(phase, threads))
 
     def _launch_phase(self, phase: Scalar, threads: Scalar) -> None:
         table, is_whole = self._table, _is_for_whole_rows(phase)
@@ -141,7 +146,7 @@ class PatternTiles(Tiles):
         """`slot` is its place in the scratch buffers."""
         entries = self._most_entries()
         for buffer in self._scratch:
-            buffer.origin = (slot * entries - tile.entries[0]) * row_size(buffer)
+            buffer.origin = select(self._are_apart, 0, slot * entries - tile.entries[0]) * row_size(buffer)
         for number, (nest, is_join) in enumerate(self._phases):
             if not is_join:
                 self._run_nest(nest, tile, strip, phase, number)
@@ -154,12 +159,18 @@ class PatternTiles(Tiles):
         for target in _row_folds(nest):
             size = size_of(_kept_of_a_row(nest, target))
             destinations[target] = replace(target.buffer, origin=tile.shift * size)
-        ranges, segments = (
-            self._ranges(nest, tile) | self._in_strip(nest, strip),
-            tile.segments if nest.pattern else None,
-        )
-        is_due = _is_for_whole_rows(phase) | (phase == own_phase)
-        control.when(is_due, lambda: generate(nest, self._machine, ranges, destinations, segments))
+
+        def run(ranges: dict[int, Range], segments: Segments | None) -> None:
+            generate(nest, self._machine, ranges | self._in_strip(nest, strip), destinations, segments)
+
+        def run_all() -> None:
+            if self._jumps.known is not False and may_jump(nest):
+                for_visits(nest, self._table, tile, self._jumps & _is_for_whole_rows(phase), run)
+            else:
+                run(self._ranges(nest, tile), tile.segments_within(tile.entries) if nest.pattern else None)
+
+        is_own_turn = phase == self._nests.index(nest) - len(self._nests)
+        control.when(select(self._are_apart, is_own_turn, _is_for_whole_rows(phase)) | (phase == own_phase), run_all)
 
     def _ranges(self, nest: Nest, tile: Tile) -> dict[int, Range]:
         if nest.pattern:

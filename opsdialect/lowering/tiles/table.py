@@ -40,6 +40,8 @@ class TileTable:
     first_groups: Buffer
     groups: Buffer
     """These two need `request_runs`."""
+    visits: Buffer
+    """This needs `request_visits`."""
     columns: "_Columns | None" = None
 
     def __init__(self, pattern: PatternRef, limits: Mapping[str, int]) -> None:
@@ -61,6 +63,13 @@ class TileTable:
         dtype = INT64 if extent is None else _NARROW if extent <= 2**16 else index_dtype(extent)
         results = [tensor(dtype, (UNKNOWN,)), tensor(INT64, (UNKNOWN,)), scalar(INT64)]
         self.columns = _Columns(*request_plan("columns", [self._pattern], results, {"dtype": dtype, **self._reuse()}))
+
+    def request_visits(self) -> Scalar:
+        """Whether they differ from the rows' own order."""
+        results = [tensor(INT64, (UNKNOWN,))]
+        (self.visits,) = request_plan("visits", [self._pattern], results, self._reuse())
+        differ: Scalar = self.visits.shape[0] > 0
+        return differ
 
     def _reuse(self) -> dict[str, bool]:
         """A branch passes for a loop, which only makes the search for structure come early."""
@@ -94,16 +103,16 @@ class Tile:
         """In the first piece of a long row, how many that has; otherwise 0."""
         return self._field(tiles.PIECES)
 
-    @property
-    def segments(self) -> Segments:
-        return Segments(self._entries_of, self._for_runs, self._table.columns.of_row if self._table.columns else None)
+    def segments_within(self, entries: Range) -> Segments:
+        pointers, columns = self._table.row_pointers, self._table.columns
+
+        def entries_of(row: Scalar) -> Range:
+            return larger(pointers.load_index(row), entries[0]), smaller(pointers.load_index(row + 1), entries[1])
+
+        return Segments(entries_of, self._for_runs, columns.of_row if columns else None)
 
     def _field(self, column: int) -> Scalar:
         return self._table.fields.load_index(self.number, column)
-
-    def _entries_of(self, row: Scalar) -> Range:
-        start, stop = self._table.row_pointers.load_index(row), self._table.row_pointers.load_index(row + 1)
-        return larger(start, self.entries[0]), smaller(stop, self.entries[1])
 
     def _for_runs(self, body: Callable[[list[Range]], None]) -> None:
         firsts, groups = self._table.first_groups, self._table.groups

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import assert_identical, dense, normal
 
 import opsdialect as od
-from opsdialect.runtime.patterns import structure, tiles
+from opsdialect.runtime.patterns import locality, structure, tiles
 
 USES = 6
 
@@ -115,3 +115,19 @@ def test_the_rows_of_a_block_share_their_columns(rng):
     listed, shifts, _ = structure.columns(pattern, dtype=np.dtype(np.uint16), is_in_loop=True)
     assert len(listed) == pattern.nnz // 3 + structure.READ_PAST_A_ROW
     assert listed.nbytes + shifts.nbytes < pattern.coordinate(1).nbytes / 4
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_the_plans_take_less_than_twice_the_matrix(name, rng):
+    matrix = PATTERNS[name](rng).astype(np.float32)
+    pattern = od.asarray(matrix).pattern
+    plans = (
+        *tiles.runs(pattern, is_in_loop=True, size=2048),
+        *tiles.runs(pattern, is_in_loop=False, size=2048),
+        *structure.columns(
+            pattern, dtype=np.dtype(np.uint16 if matrix.shape[1] <= 2**16 else np.int32), is_in_loop=True
+        ),
+        *locality.visits(pattern, is_in_loop=True),
+    )
+    own = matrix.data.nbytes + pattern.coordinate(1).nbytes + pattern.pointers().nbytes
+    assert sum(np.asarray(plan).nbytes for plan in plans) < 2 * own + 100
