@@ -27,6 +27,8 @@ def unflatten(parts: Sequence[Scalar], like: Totals) -> Totals:
 class Folder:
     def __init__(self, nest: Nest, variant: Variant, lane: Scalar) -> None:
         self._nest, self._variant, self._lane = nest, variant, lane
+        self._has_crossed = False
+        """Whether lanes of parts have met two complex factors. With a real one, they hold the result as it is."""
 
     def plus(self, target: Target, total: Element, term: Element | Product) -> Element:
         variant = self._variant
@@ -41,17 +43,20 @@ class Folder:
         return multiply_add(*term, total) if may_overflow else plus_product(total, term)
 
     def _plus_by_parts(self, total: Complex, term: Product) -> Complex:
-        """One factor's parts lie in the lanes. `total` has their products with the other's real and imaginary part."""
-        other, in_lanes = term if isinstance(term.right, Complex) else term[::-1]
-        pair = select(self._lane == 0, *parts_of(in_lanes))
-        sums = [fma(part, pair, sum_) for part, sum_ in zip(parts_of(other), total)]
-        return Complex(*sums, *total[len(sums) :])
+        """A factor's parts lie in the lanes. `total` has their products with the other's parts, straight and crossed."""
+        left, right = (select(self._lane == 0, *parts_of(x)) if isinstance(x, Complex) else x for x in term)
+        assert isinstance(left, Scalar) and isinstance(right, Scalar)
+        self._has_crossed = all(isinstance(x, Complex) for x in term)
+        crossed = fma(swap(left, 1), right, total.imag) if self._has_crossed else total.imag
+        return Complex(fma(left, right, total.real), crossed)
 
     def finished(self, target: Target, total: Element) -> Element:
         """If the lanes hold shares of one result, the first lane ends up with all of it."""
         if self._variant.lanes_are_parts:
-            by_real, by_imag = parts_of(total)
-            pair = by_real + swap(select(self._lane == 0, by_imag, -by_imag), 1)
+            straight, crossed = parts_of(total)
+            is_real = self._lane == 0
+            pair = select(is_real, straight, crossed) + swap(select(is_real, crossed, -straight), 1)
+            pair = pair if self._has_crossed else straight
             total = Complex(pair, swap(pair, 1))
         if self._variant.lane_axis in self._nest.folded_by(target):
             distance = self._variant.width

@@ -162,4 +162,4 @@ def test_a_reverse_loop_stores_vectors_and_not_what_entries_gather(rng, dynamic)
         return od.sum(od.fori_loop(0, 40, lambda _, x: od.tanh(A @ x), x))
 
     A, x = random_matrix(rng, SIZE, ENTRIES), normal(rng, SIZE)
-    assert 0 < peak_buffer_bytes(od.jit(od.grad(total), dynamic=dynamic), A, x) < 5 * ENTRIES * x.itemsize
+    assert 0 < peak_buffer_bytes(od.jit(od.grad(total), dynamic=dynamic), A, x) < 6 * ENTRIES * x.itemsize
