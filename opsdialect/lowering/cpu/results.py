@@ -8,7 +8,7 @@ from opsdialect.dialects.kernel import STORE
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, literal, parts_of
 from opsdialect.lowering.builder.memory import Buffer, size_of
-from opsdialect.lowering.builder.scalar import Scalar, fma, index
+from opsdialect.lowering.builder.scalar import Scalar, fma, index, smaller
 from opsdialect.lowering.cpu.blocks import Blocks
 from opsdialect.lowering.cpu.iteration import Domain, Iteration, Place
 from opsdialect.lowering.cpu.variants import Variant
@@ -38,7 +38,9 @@ class Results:
             target for target in along_lanes if target.escapes and not (target.is_fold or target.replaces_input)
         ]
         written = sum((size_of(t.buffer.shape) * t.buffer.dtype.itemsize for t in self._streams), index(0))
-        self._bypasses_cache = written >= machine.memory.bytes_beyond_cache
+        read = sum((size_of(x.shape) * x.dtype.itemsize for x, _ in nest.streams if self._streams), index(0))
+        # What it reads pushes its results out of the cache too. But a small result is likely to be needed next.
+        self._bypasses_cache = written + smaller(read, 2 * written) >= machine.memory.bytes_beyond_cache
 
     def store(self, target: Target, place: Place, element: Element) -> None:
         bypass = self._bypasses_cache if target in self._streams else None
