@@ -32,6 +32,7 @@ from xdsl.traits import (
 )
 
 from opsdialect.dialects.prim.array import COMBINERS
+from opsdialect.dialects.prim.indexing import accumulate
 from opsdialect.dialects.prim.text import ConstantOp, op_class
 from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuScheduleAttr, GpuScheduleAttr, ScheduleAttr
 from opsdialect.ir import dtypes
@@ -60,6 +61,7 @@ class Read(Primitive):
 
 read = Read()
 ReadOp = op_class(read)
+AccumulateOp = op_class(accumulate)
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,10 @@ class MapOp(CompactSyntax):
 
 @irdl_op_definition
 class TiledOp(CompactSyntax):
-    """Gives those of its maps' tensors that it yields. With a pattern, a tile is some of its rows and their entries."""
+    """Gives those of its maps' tensors that it yields. With a pattern, a tile is some of its rows and their entries.
+
+    After the maps of a pattern there may be one `prim.accumulate`, of a number that they give for each entry.
+    """
 
     name = "kernel.tiled"
     pattern = opt_operand_def(PatternType)
@@ -189,15 +194,27 @@ class TiledOp(CompactSyntax):
         return [op for op in self.body.block.ops if isinstance(op, MapOp)]
 
     @property
+    def scatter(self) -> Operation | None:
+        last = self.body.block.last_op.prev_op if self.body.block.last_op else None
+        return last if self.pattern and isinstance(last, AccumulateOp) else None
+
+    @property
     def yielded(self) -> Sequence[SSAValue]:
         return _yielded(self.body.block)
 
     def check(self) -> None:
-        yielded, maps = self.yielded, self.maps
+        yielded, maps, scatter = self.yielded, self.maps, self.scatter
         expect(tuple(value.type for value in yielded) == self.result_types, "a result for each yielded value")
-        expect(bool(maps) and len(maps) == len(self.body.block.ops) - 1, "a body of kernel.map ops")
+        expect(bool(maps) and len(maps) == len(self.body.block.ops) - 1 - bool(scatter), "a body of kernel.map ops")
         expect(not self.body.block.args, "a body without arguments")
         own = {tensor for op in maps for tensor in op.tensors}
+        if scatter:
+            terms, places, *extents = scatter.operands
+            is_whole = scatter.results[0] in yielded and not extents and places not in own
+            expect(
+                terms in own and is_whole, "a scatter of its own terms at given places, to yield a result of known size"
+            )
+            own.update(scatter.results)
         expect(own >= set(yielded) and len(set(yielded)) == len(yielded), "to yield its own maps' results, each once")
         expect(all(op.pattern in (None, self.pattern) for op in maps), "the pattern of its maps as its operand")
 

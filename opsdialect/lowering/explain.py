@@ -50,6 +50,7 @@ def _steps(block: Block, numbers: Iterator[int], machine: Machine) -> Iterator[s
             is_tiny = runs_in_registers(op, machine)
             yield "in registers:" if is_tiny else f"kernel {next(numbers)}: one pass over {over}"
             yield from (f"  {_describe(inner)}" for inner in op.regions[0].block.ops if isinstance(inner, MapOp))
+            yield from [f"  over entries: accumulate -> {spec_of(op.scatter.results[0].type)}"] if op.scatter else ()
         elif primitive and primitive.lowering is Lowering.HOST_CALL:
             yield f"host call: {primitive.name}"
         elif primitive and primitive.lowering is Lowering.NATIVE_CALL:

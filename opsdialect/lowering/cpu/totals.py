@@ -43,7 +43,7 @@ class Folder:
         return multiply_add(*term, total) if may_overflow else plus_product(total, term)
 
     def _plus_by_parts(self, total: Complex, term: Product) -> Complex:
-        """A factor's parts lie in the lanes. `total` has their products with the other's parts, straight and crossed."""
+        """A factor's parts lie in the lanes. `total` has their products with the other's, straight and crossed."""
         left, right = (select(self._lane == 0, *parts_of(x)) if isinstance(x, Complex) else x for x in term)
         assert isinstance(left, Scalar) and isinstance(right, Scalar)
         self._has_crossed = all(isinstance(x, Complex) for x in term)

@@ -27,6 +27,7 @@ from opsdialect.lowering.fusion.histories import with_less_history
 from opsdialect.lowering.fusion.placement import Placement
 from opsdialect.lowering.fusion.preparing import PreparingReader
 from opsdialect.lowering.fusion.readers import indexing_of, is_the_hosts
+from opsdialect.lowering.fusion.scatters import fuse_scatters
 from opsdialect.lowering.fusion.sweeps import ROW, Sweep, Sweeps
 from opsdialect.lowering.fusion.tiling import Launch, group
 from opsdialect.lowering.machine import Machine, machine_named
@@ -52,6 +53,7 @@ class Fuse(ModulePass):
         fused = [(function, *_fuse(function, machine_named(self.arch))) for function in functions_of(op)]
         for function, block, results in fused:
             replace_body(function, block, results)
+            fuse_scatters(function.body.block)
             function.function_type = FunctionType.from_lists(block.arg_types, [value.type for value in results])
 
 

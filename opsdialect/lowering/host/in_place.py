@@ -13,8 +13,10 @@ def overwritable_by(
     op: TiledOp, dying: Collection[SSAValue], skipping: Container[int]
 ) -> Iterator[tuple[int, SSAValue]]:
     """Pairs of a result's position and an input that only its own map reads, each element where it is then stored."""
+    if op.pattern or not dying:
+        return
     reads: dict[SSAValue, list[Operation]] = {}
-    for inner in op.walk() if dying and not op.pattern else ():
+    for inner in op.walk():
         if isinstance(inner, ReadOp) and inner.operands[0] in dying:
             reads.setdefault(inner.operands[0], []).append(inner)
     for position, result in enumerate(op.yielded):

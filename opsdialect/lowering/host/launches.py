@@ -15,7 +15,7 @@ from opsdialect.lowering.builder.memory import Buffer
 from opsdialect.lowering.builder.scalar import constant
 from opsdialect.lowering.builder.templates import opaque
 from opsdialect.lowering.schedule.formulas import applies
-from opsdialect.lowering.schedule.maps import nests_of
+from opsdialect.lowering.schedule.maps import nests_of, scatter_of
 from opsdialect.lowering.tiles.launch import launch_nests
 
 _MOST_SPECIALISED = 2
@@ -88,10 +88,11 @@ class Launches:
     def _build(self, op: TiledOp, inputs: dict[SSAValue, Any], into: Mapping[int, Buffer]) -> list[Buffer]:
         lowered = dict(inputs)
         nests = nests_of(op, lowered, self._launcher.subroutines)
+        scatter = scatter_of(op, lowered)
         for position, home in into.items():
             buffer = lowered[op.yielded[position]]
             buffer.handle, buffer.capacity = home.handle, buffer.shape
             for target in (target for nest in nests for target in nest.targets if target.buffer is buffer):
                 target.replaces_input = any(home is x for x in inputs.values())
-        launch_nests(self._launcher, nests, inputs[op.pattern] if op.pattern else None)
+        launch_nests(self._launcher, nests, inputs[op.pattern] if op.pattern else None, scatter)
         return [lowered[value] for value in op.yielded]

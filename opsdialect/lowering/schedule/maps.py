@@ -15,7 +15,7 @@ from opsdialect.lowering.builder.memory import Buffer, PatternRef
 from opsdialect.lowering.builder.scalar import index
 from opsdialect.lowering.builder.subroutines import Subroutines
 from opsdialect.lowering.schedule.formulas import MapFormula, applies
-from opsdialect.lowering.schedule.nest import Access, Gathered, Nest, Stream, Target
+from opsdialect.lowering.schedule.nest import Access, Gathered, Nest, Scatter, Stream, Target
 
 
 def nests_of(op: TiledOp, lowered: dict[SSAValue, Any], subroutines: Subroutines) -> list[Nest]:
@@ -26,6 +26,15 @@ def nests_of(op: TiledOp, lowered: dict[SSAValue, Any], subroutines: Subroutines
         lowered.update(zip(inner.results, (target.buffer for target in nests[-1].targets)))
         in_cache.update(inner.results, (x.operands[0] for x in inner.regions[0].block.ops if isinstance(x, ReadOp)))
     return nests
+
+
+def scatter_of(op: TiledOp, lowered: dict[SSAValue, Any]) -> Scatter | None:
+    """After `nests_of`. Here too `lowered` gains a buffer without memory."""
+    if not isinstance(inner := op.scatter, PrimitiveOp):
+        return None
+    terms, places = (lowered[value] for value in inner.operands)
+    result = lowered[inner.results[0]] = Buffer(terms.dtype, tuple(map(index, inner.param("shape"))))
+    return Scatter(terms, places, result, inner.param("combiner"))
 
 
 def _nest_of(

@@ -112,6 +112,15 @@ class Target:
         return self.combiner != STORE
 
 
+class Scatter(NamedTuple):
+    """Each term is folded into the result at its place."""
+
+    terms: Buffer
+    places: Buffer
+    result: Buffer
+    combiner: str
+
+
 @dataclass(eq=False)
 class Nest:
     extents: Sequence[Scalar]

@@ -12,20 +12,25 @@ from opsdialect.lowering.builder.launcher import Launcher
 from opsdialect.lowering.builder.memory import Buffer, PatternRef
 from opsdialect.lowering.cpu import schedule as cpu
 from opsdialect.lowering.gpu.schedule import ProductAxes, product_axes, schedule_of
-from opsdialect.lowering.schedule.nest import Access, Nest, Point, Target
+from opsdialect.lowering.schedule.nest import Access, Nest, Point, Scatter, Target
 from opsdialect.lowering.tiles.base import Tiles
 from opsdialect.lowering.tiles.dense import DenseTiles, PackedTiles
 from opsdialect.lowering.tiles.gpu import GpuDenseTiles, ProductTiles
+from opsdialect.lowering.tiles.scattering import ScatteringTiles
 from opsdialect.lowering.tiles.schedules import give_schedule
 from opsdialect.lowering.tiles.sparse import PatternTiles, is_wide
 
 
-def launch_nests(launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None) -> None:
+def launch_nests(
+    launcher: Launcher, nests: Sequence[Nest], pattern: PatternRef | None = None, scatter: Scatter | None = None
+) -> None:
     """Run the nests in order, tile by tile, and give their targets memory."""
     for nest in nests:
         nest.has_pattern_tiles = pattern is not None
         give_schedule(nest, launcher.machine)
-    if pattern is not None and any(is_wide(nest, launcher.machine) for nest in nests):
+    if pattern is not None and scatter is not None:
+        _run(launcher, ScatteringTiles(launcher, nests, pattern, scatter))
+    elif pattern is not None and any(is_wide(nest, launcher.machine) for nest in nests):
         for nest in nests:
             _run(launcher, PatternTiles(launcher, [nest], pattern)) if nest.pattern else _launch_dense(launcher, [nest])
     elif pattern is not None:

@@ -13,7 +13,7 @@ Most patterns have no long row, and so only the first launch. If some nests take
 (`visits.py`), that launch is one for each nest too, with the phases counting up to -1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from opsdialect.dialects.schedules import ENTRIES, ROWS
 from opsdialect.ir.dtypes import BOOL
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.launcher import Launcher
-from opsdialect.lowering.builder.memory import PatternRef, size_of
+from opsdialect.lowering.builder.memory import Buffer, PatternRef, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, constant, index, larger, select, smaller
 from opsdialect.lowering.cpu.schedule import schedule_of
 from opsdialect.lowering.machine import WARP, Machine
@@ -113,10 +113,18 @@ class PatternTiles(Tiles):
         elif self._is_private(target) and self._is_by_entry(nest, target):
             # A piece's values must last from one phase to the next, so it has a slot of its own after the threads'.
             in_slots = (self._threads() + pieces) * self._most_entries()
-            target.buffer.allocate(select(self._are_apart, self._pattern.entries, in_slots), row_size(target.buffer))
+            entries = select(self._is_whole(target.buffer), self._pattern.entries, in_slots)
+            target.buffer.allocate(entries, row_size(target.buffer))
             self._scratch.append(target.buffer)
         else:
             target.buffer.allocate()
+
+    def _is_whole(self, scratch: Buffer) -> Scalar:
+        """Whether it must hold every tile after all, for a later launch."""
+        return self._are_apart
+
+    def _task_count(self, phase: Scalar) -> Scalar:
+        return select(is_for_whole_rows(phase), self._table.whole_count, self._table.piece_count)
 
     def _launch(self) -> None:
         threads = self._threads()
@@ -129,24 +137,31 @@ class PatternTiles(Tiles):
         control.for_range(first_phase, phase_count, 1, lambda phase, _: self._launch_phase(phase, threads))
 
     def _launch_phase(self, phase: Scalar, threads: Scalar) -> None:
-        table, is_whole = self._table, _is_for_whole_rows(phase)
+        table, is_whole = self._table, is_for_whole_rows(phase)
         first_tile = select(is_whole, 0, table.whole_count)
-        tasks = select(is_whole, table.whole_count, table.piece_count)
+        work = self._work // larger(self.count, 1) * select(is_whole, table.whole_count, table.piece_count)
 
         def run_task(task: Scalar, thread: Scalar) -> None:
             task, strip = (task, index(0)) if self._strips.known == 1 else (task // self._strips, task % self._strips)
-            number, slot = first_tile + task, select(is_whole, thread, threads + task)
-            self._run_tile(Tile(table, number), strip, slot, phase)
+            for own in self._tiles_of(task, phase):
+                self._run_tile(Tile(table, first_tile + own), strip, select(is_whole, thread, threads + own), phase)
 
-        self._launcher.launch(tasks * self._strips, self._work // larger(self.count, 1) * tasks, run_task)
+        self._launcher.launch(self._task_count(phase) * self._strips, work, run_task)
 
     # In the kernel
 
-    def _run_tile(self, tile: Tile, strip: Scalar, slot: Scalar, phase: Scalar) -> None:
+    def _tiles_of(self, task: Scalar, phase: Scalar) -> Iterator[Scalar]:
+        """A loop over them, counted from the first of the phase."""
+        yield task
+
+    def _enter(self, tile: Tile, slot: Scalar) -> None:
         """`slot` is its place in the scratch buffers."""
-        entries = self._most_entries()
         for buffer in self._scratch:
-            buffer.origin = select(self._are_apart, 0, slot * entries - tile.entries[0]) * row_size(buffer)
+            shift = select(self._is_whole(buffer), 0, slot * self._most_entries() - tile.entries[0])
+            buffer.origin = shift * row_size(buffer)
+
+    def _run_tile(self, tile: Tile, strip: Scalar, slot: Scalar, phase: Scalar) -> None:
+        self._enter(tile, slot)
         for number, (nest, is_join) in enumerate(self._phases):
             if not is_join:
                 self._run_nest(nest, tile, strip, phase, number)
@@ -165,12 +180,12 @@ class PatternTiles(Tiles):
 
         def run_all() -> None:
             if self._jumps.known is not False and may_jump(nest):
-                for_visits(nest, self._table, tile, self._jumps & _is_for_whole_rows(phase), run)
+                for_visits(nest, self._table, tile, self._jumps & is_for_whole_rows(phase), run)
             else:
                 run(self._ranges(nest, tile), tile.segments_within(tile.entries) if nest.pattern else None)
 
         is_own_turn = phase == self._nests.index(nest) - len(self._nests)
-        control.when(select(self._are_apart, is_own_turn, _is_for_whole_rows(phase)) | (phase == own_phase), run_all)
+        control.when(select(self._are_apart, is_own_turn, is_for_whole_rows(phase)) | (phase == own_phase), run_all)
 
     def _ranges(self, nest: Nest, tile: Tile) -> dict[int, Range]:
         if nest.pattern:
@@ -206,5 +221,5 @@ class PatternTiles(Tiles):
         )
 
 
-def _is_for_whole_rows(phase: Scalar) -> Scalar:
+def is_for_whole_rows(phase: Scalar) -> Scalar:
     return phase < 0
