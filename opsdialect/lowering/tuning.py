@@ -188,7 +188,7 @@ class ProductTuning:
 
 def products_for(caches: Caches) -> ProductTuning:
     own = min(caches.second_level, Caches.second_level)
-    return ProductTuning(largest_unpacked=own // 2, bytes_of_rows=own // 4)
+    return ProductTuning(largest_unpacked=own // 2, bytes_of_rows=min(caches.second_level, 2 * own) * 2 // 5)
 
 
 @dataclass(frozen=True)

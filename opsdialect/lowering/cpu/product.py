@@ -4,13 +4,14 @@ The terms go in slabs, so that the tile's rows of one factor stay in the second 
 under a slab and a strip of columns is first copied into a panel, which every block of rows then runs through in order.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
+from opsdialect.ir.dtypes import INT64
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, from_parts, part_dtypes, parts_of
 from opsdialect.lowering.builder.memory import Buffer
-from opsdialect.lowering.builder.scalar import Scalar, index, larger, smaller
+from opsdialect.lowering.builder.scalar import Scalar, index, larger, select, smaller
 from opsdialect.lowering.cpu.schedule import schedule_of
 from opsdialect.lowering.machine import Machine
 from opsdialect.lowering.math.basic import multiply_add
@@ -94,14 +95,13 @@ class PackedProduct:
         first = smaller(row, count - self._rows) if backs_up else row
         rows = [first + n if backs_up else smaller(first + n, count - 1) for n in range(self._rows)]
         offsets, parts = range(0, self._strip, self._width), len(part_dtypes(dtype))
-        # Each block asks for one vector's worth of the next strip.
-        ahead = column + self._strip + (row - self._ranges[self._row][0]) // self._rows % self._vectors * self._width
+        coming = self._coming(terms, column, (row - self._ranges[self._row][0]) // self._rows)
 
         with control.lanes(self._width) as lane:
 
             def step(term: Scalar, totals: list[Scalar]) -> list[Scalar]:
                 here, following = {**at, self._term: term}, list[Scalar]()
-                self._prefetch({**here, self._column: smaller(ahead, self._nest.span(self._column) - 1)}, self._column)
+                self._prefetch({**at, **coming(term)}, self._column)
                 if any(read.contiguous == self._row for read in self._nest.reads):  # each term is in another line
                     later = smaller(term + _TERMS_AHEAD, self._nest.span(self._term) - 1)
                     self._prefetch({**at, self._term: later, self._row: rows[-1]}, self._row)
@@ -124,6 +124,14 @@ class PackedProduct:
                         from_parts([next(totals) for _ in range(parts)], dtype),
                     )
         self._add_block(at, terms[0] > self._ranges[self._term][0], column, row, first)
+
+    def _coming(self, terms: Range, column: Scalar, block: Scalar) -> Callable[[Scalar], dict[int, Scalar]]:
+        """For each term, the place in the next panel that a block asks for. The first few take a line each."""
+        (first, end), is_due = self._ranges[self._column], (block <= self._vectors).to(INT64)
+        is_last = column + self._strip >= end
+        ahead = select(is_last, first, column + self._strip) + smaller(block * self._width, self._strip - 1)
+        start = terms[0] + select(is_last, smaller(self._nest.span(self._term) - terms[1], self._slab), 0)
+        return lambda term: {self._column: smaller(ahead, end - 1), self._term: start + (term - terms[0]) * is_due}
 
     def _add_block(self, at: dict[int, Scalar], adds: Scalar, column: Scalar, row: Scalar, first: Scalar) -> None:
         dtype, stop = self._result.dtype, smaller(column + self._strip, self._ranges[self._column][1])
