@@ -4,6 +4,7 @@ import numpy
 import pytest
 import scipy.integrate
 from numpy.testing import assert_allclose
+from support import peak_buffer_bytes
 
 import opsdialect as od
 import opsdialect.numpy as np
@@ -134,6 +135,15 @@ def test_a_gradient_over_several_segments():
     of_y0, of_k = od.jit(od.grad(mean, (0, 1)))(numpy.ones(8000), 2.0)
     assert_allclose(of_y0 * 8000, numpy.mean((1 + 2 * times) ** -2), 1e-10)
     assert_allclose(of_k, numpy.mean(-times * (1 + 2 * times) ** -2), 1e-10)
+
+
+def test_a_gradient_keeps_few_of_its_steps():
+    def last(y0, step):
+        return solve_ivp(lambda t, y: -y * y, (0, 1), y0, t_eval=[1.0], max_step=step).y.mean()
+
+    gradient, y0 = od.jit(od.grad(last)), numpy.ones(8000)
+    few, many = (peak_buffer_bytes(gradient, y0, 1 / steps) for steps in (100, 600))
+    assert many - few < 500 * y0.nbytes / 10
 
 
 def test_members_of_a_batch_any_size_and_prints(capsys):
