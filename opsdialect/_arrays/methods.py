@@ -110,7 +110,8 @@ class ArrayMethods(Operators):
 
     def conj(self) -> Self:
         """The complex conjugate."""
-        return self._operate("conj", self)
+        conjugate = self._operate("conj", self)
+        return conjugate.astype(bool) if self.dtype.kind == "b" else conjugate  # NumPy's function alone gives int8
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
         """The same values in another dtype. Without `copy`, this same array if it has that dtype."""

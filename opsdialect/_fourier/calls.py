@@ -32,7 +32,7 @@ def fft_from_real(x: _Array, *, axes: tuple[int, ...], inverse: bool, divisor: s
     if not _suits(x, x.shape, axes, "from_real"):
         return scipys.fft_from_real(x, axes, inverse, divisor)
     half = np.empty((*x.shape[:-1], x.shape[-1] // 2 + 1), np.result_type(x, np.complex64))
-    _along(x, half, axes[-1], "from_real", inverse, _scale(x.shape, axes, divisor) / 2)
+    _along(x, half, axes[-1], "from_real", inverse, _scale(x.shape, axes, divisor))
     return _along_each(half, half, axes[:-1], inverse, 1)
 
 

@@ -86,7 +86,7 @@ def _transform_lanes(work: Vectors, tables: Tables[Array]) -> None:
     with only_if(tables.turns_before.size > 0), lanes(work.width) as lane:
         for end in (0, count):  # a real line's spectrum is real there
             work[end, lane] = work.zero.like(work[end, lane].parts[0])
-    _mirror(work, count, lambda frequency: frequency, tables.turns_before)
+    _mirror(work, count, lambda frequency: frequency, tables.turns_before, 1)
     length = Variable(count)
     for stage in span(tables.radices.size):
         for radix in RADICES:
@@ -95,17 +95,17 @@ def _transform_lanes(work: Vectors, tables: Tables[Array]) -> None:
         length.value //= tables.radices[stage]
     with lanes(work.width) as lane:
         work[count, lane] = work[0, lane]
-    _mirror(work, count, tables.places.load, tables.turns_after)
+    _mirror(work, count, tables.places.load, tables.turns_after, 0.5)
 
 
-def _mirror(work: Vectors, count: Scalar, place_of: Callable[[Scalar], Scalar], turns: Array) -> None:
+def _mirror(work: Vectors, count: Scalar, place_of: Callable[[Scalar], Scalar], turns: Array, weight: float) -> None:
     """Opposite frequencies give the spectra of the even and of the odd samples, and those give the whole."""
     with lanes(work.width) as lane:
         for frequency in span(turns.size // 2):
             low, high = place_of(frequency), place_of(count - frequency)
-            (a, b), (c, d) = work[low, lane].parts, work[high, lane].parts
+            (a, b), (c, d) = (_times(work[place, lane], weight).parts for place in (low, high))
             even, odd = Number(a + c, b - d), Number(a - c, b + d) * Vectors(turns, 2, 1)[frequency]
-            work[high, lane] = Number(even.parts[0] - odd.parts[0], odd.parts[1] - even.parts[1])
+            work[high, lane] = Number(even.parts[0] - odd.parts[0], (0 - even.parts[1]) + odd.parts[1])  # never -0
             work[low, lane] = even + odd
 
 

@@ -33,6 +33,7 @@ from xdsl.traits import (
 
 from opsdialect.dialects.prim.array import COMBINERS
 from opsdialect.dialects.prim.indexing import accumulate
+from opsdialect.dialects.prim.patterns import entries
 from opsdialect.dialects.prim.text import ConstantOp, op_class
 from opsdialect.dialects.schedules import ENTRIES, ROWS, CpuScheduleAttr, GpuScheduleAttr, ScheduleAttr
 from opsdialect.ir import dtypes
@@ -154,6 +155,13 @@ class MapOp(CompactSyntax):
         if self.schedule is not None:
             self.schedule.data.check(len(lengths), self.pattern is not None)
 
+    def results_by_entry(self, pattern: SSAValue) -> list[SSAValue]:
+        """Those that keep just the entries of its launch's pattern."""
+        count = self.operands[0].owner if self.operands else None
+        is_flat = isinstance(count, op_class(entries)) and count.operands[0] is pattern
+        keep = (ENTRIES,) if self.pattern else (0,) if is_flat else None
+        return [result for result, output in zip(self.results, self.destinations) if output.keep == keep]
+
     def static_lengths(self) -> list[int]:
         lengths = [int(x.owner.array) if isinstance(x.owner, ConstantOp) else UNKNOWN for x in self.extents]
         pattern = self.pattern.type if self.pattern else None
@@ -209,11 +217,11 @@ class TiledOp(CompactSyntax):
         expect(not self.body.block.args, "a body without arguments")
         own = {tensor for op in maps for tensor in op.tensors}
         if scatter:
-            terms, places, *extents = scatter.operands
-            is_whole = scatter.results[0] in yielded and not extents and places not in own
-            expect(
-                terms in own and is_whole, "a scatter of its own terms at given places, to yield a result of known size"
-            )
+            expect(len(scatter.operands) == 2, "a scatter of terms at places, into a result of known size")
+            terms, places = scatter.operands
+            by_entry = {x for op in maps for x in op.results_by_entry(self.operands[0])}
+            expect(terms in by_entry and places not in own, "a scatter of one of its own numbers for each entry")
+            expect(scatter.results[0] in yielded, "to yield its scatter's result")
             own.update(scatter.results)
         expect(own >= set(yielded) and len(set(yielded)) == len(yielded), "to yield its own maps' results, each once")
         expect(all(op.pattern in (None, self.pattern) for op in maps), "the pattern of its maps as its operand")

@@ -16,7 +16,9 @@ def fuse_scatters(block: Block) -> None:
         plan: Any = places.owner
         is_along = isinstance(launch, TiledOp) and applies(plan, coordinate) and plan.operands[0] is launch.pattern
         if is_along and not extents and terms.has_one_use() and launch.parent is op.parent and not launch.scatter:
-            _move_into(launch, op, plan)
+            own = launch.yielded[launch.results.index(terms)]
+            if own in own.owner.results_by_entry(launch.pattern):
+                _move_into(launch, op, plan)
 
 
 def _move_into(launch: TiledOp, scatter: Operation, plan: Operation) -> None:

@@ -210,3 +210,9 @@ def test_spare_room_at_the_end_is_not_part_of_the_matrix(format):
     matrix = scipy.sparse.coo_array([[1.0, 2], [3, 4]]).asformat(format)
     matrix.indptr[-1] = 3
     np.testing.assert_array_equal(od.asarray(matrix).to_scipy().toarray(), [[1, 2], [3, 0]])
+
+
+def test_the_conjugate_of_booleans_is_boolean():
+    matrix, x = scipy.sparse.csr_array(np.ones((2, 2), bool)), np.ones(2, bool)
+    for found in (od.asarray(matrix).conj() @ x, od.jit(lambda A: A.conjugate() @ x)(matrix)):
+        np.testing.assert_array_equal(found, matrix.conj() @ x, strict=True)

@@ -172,6 +172,14 @@ def test_many_lines_are_as_accurate_as_scipys(shape, axes, dtype, rng, without_s
     assert all(map(np.array_equal, given, xs))
 
 
+def test_the_ends_of_a_real_spectrum_are_real_and_do_not_overflow(rng, without_scipys_fourier):
+    x = normal(rng, (128, 128), np.float32)
+    x[5] = 2e38 * (np.arange(128) == 0)
+    found = od.jit(np.fft.rfft)(x)
+    assert_identical(found[:, [0, -1]].imag, np.zeros((128, 2), np.float32))
+    np.testing.assert_allclose(found[5], 2e38, rtol=1e-6)
+
+
 def test_a_line_does_not_reach_its_neighbours(rng, without_scipys_fourier):
     x = normal(rng, (131, 100))
     spoilt = x * np.where(np.arange(131) % 2, 1, np.nan)[:, None]

@@ -123,3 +123,18 @@ func.func @f(%x: f32, %n: i64) {
   }
   func.return
 }
+
+// -----
+
+func.func @f(%p: !prim.pattern<40, 30>, %places: tensor<?xi32>, %x: f64) {
+  // CHECK: error: kernel.tiled: expected a scatter of one of its own numbers for each entry
+  %0 = kernel.tiled %p : (!prim.pattern<40, 30>) -> tensor<30xf64> {
+    %1 = kernel.map %p {outputs = [["sum", [0]]]} : (!prim.pattern<40, 30>) -> tensor<40xf64> {
+    ^bb0(%row: i64, %entry: i64):
+      kernel.yield %x : (f64) -> ()
+    }
+    %2 = prim.accumulate %1, %places {combiner = "sum", shape = [30]} : (tensor<40xf64>, tensor<?xi32>) -> tensor<30xf64>
+    kernel.yield %2 : (tensor<30xf64>) -> ()
+  }
+  func.return
+}

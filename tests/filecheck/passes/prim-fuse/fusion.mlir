@@ -59,3 +59,13 @@ func.func @a_total_is_finished_before_it_is_used(%x: !T) -> !T {
   %1 = ops.divide %x, %0 : (!T, tensor<f32>) -> !T
   func.return %1 : !T
 }
+
+// CHECK-LABEL: @a_scatter_joins_the_launch_of_its_terms
+// CHECK: kernel.tiled %{{.*}} -> tensor<30xf64> {
+// CHECK-NEXT: %[[TERMS:.*]] = kernel.map
+// CHECK: %[[SUMS:.*]] = prim.accumulate %[[TERMS]]
+// CHECK-NEXT: kernel.yield %[[SUMS]]
+func.func @a_scatter_joins_the_launch_of_its_terms(%y: tensor<40xf64>, %a: tensor<40x30xf64, #CSR>) -> tensor<30xf64> {
+  %sums = ops.matmul %y, %a : (tensor<40xf64>, tensor<40x30xf64, #CSR>) -> tensor<30xf64>
+  func.return %sums : tensor<30xf64>
+}
