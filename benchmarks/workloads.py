@@ -126,6 +126,16 @@ def _graph_and_features(count: int, width: int, settings: Settings) -> Inputs:
     return _graph(size, np.float32), *features
 
 
+def _cloud_and_features(settings: Settings) -> Inputs:
+    """Each point of a cube has an entry for its 16 nearest. The points are in no order."""
+    size, count = max(settings.scaled(400_000), 16), 16
+    points = np.random.default_rng(0).random((size, 3))
+    columns = np.sort(scipy.spatial.KDTree(points).query(points, count)[1]).ravel().astype(np.int32)
+    pointers = np.arange(0, columns.size + 1, count, np.int32)
+    matrix = scipy.sparse.csr_array((_normal(1, columns.size, np.float32), columns, pointers), (size, size))
+    return matrix, _normal(2, (size, settings.width or 64), np.float32)
+
+
 def _gcn_cora(settings: Settings) -> Inputs:
     """The normalised adjacency, the features, each training node's share of the loss at its class, and the weights."""
     assert settings.cora is not None
@@ -182,6 +192,7 @@ CASES = (
     Case("spmv_solid", "spmv", _elasticity_and_vector),
     Case("spmv_c128", "spmv", partial(_graph_and_vector, np.complex128)),
     Case("spmm", "spmm", partial(_graph_and_features, 1, 64)),
+    Case("spmm_cloud", "spmm", _cloud_and_features),
     Case("sddmm", "sddmm", partial(_graph_and_features, 1, 64)),
     Case("attention", "attention", partial(_graph_and_features, 3, 32)),
     Case("gcn_cora", "gcn", _gcn_cora),

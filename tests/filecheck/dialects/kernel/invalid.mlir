@@ -126,7 +126,9 @@ func.func @f(%x: f32, %n: i64) {
 
 // -----
 
-func.func @f(%p: !prim.pattern<40, 30>, %places: tensor<?xi32>, %x: f64) {
+!A = tensor<40x30xf64, #sparse_tensor.encoding<{ map = (d0, d1) -> (d0 : dense, d1 : compressed) }>>
+func.func @f(%a: !A, %places: tensor<?xi32>, %x: f64) {
+  %p = prim.pattern_of %a : (!A) -> !prim.pattern<40, 30>
   // CHECK: error: kernel.tiled: expected a scatter of one of its own numbers for each entry
   %0 = kernel.tiled %p : (!prim.pattern<40, 30>) -> tensor<30xf64> {
     %1 = kernel.map %p {outputs = [["sum", [0]]]} : (!prim.pattern<40, 30>) -> tensor<40xf64> {
