@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, i1, i32, i64
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, UnitAttr, i1, i32, i64
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     attr_def,
     irdl_op_definition,
     operand_def,
+    opt_attr_def,
     opt_operand_def,
     region_def,
     result_def,
@@ -185,11 +186,12 @@ class SwapOp(LoopsOp):
 
 @irdl_op_definition
 class PrefetchOp(LoopsOp):
-    """A hint, whose index may be out of range."""
+    """A hint, whose index may be out of range. What is needed only much `later` goes into the second level."""
 
     name = "loops.prefetch"
     buffer = operand_def(BUFFER)
     index = operand_def(INDEX)
+    later = opt_attr_def(UnitAttr)
     traits = traits_def(IN_KERNEL, MemoryWriteEffect())  # to the cache; as a mere read it would be dead code
 
 

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from xdsl.dialects.builtin import UnitAttr
+
 from opsdialect.dialects import loops
 from opsdialect.dialects.loops import scalar_type
 from opsdialect.ir.dtypes import INT64, DType
@@ -74,8 +76,8 @@ class Buffer:
         assert isinstance(element, Scalar)
         return element.to(INT64)
 
-    def prefetch(self, offset: Scalar) -> None:
-        pure(loops.PrefetchOp, [self.memory, offset], [])
+    def prefetch(self, offset: Scalar, later: bool = False) -> None:
+        pure(loops.PrefetchOp, [self.memory, offset], [], attributes={"later": UnitAttr()} if later else None)
 
     def reload(self, indices: Sequence[Scalar], mask: Scalar | None = None) -> Element:
         """An element as it is right now."""

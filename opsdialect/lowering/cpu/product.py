@@ -4,6 +4,7 @@ The terms go in slabs, so that the tile's rows of one factor stay in the second 
 under a slab and a strip of columns is first copied into a panel, which every block of rows then runs through in order.
 """
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
@@ -30,6 +31,7 @@ class PackedProduct:
         self._ranges = {axis: (index(0), nest.span(axis)) for axis in nest.axes} | dict(ranges)
         self._result = destination.viewed_as(nest.extents[axis] for axis in target.keep)
         self._strip, self._slab = self._vectors * self._width, machine.products.slab
+        self._line = machine.caches.line
         assert nest.factors is not None
         self._packed = 0 if self._column in nest.factors[0] else 1
         """Which of the two factors follows the columns."""
@@ -64,7 +66,7 @@ class PackedProduct:
 
     def _prefetch(self, at: Mapping[int, Scalar], axis: int) -> None:
         """The factor that follows an axis."""
-        self._nest.compute(Point(self._indices(at), axis, looks_ahead=True))
+        self._nest.compute(Point(self._indices(at), axis, looks_ahead="later" if axis == self._column else "soon"))
 
     def _indices(self, at: Mapping[int, Scalar]) -> list[Scalar]:
         return [at.get(axis, index(0)) for axis in range(len(self._nest.extents))]
@@ -113,6 +115,7 @@ class PackedProduct:
                         following += parts_of(multiply_add(factor, vector, total))
                 return following
 
+            self._prefetch_results(at, rows, column)
             zero = identity("sum", dtype)
             totals = iter(control.for_range(*terms, 1, step, parts_of(zero) * len(rows) * len(offsets)))
             for number in range(len(rows)):
@@ -124,6 +127,13 @@ class PackedProduct:
                         from_parts([next(totals) for _ in range(parts)], dtype),
                     )
         self._add_block(at, terms[0] > self._ranges[self._term][0], column, row, first)
+
+    def _prefetch_results(self, at: Mapping[int, Scalar], rows: Sequence[Scalar], column: Scalar) -> None:
+        """The other blocks of the tile have pushed them out since the slab before."""
+        in_line = self._line // self._result.dtype.itemsize
+        for row, offset in itertools.product(rows, [*range(0, self._strip, in_line), self._strip - 1]):
+            here = {**at, self._row: row, self._column: column + offset}
+            self._result.prefetch(self._result.offset([here.get(axis, index(0)) for axis in self._keep]), later=True)
 
     def _coming(self, terms: Range, column: Scalar, block: Scalar) -> Callable[[Scalar], dict[int, Scalar]]:
         """For each term, the place in the next panel that a block asks for. The first few take a line each."""

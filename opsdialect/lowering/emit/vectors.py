@@ -177,7 +177,7 @@ class VectorWalker(Walker):
             index = self.builder.add(index.base, I64((self._width - 1) * index.stride))
         if not varies(index):
             address = self.address(buffer, index, I8, op.operands[0].type.element_type.compile_time_size)  # type: ignore[attr-defined]
-            level = _INTO_LEVEL[self._machine.memory.prefetched_level]
+            level = _INTO_LEVEL[2 if "later" in op.attributes else self._machine.memory.prefetched_level]
             self.call("llvm.prefetch.p0", VOID, address, _FOR_READING, level, _OF_DATA)
         return []
 

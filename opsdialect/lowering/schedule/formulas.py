@@ -227,7 +227,7 @@ class MapFormula:
                     return literal(0, spec_of(result.type).dtype)
                 guard = None
             if point.looks_ahead and point.lane_axis in self.reads[op].axes:
-                buffer.prefetch(buffer.offset(indices))
+                buffer.prefetch(buffer.offset(indices), later=point.looks_ahead == "later")
             return buffer.load(indices, both(guard, point.mask_for(self.reads[op].axes)))
         if applies(op, arithmetic.product) and result.has_one_use() and result in self._yields:
             return Product(*operands)

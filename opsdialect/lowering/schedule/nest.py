@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -38,8 +38,8 @@ class Point:
     """The column of the pattern's entry, if it is not to be read from the pattern."""
     lane: Scalar | None = None
     """On a CPU, the number of its lane."""
-    looks_ahead: bool = False
-    """Whether what is read along the lane axis is also prefetched. It is for a point whose terms are not used."""
+    looks_ahead: Literal["soon", "later"] | None = None
+    """If set, what is read along the lane axis is also prefetched. It is for a point whose terms are not used."""
 
     @property
     def is_active(self) -> Scalar:
