@@ -182,6 +182,7 @@ class ProductTuning:
     strips_in_tile: int = 8
     enough_tiles: int = 12
     fewest_terms_in_tile: int = 1024
+    fewest_blocks_in_tile: int = 8
     fewest_rows: int = 4
     """With fewer, copying a panel does not pay."""
 

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 
-from opsdialect.lowering.builder.launcher import Launcher
+from opsdialect.lowering.builder.launcher import Launcher, thread_count
 from opsdialect.lowering.builder.memory import Buffer, size_of
 from opsdialect.lowering.builder.scalar import Scalar, ceil_divide, index, larger, smaller
 from opsdialect.lowering.cpu import schedule as cpu
@@ -222,7 +222,11 @@ class PackedTiles(DenseTiles):
             wanted = tuning.enough_tiles // math.prod(math.ceil(n / own) for n, own in zip(counts, lengths.values()))
             longest = min(longest, max(math.ceil(terms / max(wanted, 1)), tuning.fewest_terms_in_tile))
         lengths[term] = _balanced(nest.known_span(term), longest + tuning.slab - 1, tuning.slab)
-        return {axis: index(length) for axis, length in lengths.items()}
+        cuts = {axis: index(length) for axis, length in lengths.items()}
+        # Long tiles copy fewer panels, but every thread needs one. Where rows are cut changes no sum.
+        others = size_of(larger(ceil_divide(nest.span(axis), n), 1) for axis, n in cuts.items() if axis != row)
+        blocks = ceil_divide(nest.span(row), ceil_divide(thread_count(), others) * rows)
+        return cuts | {row: smaller(cuts[row], larger(blocks, tuning.fewest_blocks_in_tile) * rows)}
 
     def make_enough(self) -> None:
         """The first cuts are all that pay."""

@@ -1,7 +1,7 @@
 """A `kernel.tiled` as launches: which kind of tiles its nests get, and the folding of their partial results.
 
-The tiles depend on shapes and patterns alone, and partial results are folded in order, so the number of threads
-never changes a bit.
+Where a sum is cut depends on shapes and patterns alone, and partial results are folded in order, so the number of
+threads never changes a bit.
 """
 
 import itertools

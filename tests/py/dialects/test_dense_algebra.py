@@ -106,3 +106,14 @@ def test_a_vector_times_a_large_matrix(rows, columns, dtype, rng):
     for dynamic in (False, True):
         found = od.jit(lambda v, matrix: v @ matrix, dynamic=dynamic)(v, matrix)
         np.testing.assert_allclose(found, exact, rtol=16 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_threads_cut_a_large_products_rows_and_change_no_bit(dynamic, rng, set_num_threads):
+    a, b, product = rng.random((331, 2100)), rng.random((2100, 170)), od.jit(od.matmul, dynamic=dynamic)
+    set_num_threads(1)
+    first = product(a, b)
+    np.testing.assert_allclose(first, a @ b, rtol=1e-13)
+    for count in (5, 64):
+        set_num_threads(count)
+        np.testing.assert_array_equal(product(a, b), first)
