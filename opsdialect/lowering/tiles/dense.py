@@ -223,6 +223,8 @@ class PackedTiles(DenseTiles):
             longest = min(longest, max(math.ceil(terms / max(wanted, 1)), tuning.fewest_terms_in_tile))
         lengths[term] = _balanced(nest.known_span(term), longest + tuning.slab - 1, tuning.slab)
         cuts = {axis: index(length) for axis, length in lengths.items()}
+        if lengths[row] <= tuning.fewest_blocks_in_tile * rows:
+            return cuts
         # Long tiles copy fewer panels, but every thread needs one. Where rows are cut changes no sum.
         others = size_of(larger(ceil_divide(nest.span(axis), n), 1) for axis, n in cuts.items() if axis != row)
         blocks = ceil_divide(nest.span(row), ceil_divide(thread_count(), others) * rows)
