@@ -31,7 +31,7 @@ def complex_length(length: int, kind: Kind) -> int:
 
 @functools.lru_cache(1024)
 def radices_of(length: int, kind: Kind) -> tuple[int, ...]:
-    """None, if the length has a larger prime factor, or is that of a real line and odd."""
+    """Empty, if the length has a larger prime factor, or is that of a real line and odd."""
     rest, found = complex_length(length, kind), list[int]()
     for radix in RADICES:
         while rest > 1 and rest % radix == 0:

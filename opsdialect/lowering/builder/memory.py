@@ -39,7 +39,7 @@ class Buffer:
         return self
 
     def on_stack(self) -> Buffer:
-        """Get memory of the task's own, for a shape that is known."""
+        """Get memory of the task's own, for a shape that is known. On a GPU it is the block's shared memory."""
         (self.handle,) = effect(loops.SharedOp, [], [loops.buffer_type(self.dtype)], length=size_of(self.shape).known)
         return self
 

@@ -102,8 +102,7 @@ class Array:
 
     @staticmethod
     def on_stack(dtype: DType, length: int) -> "Array":
-        (memory,) = effect(loops.SharedOp, [], [loops.buffer_type(dtype)], length=length)
-        return Array(dtype, memory)
+        return Array(dtype, Buffer(dtype, (index(length),)).on_stack().memory)
 
     @property
     def size(self) -> Scalar:

@@ -22,7 +22,7 @@ class Prefetcher:
         self._nest, self._machine, self._variant, lane_axis = nest, machine, variant, variant.lane_axis
         # A second try finds in the cache what the first has read.
         streams, gathers = ((), ()) if variant.is_second_try else (nest.streams, nest.gathers)
-        if jump and not variant.is_second_try:  # nor does it foresee where the results go
+        if jump and not variant.is_second_try:  # a CPU cannot foresee where its results go either
             streams = [*streams, *(Stream(target.buffer, target.keep) for target in nest.targets)]
         tile_axes = [(ROWS,), (ENTRIES,)] if nest.pattern else [] if nest.is_contraction else [(0,)]
         streams = [s for s in streams if s.axes[:1] in tile_axes and self._is_large(s.buffer)]

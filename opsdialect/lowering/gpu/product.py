@@ -4,11 +4,10 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 
-from opsdialect.dialects import loops
 from opsdialect.lowering.builder import control
 from opsdialect.lowering.builder.elements import Element, literal
 from opsdialect.lowering.builder.memory import Buffer
-from opsdialect.lowering.builder.scalar import Scalar, effect, index, smaller
+from opsdialect.lowering.builder.scalar import Scalar, index, smaller
 from opsdialect.lowering.gpu.generate import barrier, flatten, thread_number, unflatten
 from opsdialect.lowering.gpu.schedule import ProductAxes
 from opsdialect.lowering.machine import BLOCK
@@ -79,8 +78,7 @@ class Square:
             factor = term[side]
             elements.append(([step, place], where(wanted[folded] < self._terms[1], factor, literal(0, factor.dtype))))
         pitch = self._side + 1  # so that a slab's columns lie in different banks
-        (memory,) = effect(loops.SharedOp, [], [loops.buffer_type(factor.dtype)], length=self._depth * pitch)
-        slab = Buffer(factor.dtype, (index(self._depth), index(pitch)), memory)
+        slab = Buffer(factor.dtype, (index(self._depth), index(pitch))).on_stack()
         for indices, element in elements:
             slab.store(indices, element)
         return slab

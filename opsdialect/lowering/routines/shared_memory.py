@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from opsdialect.dialects import loops
 from opsdialect.ir.dtypes import DType
 from opsdialect.lowering.builder.elements import Element
 from opsdialect.lowering.builder.memory import Buffer
-from opsdialect.lowering.builder.scalar import Scalar, effect, index
+from opsdialect.lowering.builder.scalar import Scalar, index
 from opsdialect.lowering.machine import WARP
 
 _BANK_BYTES = 4
@@ -19,8 +18,7 @@ class Shared:
         self._round_bits = (WARP * _BANK_BYTES // dtype.itemsize).bit_length() - 1
         self._gap = max(_BANK_BYTES // dtype.itemsize, 1)
         length += (length >> self._round_bits) * self._gap
-        (memory,) = effect(loops.SharedOp, [], [loops.buffer_type(dtype)], length=length)
-        self._buffer = Buffer(dtype, (index(length),), memory)
+        self._buffer = Buffer(dtype, (index(length),)).on_stack()
 
     def _place(self, slot: Scalar) -> Sequence[Scalar]:
         return [slot + (slot >> self._round_bits) * self._gap]
